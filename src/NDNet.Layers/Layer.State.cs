@@ -90,15 +90,15 @@ public abstract partial class Layer
     /// A parameter or buffer that a built-in layer needs. It is looked up each time, since Python may assign another.
     /// </summary>
     private protected NDarray State(string name) =>
-        Members.State(name) ?? throw Kernels.Errors.State($"{Kind} has lost its '{name}'.");
+        Members.State(name) ?? throw Errors.State($"{Kind} has lost its '{name}'.");
 
     /// <summary>Registers "weight", and perhaps "bias", as PyTorch draws them: its fan-in is all the axes but the first.</summary>
     private protected void AddWeightAndBias(Shape weight, int outputs, bool bias)
     {
-        AddParameter("weight", Initial.Uniform(weight, weight[1..].Size));
+        AddParameter("weight", DefaultInit.Uniform(weight, weight[1..].Size));
         if (bias)
         {
-            AddParameter("bias", Initial.Uniform([outputs], weight[1..].Size));
+            AddParameter("bias", DefaultInit.Uniform([outputs], weight[1..].Size));
         }
     }
 

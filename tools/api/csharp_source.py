@@ -40,7 +40,9 @@ def public_types(project: str) -> dict[str, Declaration]:
             item.summary = _summary(item, type_, types)
             # A default that names an internal constant would tell a reader nothing.
             item.signature = re.sub(
-                r"(?<== )(?:Op|Pass|Arguments)\.(\w+)", lambda m: constants[m[1]], item.signature
+                r"(?<== )(?:ActivationOps|BatchLoop|Arguments)\.(\w+)",
+                lambda m: constants[m[1]],
+                item.signature,
             )
     return types
 

@@ -8,7 +8,7 @@ public static partial class ND
 {
     /// <summary>a + b; for bools, their or.</summary>
     public static NDarray Add(NDarray a, NDarray b, NDarray? destination = null) =>
-        Promotion.Elementwise(Promotion.Common(a, b) == DType.Bool ? Op.Maximum : Op.Add, destination, a, b);
+        Promotion.Elementwise(Promotion.Common(a, b) == DType.Bool ? ArithmeticOps.Maximum : ArithmeticOps.Add, destination, a, b);
 
     /// <inheritdoc cref="Add(NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> Add<T>(NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)
@@ -16,7 +16,7 @@ public static partial class ND
 
     /// <summary>a − b.</summary>
     public static NDarray Subtract(NDarray a, NDarray b, NDarray? destination = null) =>
-        Promotion.Elementwise(Op.Subtract, destination, a, b);
+        Promotion.Elementwise(ArithmeticOps.Subtract, destination, a, b);
 
     /// <inheritdoc cref="Subtract(NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> Subtract<T>(NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)
@@ -24,7 +24,7 @@ public static partial class ND
 
     /// <summary>a·b.</summary>
     public static NDarray Multiply(NDarray a, NDarray b, NDarray? destination = null) =>
-        Promotion.Elementwise(Op.Multiply, destination, a, b);
+        Promotion.Elementwise(ArithmeticOps.Multiply, destination, a, b);
 
     /// <inheritdoc cref="Multiply(NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> Multiply<T>(NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)
@@ -32,7 +32,7 @@ public static partial class ND
 
     /// <summary>a / b; integers give float64.</summary>
     public static NDarray Divide(NDarray a, NDarray b, NDarray? destination = null) =>
-        Promotion.Apply(Op.Divide, Attributes.None, destination, Promotion.To(Promotion.Mean(Promotion.Common(a, b)), a, b));
+        Promotion.Apply(ArithmeticOps.Divide, Attributes.None, destination, Promotion.To(Promotion.Mean(Promotion.Common(a, b)), a, b));
 
     /// <inheritdoc cref="Divide(NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> Divide<T>(NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)
@@ -40,7 +40,7 @@ public static partial class ND
 
     /// <summary>a to the power b. Integers give integers, and refuse a negative exponent.</summary>
     public static NDarray Pow(NDarray a, NDarray b, NDarray? destination = null) =>
-        Promotion.Numeric(Op.Pow, destination, a, b);
+        Promotion.Numeric(ArithmeticOps.Pow, destination, a, b);
 
     /// <inheritdoc cref="Pow(NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> Pow<T>(NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)
@@ -56,7 +56,7 @@ public static partial class ND
 
     /// <summary>a / b rounded down; an integer divided by zero gives 0.</summary>
     public static NDarray FloorDivide(NDarray a, NDarray b, NDarray? destination = null) =>
-        Promotion.Numeric(Op.FloorDivide, destination, a, b);
+        Promotion.Numeric(ArithmeticOps.FloorDivide, destination, a, b);
 
     /// <inheritdoc cref="FloorDivide(NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> FloorDivide<T>(NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)
@@ -64,7 +64,7 @@ public static partial class ND
 
     /// <summary>a − b·⌊a / b⌋, which has the sign of b; 0 for integers if b is 0.</summary>
     public static NDarray Remainder(NDarray a, NDarray b, NDarray? destination = null) =>
-        Promotion.Numeric(Op.Remainder, destination, a, b);
+        Promotion.Numeric(ArithmeticOps.Remainder, destination, a, b);
 
     /// <inheritdoc cref="Remainder(NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> Remainder<T>(NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)
@@ -80,7 +80,7 @@ public static partial class ND
 
     /// <summary>The larger of each pair; NaN if either is.</summary>
     public static NDarray Maximum(NDarray a, NDarray b, NDarray? destination = null) =>
-        Promotion.Elementwise(Op.Maximum, destination, a, b);
+        Promotion.Elementwise(ArithmeticOps.Maximum, destination, a, b);
 
     /// <inheritdoc cref="Maximum(NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> Maximum<T>(NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)
@@ -92,7 +92,7 @@ public static partial class ND
 
     /// <summary>The smaller of each pair; NaN if either is.</summary>
     public static NDarray Minimum(NDarray a, NDarray b, NDarray? destination = null) =>
-        Promotion.Elementwise(Op.Minimum, destination, a, b);
+        Promotion.Elementwise(ArithmeticOps.Minimum, destination, a, b);
 
     /// <inheritdoc cref="Minimum(NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> Minimum<T>(NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)
@@ -113,7 +113,7 @@ public static partial class ND
         // A bound beyond the dtype's range, as in bytes.Clip(-1, 256), holds nothing back.
         min = min is null || (min.Number is { Real: < 0 } low && !low.Fits(dtype)) ? NDarray.Of(lowest) : min;
         max = max is null || (max.Number is { Real: > 0 } high && !high.Fits(dtype)) ? NDarray.Of(highest) : max;
-        return Promotion.Apply(Op.Clip, Attributes.None, destination, Promotion.To(dtype, x, min, max));
+        return Promotion.Apply(ArithmeticOps.Clip, Attributes.None, destination, Promotion.To(dtype, x, min, max));
     }
 
     /// <inheritdoc cref="Clip(NDarray, NDarray?, NDarray?, NDarray?)"/>
@@ -133,11 +133,11 @@ public static partial class ND
 
     /// <summary>+x, in new memory.</summary>
     public static TArray Positive<TArray>(this TArray x, TArray? destination = null)
-        where TArray : NDarray => Keep(Op.Positive, Attributes.None, x, destination);
+        where TArray : NDarray => Keep(ArithmeticOps.Positive, Attributes.None, x, destination);
 
     /// <summary>The real part, which for these dtypes is a copy of x.</summary>
     public static TArray Real<TArray>(this TArray x, TArray? destination = null)
-        where TArray : NDarray => Keep(Op.Copy, Attributes.None, x, destination);
+        where TArray : NDarray => Keep(ConversionOps.Copy, Attributes.None, x, destination);
 
     /// <summary>The complex conjugate, which for these dtypes is a copy of x.</summary>
     public static TArray Conj<TArray>(this TArray x, TArray? destination = null)
@@ -145,23 +145,23 @@ public static partial class ND
 
     /// <summary>−x.</summary>
     public static TArray Negative<TArray>(this TArray x, TArray? destination = null)
-        where TArray : NDarray => Keep(Op.Negative, Attributes.None, x, destination);
+        where TArray : NDarray => Keep(ArithmeticOps.Negative, Attributes.None, x, destination);
 
     /// <summary>|x|.</summary>
     public static TArray Abs<TArray>(this TArray x, TArray? destination = null)
-        where TArray : NDarray => Keep(Op.Abs, Attributes.None, x, destination);
+        where TArray : NDarray => Keep(ArithmeticOps.Abs, Attributes.None, x, destination);
 
     /// <summary>−1, 0 or 1 by the sign of x; NaN for NaN.</summary>
     public static TArray Sign<TArray>(this TArray x, TArray? destination = null)
-        where TArray : NDarray => Keep(Op.Sign, Attributes.None, x, destination);
+        where TArray : NDarray => Keep(ArithmeticOps.Sign, Attributes.None, x, destination);
 
     /// <summary>x².</summary>
     public static TArray Square<TArray>(this TArray x, TArray? destination = null)
-        where TArray : NDarray => Keep(Op.Square, Attributes.None, x, destination);
+        where TArray : NDarray => Keep(ArithmeticOps.Square, Attributes.None, x, destination);
 
     /// <summary>(ca·a) + (cb·b), broadcast, in one pass.</summary>
     public static NDarray AddNDarray(NDarray a, NDarray b, double ca = 1, double cb = 1, NDarray? destination = null) =>
-        Named("add_ndarray", () => Scaled(Op.ScaledAdd, a, b, ca, cb, destination));
+        Named("add_ndarray", () => Scaled(ArithmeticOps.ScaledAdd, a, b, ca, cb, destination));
 
     /// <inheritdoc cref="AddNDarray(NDarray, NDarray, double, double, NDarray?)"/>
     public static NDarray<T> AddNDarray<T>(NDarray<T> a, NDarray<T> b, double ca = 1, double cb = 1, NDarray<T>? destination = null)
@@ -169,7 +169,7 @@ public static partial class ND
 
     /// <summary>(ca·a) − (cb·b), broadcast, in one pass.</summary>
     public static NDarray SubNDarray(NDarray a, NDarray b, double ca = 1, double cb = 1, NDarray? destination = null) =>
-        Named("sub_ndarray", () => Scaled(Op.ScaledSubtract, a, b, ca, cb, destination));
+        Named("sub_ndarray", () => Scaled(ArithmeticOps.ScaledSubtract, a, b, ca, cb, destination));
 
     /// <inheritdoc cref="SubNDarray(NDarray, NDarray, double, double, NDarray?)"/>
     public static NDarray<T> SubNDarray<T>(NDarray<T> a, NDarray<T> b, double ca = 1, double cb = 1, NDarray<T>? destination = null)
@@ -177,7 +177,7 @@ public static partial class ND
 
     /// <summary>(ca·a) · (cb·b), broadcast, in one pass.</summary>
     public static NDarray MulNDarray(NDarray a, NDarray b, double ca = 1, double cb = 1, NDarray? destination = null) =>
-        Named("mul_ndarray", () => Scaled(Op.ScaledMultiply, a, b, ca, cb, destination));
+        Named("mul_ndarray", () => Scaled(ArithmeticOps.ScaledMultiply, a, b, ca, cb, destination));
 
     /// <inheritdoc cref="MulNDarray(NDarray, NDarray, double, double, NDarray?)"/>
     public static NDarray<T> MulNDarray<T>(NDarray<T> a, NDarray<T> b, double ca = 1, double cb = 1, NDarray<T>? destination = null)

@@ -7,31 +7,32 @@ public static partial class ND
 {
     /// <summary>a == b, element by element.</summary>
     public static NDarray<bool> Equal(NDarray a, NDarray b, NDarray<bool>? destination = null) =>
-        Compare(Op.Equal, a, b, destination);
+        Compare(ComparisonOps.Equal, a, b, destination);
 
     /// <summary>a != b, element by element.</summary>
     public static NDarray<bool> NotEqual(NDarray a, NDarray b, NDarray<bool>? destination = null) =>
-        Compare(Op.NotEqual, a, b, destination);
+        Compare(ComparisonOps.NotEqual, a, b, destination);
 
     /// <summary>a &lt; b.</summary>
     public static NDarray<bool> Less(NDarray a, NDarray b, NDarray<bool>? destination = null) =>
-        Compare(Op.Less, a, b, destination);
+        Compare(ComparisonOps.Less, a, b, destination);
 
     /// <summary>a ≤ b.</summary>
     public static NDarray<bool> LessEqual(NDarray a, NDarray b, NDarray<bool>? destination = null) =>
-        Compare(Op.LessEqual, a, b, destination);
+        Compare(ComparisonOps.LessEqual, a, b, destination);
 
     /// <summary>a &gt; b.</summary>
     public static NDarray<bool> Greater(NDarray a, NDarray b, NDarray<bool>? destination = null) =>
-        Named("greater", () => Compare(Op.Less, b, a, destination));
+        Named("greater", () => Compare(ComparisonOps.Less, b, a, destination));
 
     /// <summary>a ≥ b.</summary>
     public static NDarray<bool> GreaterEqual(NDarray a, NDarray b, NDarray<bool>? destination = null) =>
-        Named("greater_equal", () => Compare(Op.LessEqual, b, a, destination));
+        Named("greater_equal", () => Compare(ComparisonOps.LessEqual, b, a, destination));
 
     /// <summary>a where the condition is true or not zero, and b elsewhere.</summary>
     public static NDarray Where(NDarray condition, NDarray a, NDarray b, NDarray? destination = null) => Promotion.Apply(
-        Op.Where, Attributes.None, destination, [Promotion.To(DType.Bool, condition), .. Promotion.To(Promotion.Common(a, b), a, b)]);
+        ConversionOps.Where, Attributes.None, destination,
+        [Promotion.To(DType.Bool, condition), .. Promotion.To(Promotion.Common(a, b), a, b)]);
 
     /// <inheritdoc cref="Where(NDarray, NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> Where<T>(NDarray condition, NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)
@@ -44,7 +45,7 @@ public static partial class ND
         if (dtype.IsFloat() && a.Number is null && b.Number is null && a.DType.IsInteger() && b.DType.IsInteger())
         {
             // One side is uint64, and the other is smaller wherever it is negative.
-            bool left = a.DType.IsSigned(), ifNegative = op == Op.NotEqual || (op != Op.Equal && left);
+            bool left = a.DType.IsSigned(), ifNegative = op == ComparisonOps.NotEqual || (op != ComparisonOps.Equal && left);
             return Where(Less(left ? a : b, 0), ifNegative, In(DType.UInt64, null), destination).As<bool>();
         }
 

@@ -34,7 +34,7 @@ public static partial class ND
     {
         return Contract("tensordot", a, b, Resolved(axes.A, a), Resolved(axes.B, b), destination);
 
-        static int[] Resolved(AxisList list, NDarray x) => new Reduction(Promotion.Given(x).Shape, Along(list, false)).Axes;
+        static int[] Resolved(AxisList list, NDarray x) => new ReductionAxes(Promotion.Given(x).Shape, Along(list, false)).Axes;
     }
 
     /// <inheritdoc cref="TensorDot(NDarray, NDarray, ValueTuple{AxisList, AxisList}, NDarray?)"/>
@@ -60,7 +60,7 @@ public static partial class ND
         NDarray left = Vectors(a), right = Vectors(b);
         Require(left.Shape[^1] == right.Shape[^1], $"vecdot: shapes {a.Shape} and {b.Shape} differ along axis {axis}.");
         NDarray terms = Multiply(left, right);
-        return Promotion.Apply(terms.DType == DType.Bool ? Op.Any : Op.Sum, Along(-1, false), destination, terms.Value);
+        return Promotion.Apply(terms.DType == DType.Bool ? ReductionOps.Any : ReductionOps.Sum, Along(-1, false), destination, terms.Value);
 
         NDarray Vectors(NDarray x) => x.Transpose(Axes.EndingWith(Axes.Resolve(axis, x.Rank), x.Rank));
     }
@@ -89,7 +89,7 @@ public static partial class ND
             destination is null || destination.Shape == shape,
             $"{name}: the result has shape {shape}, but the array to store it in has shape {destination!.Shape}.");
         NDarray product = MatMul(Matrix(a, freeA, pairedA), Matrix(b, pairedB, freeB));
-        return Promotion.Apply(Op.Reshape, new(("shape", shape)), destination, product.Value);
+        return Promotion.Apply(ViewOps.Reshape, new(("shape", shape)), destination, product.Value);
 
         static Shape Lengths(NDarray x, int[] axes) => [.. axes.Select(axis => x.Shape[axis])];
 

@@ -60,7 +60,7 @@ public static partial class ND
 
         _ = number.Bits(type);
         return NDarray.Apply(
-            Op.Full, new(("shape", shape), ("dtype", type), ("value", type.IsFloat() ? number.Real : (object)number)));
+            ConversionOps.Full, new(("shape", shape), ("dtype", type), ("value", type.IsFloat() ? number.Real : (object)number)));
     }
 
     /// <inheritdoc cref="Full(Shape, NDarray, DType?)"/>
@@ -81,11 +81,11 @@ public static partial class ND
 
     /// <summary>A copy with its own memory, in row-major order.</summary>
     public static TArray Copy<TArray>(this TArray x)
-        where TArray : NDarray => Keep(Op.Copy, Attributes.None, x);
+        where TArray : NDarray => Keep(ConversionOps.Copy, Attributes.None, x);
 
     /// <summary>A view of the same memory through which no gradient flows.</summary>
     public static TArray Detach<TArray>(this TArray x)
-        where TArray : NDarray => Keep(Op.Detach, Attributes.None, x);
+        where TArray : NDarray => Keep(ViewOps.Detach, Attributes.None, x);
 
     /// <summary>
     /// The array converted to another dtype; itself, if it has that dtype. Integers wrap round. Floats that become integers

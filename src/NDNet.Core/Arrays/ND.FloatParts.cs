@@ -8,15 +8,15 @@ public static partial class ND
 {
     /// <summary>The least whole number that is not below x.</summary>
     public static TArray Ceil<TArray>(this TArray x, TArray? destination = null)
-        where TArray : NDarray => Keep(Op.Ceil, Attributes.None, x, destination);
+        where TArray : NDarray => Keep(FloatOps.Ceil, Attributes.None, x, destination);
 
     /// <summary>The greatest whole number that is not above x.</summary>
     public static TArray Floor<TArray>(this TArray x, TArray? destination = null)
-        where TArray : NDarray => Keep(Op.Floor, Attributes.None, x, destination);
+        where TArray : NDarray => Keep(FloatOps.Floor, Attributes.None, x, destination);
 
     /// <summary>The whole part of x, cut towards zero.</summary>
     public static TArray Trunc<TArray>(this TArray x, TArray? destination = null)
-        where TArray : NDarray => Keep(Op.Trunc, Attributes.None, x, destination);
+        where TArray : NDarray => Keep(FloatOps.Trunc, Attributes.None, x, destination);
 
     /// <summary>The nearest multiple of 10 to the power −<paramref name="decimals"/>; at a tie, the even one.</summary>
     public static TArray Round<TArray>(this TArray x, int decimals = 0, TArray? destination = null)
@@ -24,33 +24,33 @@ public static partial class ND
     {
         if (decimals == 0 || (decimals > 0 && !Promotion.Given(x).DType.IsFloat()))
         {
-            return Keep(Op.Round, Attributes.None, x, destination);
+            return Keep(FloatOps.Round, Attributes.None, x, destination);
         }
 
         NDarray scale = Math.Pow(10, Math.Abs((double)decimals));
         NDarray rounded = decimals > 0 ? Divide(Multiply(x, scale).Round(), scale) : Multiply(Divide(x, scale).Round(), scale);
-        return (TArray)Promotion.Apply(Op.AsType, new(("dtype", x.DType)), destination, rounded.Value);
+        return (TArray)Promotion.Apply(ConversionOps.AsType, new(("dtype", x.DType)), destination, rounded.Value);
     }
 
     /// <summary>Whether x is NaN.</summary>
     public static NDarray<bool> IsNaN(this NDarray x, NDarray<bool>? destination = null) =>
-        Promotion.Elementwise(Op.IsNaN, destination, x).As<bool>();
+        Promotion.Elementwise(FloatOps.IsNaN, destination, x).As<bool>();
 
     /// <summary>Whether x is infinite.</summary>
     public static NDarray<bool> IsInf(this NDarray x, NDarray<bool>? destination = null) =>
-        Promotion.Elementwise(Op.IsInf, destination, x).As<bool>();
+        Promotion.Elementwise(FloatOps.IsInf, destination, x).As<bool>();
 
     /// <summary>Whether x is neither infinite nor NaN.</summary>
     public static NDarray<bool> IsFinite(this NDarray x, NDarray<bool>? destination = null) =>
-        Promotion.Elementwise(Op.IsFinite, destination, x).As<bool>();
+        Promotion.Elementwise(FloatOps.IsFinite, destination, x).As<bool>();
 
     /// <summary>Whether the sign bit is set, as it is for negative numbers and −0.0.</summary>
     public static NDarray<bool> SignBit(this NDarray x, NDarray<bool>? destination = null) =>
-        Promotion.Elementwise(Op.SignBit, destination, x).As<bool>();
+        Promotion.Elementwise(FloatOps.SignBit, destination, x).As<bool>();
 
     /// <summary>The magnitude of a with the sign of b.</summary>
     public static NDarray CopySign(NDarray a, NDarray b, NDarray? destination = null) =>
-        Promotion.Elementwise(Op.CopySign, destination, a, b);
+        Promotion.Elementwise(FloatOps.CopySign, destination, a, b);
 
     /// <inheritdoc cref="CopySign(NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> CopySign<T>(NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)
@@ -58,7 +58,7 @@ public static partial class ND
 
     /// <summary>The float next to a in the direction of b.</summary>
     public static NDarray NextAfter(NDarray a, NDarray b, NDarray? destination = null) =>
-        Promotion.Elementwise(Op.NextAfter, destination, a, b);
+        Promotion.Elementwise(FloatOps.NextAfter, destination, a, b);
 
     /// <inheritdoc cref="NextAfter(NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> NextAfter<T>(NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)

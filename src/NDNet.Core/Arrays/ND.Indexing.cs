@@ -1,5 +1,4 @@
 using NDNet.Autograd;
-using NDNet.Kernels;
 using NDNet.Ops;
 using NDNet.Storage;
 
@@ -46,12 +45,12 @@ public static partial class ND
     /// <summary>For each position, the element that its index names along one axis. The other axes broadcast.</summary>
     public static TArray TakeAlongAxis<TArray>(this TArray x, NDarray indices, int axis = -1)
         where TArray : NDarray => (TArray)NDarray.Apply(
-            Op.TakeAlongAxis, new(("axis", axis)), Promotion.Given(x).Value, Positions(indices));
+            TakeOps.TakeAlongAxis, new(("axis", axis)), Promotion.Given(x).Value, Positions(indices));
 
     /// <summary>For each axis, the position of every element as many times as its value says.</summary>
     private static NDarray<long>[] Places(NDarray counts) => Recorder.Current is { } recorder
         ? throw recorder.Refuse("the shape of an array depends on data, as it does with a mask, nonzero or an array of repeats")
-        : NDarray.Apply(Op.Positions, new(("total", counts.Sum().Value.Item())), counts.Value).As<long>().Unstack();
+        : NDarray.Apply(CountingOps.Positions, new(("total", counts.Sum().Value.Item())), counts.Value).As<long>().Unstack();
 
     internal static Value Positions(NDarray indices) => Promotion.Given(indices).DType.IsInteger()
         ? Promotion.To(DType.Int64, indices)

@@ -9,35 +9,35 @@ public static partial class ND
     /// <param name="x">The array.</param>
     /// <param name="shape">One length may be −1, to be worked out from the rest.</param>
     public static TArray Reshape<TArray>(this TArray x, params int[] shape)
-        where TArray : NDarray => Keep(Op.Reshape, new(("shape", shape)), x);
+        where TArray : NDarray => Keep(ViewOps.Reshape, new(("shape", shape)), x);
 
     /// <inheritdoc cref="Reshape{TArray}(TArray, int[])"/>
     [System.Runtime.CompilerServices.OverloadResolutionPriority(-1)]
     public static TArray Reshape<TArray>(this TArray x, Shape shape)
-        where TArray : NDarray => Keep(Op.Reshape, new(("shape", shape)), x);
+        where TArray : NDarray => Keep(ViewOps.Reshape, new(("shape", shape)), x);
 
     /// <summary>Merges the axes from <paramref name="start"/> to <paramref name="end"/>, both included, as a reshape does.</summary>
     public static TArray Flatten<TArray>(this TArray x, int start = 0, int end = -1)
         where TArray : NDarray => Promotion.Given(x).Rank == 0
             ? x.Reshape(1)
-            : Keep(Op.Flatten, new(("start", start), ("end", end)), x);
+            : Keep(ViewOps.Flatten, new(("start", start), ("end", end)), x);
 
     /// <summary>A view with the axes in another order; reversed, if none is given.</summary>
     public static TArray Transpose<TArray>(this TArray x, params int[]? axes)
         where TArray : NDarray =>
-        Keep(Op.PermuteDims, new(("axes", axes is null or [] ? [.. Axes.Range(Promotion.Given(x).Rank).Reverse()] : axes)), x);
+        Keep(ViewOps.PermuteDims, new(("axes", axes is null or [] ? [.. Axes.Range(Promotion.Given(x).Rank).Reverse()] : axes)), x);
 
     /// <summary>A view without the given axes of length 1; by default, without any.</summary>
     public static TArray Squeeze<TArray>(this TArray x, AxisList axis = default)
-        where TArray : NDarray => Keep(Op.Squeeze, new(("axes", axis.Items)), x);
+        where TArray : NDarray => Keep(ViewOps.Squeeze, new(("axes", axis.Items)), x);
 
     /// <summary>A view with new axes of length 1, at the given places of the result; by default, one in front.</summary>
     public static TArray ExpandDims<TArray>(this TArray x, AxisList axis = default)
-        where TArray : NDarray => Keep(Op.ExpandDims, new(("axes", axis.Items ?? [0])), x);
+        where TArray : NDarray => Keep(ViewOps.ExpandDims, new(("axes", axis.Items ?? [0])), x);
 
     /// <summary>A read-only view that repeats the array to a larger shape.</summary>
     public static TArray BroadcastTo<TArray>(this TArray x, Shape shape)
-        where TArray : NDarray => Keep(Op.BroadcastTo, new(("shape", shape)), x);
+        where TArray : NDarray => Keep(ViewOps.BroadcastTo, new(("shape", shape)), x);
 
     /// <summary>Joins arrays along an axis that they have.</summary>
     public static TArray Concat<TArray>(IReadOnlyList<TArray> arrays, int axis = 0)
@@ -45,7 +45,7 @@ public static partial class ND
     {
         Require(arrays is { Count: > 0 }, $"concat: at least one array is needed.");
         NDarray[] parts = [.. arrays];
-        return (TArray)NDarray.Apply(Op.Concat, new(("axis", axis)), Promotion.To(Promotion.Common(parts), parts));
+        return (TArray)NDarray.Apply(SlicingOps.Concat, new(("axis", axis)), Promotion.To(Promotion.Common(parts), parts));
     }
 
     /// <summary>Joins arrays of one shape along a new axis.</summary>
@@ -65,7 +65,7 @@ public static partial class ND
     /// <summary>A view for each position along an axis, without that axis.</summary>
     public static TArray[] Unstack<TArray>(this TArray x, int axis = 0)
         where TArray : NDarray => [.. EachView(Promotion.Given(x).Shape[Axes.Resolve(axis, x.Rank)])
-            .Select(index => Keep(Op.Select, new(("axis", axis), ("index", index)), x))];
+            .Select(index => Keep(SlicingOps.Select, new(("axis", axis), ("index", index)), x))];
 
     /// <summary>Views of equal length that together cover an axis.</summary>
     public static TArray[] Split<TArray>(this TArray x, int sections, int axis = 0)
@@ -82,7 +82,8 @@ public static partial class ND
     {
         ArgumentNullException.ThrowIfNull(positions);
         long?[] cuts = [null, .. positions.Select(position => (long?)position), null];
-        return Named("split", () => cuts.Zip(cuts[1..], (start, stop) => Keep(Op.Slice, SliceOp.Of(axis, start, stop), x)).ToArray());
+        return Named(
+            "split", () => cuts.Zip(cuts[1..], (start, stop) => Keep(SlicingOps.Slice, SliceOp.Of(axis, start, stop), x)).ToArray());
     }
 
     /// <summary>Read-only views of the arrays, all of the shape that they broadcast to.</summary>
@@ -97,7 +98,7 @@ public static partial class ND
     /// <summary>A view with the elements in reverse order along the given axes; by default, along all.</summary>
     public static TArray Flip<TArray>(this TArray x, AxisList axis = default)
         where TArray : NDarray => Resolved(axis.Items ?? Axes.Range(Promotion.Given(x).Rank), x)
-            .Aggregate(x.At(), (view, along) => Keep(Op.Slice, SliceOp.Of(along, null, null, -1), view));
+            .Aggregate(x.At(), (view, along) => Keep(SlicingOps.Slice, SliceOp.Of(along, null, null, -1), view));
 
     /// <summary>A view with two axes exchanged.</summary>
     public static TArray SwapAxes<TArray>(this TArray x, int axis1, int axis2)
@@ -142,7 +143,7 @@ public static partial class ND
             $"roll: {shift.Length} shifts do not match {axes.Length} axes.");
         int count = axes.Length == 1 ? shift.Length : axes.Length;
         return count == 0 ? x.Copy() : Enumerable.Range(0, count).Aggregate(
-            x, (rolled, i) => Keep(Op.Roll, new(("axis", axes[i % axes.Length]), ("shift", shift[i % shift.Length])), rolled));
+            x, (rolled, i) => Keep(UpdateOps.Roll, new(("axis", axes[i % axes.Length]), ("shift", shift[i % shift.Length])), rolled));
     }
 
     /// <inheritdoc cref="Roll{TArray}(TArray, long[], AxisList)"/>

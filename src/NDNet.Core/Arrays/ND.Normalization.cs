@@ -15,7 +15,7 @@ public static partial class ND
         CheckNormalized("layer_norm", Promotion.Given(x).Shape, normalizedShape);
         weight ??= bias is null ? null : Ones(normalizedShape, dtype);
         return NDarray.Apply(
-            Op.LayerNorm,
+            LayerNormOps.LayerNorm,
             new(("axis", -normalizedShape.Count), ("eps", eps)),
             weight is null ? [Promotion.To(dtype, x)] : Promotion.To(dtype, x, weight, bias));
     }

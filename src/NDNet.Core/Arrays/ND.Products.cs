@@ -16,7 +16,7 @@ public static partial class ND
         Require(a.Rank > 0 && b.Rank > 0, $"matmul: both arrays need at least one axis, got shapes {a.Shape} and {b.Shape}.");
         if (a.Rank > 1 && b.Rank > 1 && dtype != DType.Bool)
         {
-            return Promotion.Apply(Op.MatMul, Attributes.None, destination, Promotion.To(dtype, a, b));
+            return Promotion.Apply(MatMulOps.MatMul, Attributes.None, destination, Promotion.To(dtype, a, b));
         }
 
         Require(
@@ -25,7 +25,7 @@ public static partial class ND
         NDarray left = a.Rank == 1 ? a.ExpandDims(0) : a, right = b.Rank == 1 ? b.ExpandDims(1) : b;
         NDarray product = MatMul(dtype == DType.Bool ? left.AsType(DType.Int32) : left, right).AsType(dtype);
         int[] added = [.. a.Rank == 1 ? [-2] : (int[])[], .. b.Rank == 1 ? [-1] : (int[])[]];
-        return Promotion.Apply(Op.Squeeze, new(("axes", added)), destination, product.Value);
+        return Promotion.Apply(ViewOps.Squeeze, new(("axes", added)), destination, product.Value);
     }
 
     /// <inheritdoc cref="MatMul(NDarray, NDarray, NDarray?)"/>
@@ -70,6 +70,6 @@ public static partial class ND
     {
         DType dtype = Promotion.Float(addend is null ? Promotion.Common(a, b) : Promotion.Common(a, b, addend));
         Value[] inputs = Promotion.To(dtype, a, b, addend);
-        return Promotion.Apply(Op.Gemm, new(("alpha", alpha), ("beta", beta)), destination, inputs);
+        return Promotion.Apply(MatMulOps.Gemm, new(("alpha", alpha), ("beta", beta)), destination, inputs);
     }
 }

@@ -1,5 +1,4 @@
 using NDNet.Autograd;
-using NDNet.Kernels;
 using NDNet.Ops;
 using NDNet.Storage;
 
@@ -21,7 +20,7 @@ public static partial class ND
             // Rounding can carry a number out of the range, so it is held between the dtype's outermost numbers within it.
             double least = !narrow ? low : (float)low < low ? float.BitIncrement((float)low) : (float)low;
             double most = !narrow ? double.BitDecrement(high) : (float)high < high ? (float)high : float.BitDecrement((float)high);
-            return Maximum(Minimum(Sample(Op.RandomUniform, shape, dtype) * (high - low) + low, most), least);
+            return Maximum(Minimum(Sample(RandomOps.RandomUniform, shape, dtype) * (high - low) + low, most), least);
         }
 
         /// <inheritdoc cref="Uniform(Shape, double, double, DType)"/>
@@ -32,7 +31,7 @@ public static partial class ND
         public static NDarray Normal(Shape shape, double mean = 0, double std = 1, DType dtype = DType.Float64)
         {
             Require(std >= 0, $"normal: the standard deviation must not be negative, got {std}.");
-            return Sample(Op.RandomNormal, shape, dtype) * std + mean;
+            return Sample(RandomOps.RandomNormal, shape, dtype) * std + mean;
         }
 
         /// <inheritdoc cref="Normal(Shape, double, double, DType)"/>
@@ -52,7 +51,7 @@ public static partial class ND
             Require(
                 Recorder.Current is not null || std.Size == 0 || std.Min().Item() >= 0,
                 $"normal: the standard deviation must not be negative, got {std.Min().Item()}.");
-            return Sample(Op.RandomNormal, shape ?? joint, type) * std.AsType(type) + mean.AsType(type);
+            return Sample(RandomOps.RandomNormal, shape ?? joint, type) * std.AsType(type) + mean.AsType(type);
         }
 
         /// <summary>Whole numbers from low up to, but not including, high, each as likely as another.</summary>
@@ -67,7 +66,7 @@ public static partial class ND
                 low >= high
                     || (dtype == DType.Bool ? low >= 0 && high <= 2 : ((Scalar)low).Fits(dtype) && ((Scalar)(high - 1)).Fits(dtype)),
                 $"integers: {dtype.Name()} cannot hold the numbers from {low} to {high - 1}.");
-            return NDarray.Apply(Op.RandomIntegers, new(("shape", shape), ("low", low), ("high", high))).AsType(dtype);
+            return NDarray.Apply(RandomOps.RandomIntegers, new(("shape", shape), ("low", low), ("high", high))).AsType(dtype);
         }
 
         /// <inheritdoc cref="Integers(Shape, long, long, DType)"/>
@@ -87,11 +86,11 @@ public static partial class ND
                     ? number.Real is >= 0 and <= 1
                     : Recorder.Current is not null || p.Size == 0 || (p.Min().Item() >= 0 && p.Max().Item() <= 1),
                 $"bernoulli: a probability must be from 0 to 1.");
-            return Less(Sample(Op.RandomUniform, shape, DType.Float64), p);
+            return Less(Sample(RandomOps.RandomUniform, shape, DType.Float64), p);
         }
 
         /// <summary>The numbers below a count, in random order.</summary>
-        public static NDarray<long> Permutation(int count) => NDarray.Apply(Op.RandomPermutation, new(("count", count))).As<long>();
+        public static NDarray<long> Permutation(int count) => NDarray.Apply(RandomOps.RandomPermutation, new(("count", count))).As<long>();
 
         /// <summary>A copy of an array, shuffled along one axis.</summary>
         public static TArray Permutation<TArray>(TArray x, int axis = 0)

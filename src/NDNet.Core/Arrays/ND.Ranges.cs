@@ -1,5 +1,4 @@
 using NDNet.Autograd;
-using NDNet.Kernels;
 using NDNet.Ops;
 using NDNet.Storage;
 
@@ -85,11 +84,11 @@ public static partial class ND
     /// <param name="dtype">The type of the elements.</param>
     public static NDarray OneHot(this NDarray labels, int numClasses, DType dtype = DType.Int64) =>
         Promotion.Given(labels).DType.IsInteger()
-            ? NDarray.Apply(Op.OneHot, new(("classes", numClasses)), Promotion.To(DType.Int64, labels)).AsType(dtype)
+            ? NDarray.Apply(CountingOps.OneHot, new(("classes", numClasses)), Promotion.To(DType.Int64, labels)).AsType(dtype)
             : throw Errors.Type($"one_hot: the labels must be integers, got {labels.DType.Name()}.");
 
     private static NDarray<long> CountFrom(long first, long count) =>
-        NDarray.Apply(Op.Count, new(("shape", Shape.From([count]))), Value.Literal(DType.Int64, first)).As<long>();
+        NDarray.Apply(CountingOps.Count, new(("shape", Shape.From([count]))), Value.Literal(DType.Int64, first)).As<long>();
 
     /// <summary>For each row, the column in which diagonal k crosses it.</summary>
     private static NDarray<long> Diagonal(int rows, long k) => CountFrom(Math.Min(k, int.MaxValue), rows).ExpandDims(1);

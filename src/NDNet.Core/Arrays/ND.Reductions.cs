@@ -10,7 +10,7 @@ public static partial class ND
     /// <remarks>With a <c>dtype</c>, the elements are converted to it first, and the result has it.</remarks>
     public static NDarray Sum(
         this NDarray x, AxisList axis = default, bool keepDims = false, NDarray? destination = null, DType? dtype = null) =>
-        Promotion.Apply(Op.Sum, Along(axis, keepDims), destination, ForTotal(x, dtype));
+        Promotion.Apply(ReductionOps.Sum, Along(axis, keepDims), destination, ForTotal(x, dtype));
 
     /// <inheritdoc cref="Sum(NDarray, AxisList, bool, NDarray?, DType?)"/>
     public static NDarray<T> Sum<T>(this NDarray<T> x, AxisList axis = default, bool keepDims = false, NDarray<T>? destination = null)
@@ -27,7 +27,7 @@ public static partial class ND
     /// <summary>The product along some axes, in the dtype that a sum would have.</summary>
     public static NDarray Prod(
         this NDarray x, AxisList axis = default, bool keepDims = false, NDarray? destination = null, DType? dtype = null) =>
-        Promotion.Apply(Op.Prod, Along(axis, keepDims), destination, ForTotal(x, dtype));
+        Promotion.Apply(ReductionOps.Prod, Along(axis, keepDims), destination, ForTotal(x, dtype));
 
     /// <inheritdoc cref="Prod(NDarray, AxisList, bool, NDarray?, DType?)"/>
     public static NDarray<T> Prod<T>(this NDarray<T> x, AxisList axis = default, bool keepDims = false, NDarray<T>? destination = null)
@@ -36,7 +36,7 @@ public static partial class ND
     /// <summary>The mean along some axes. Bools and integers give float64, unless <paramref name="dtype"/> says float32.</summary>
     public static NDarray Mean(
         this NDarray x, AxisList axis = default, bool keepDims = false, NDarray? destination = null, DType? dtype = null) =>
-        Promotion.Apply(Op.Mean, Along(axis, keepDims), destination, ForMean(x, dtype));
+        Promotion.Apply(ReductionOps.Mean, Along(axis, keepDims), destination, ForMean(x, dtype));
 
     /// <inheritdoc cref="Mean(NDarray, AxisList, bool, NDarray?, DType?)"/>
     public static NDarray<T> Mean<T>(this NDarray<T> x, AxisList axis = default, bool keepDims = false, NDarray<T>? destination = null)
@@ -44,27 +44,27 @@ public static partial class ND
 
     /// <summary>The largest element along some axes; NaN if there is one. Equal elements share the gradient.</summary>
     public static TArray Max<TArray>(this TArray x, AxisList axis = default, bool keepDims = false, TArray? destination = null)
-        where TArray : NDarray => Keep(Op.Max, Along(axis, keepDims), x, destination);
+        where TArray : NDarray => Keep(ReductionOps.Max, Along(axis, keepDims), x, destination);
 
     /// <summary>The smallest element along some axes; NaN if there is one. Equal elements share the gradient.</summary>
     public static TArray Min<TArray>(this TArray x, AxisList axis = default, bool keepDims = false, TArray? destination = null)
-        where TArray : NDarray => Keep(Op.Min, Along(axis, keepDims), x, destination);
+        where TArray : NDarray => Keep(ReductionOps.Min, Along(axis, keepDims), x, destination);
 
     /// <summary>The first position of the largest element along an axis, or by default in the flattened array.</summary>
     public static NDarray<long> ArgMax(this NDarray x, int? axis = null, bool keepDims = false, NDarray<long>? destination = null) =>
-        Promotion.Apply(Op.ArgMax, Along(axis ?? default(AxisList), keepDims), destination, Promotion.Given(x).Value).As<long>();
+        Promotion.Apply(ReductionOps.ArgMax, Along(axis ?? default(AxisList), keepDims), destination, Promotion.Given(x).Value).As<long>();
 
     /// <summary>The first position of the smallest element along an axis, or by default in the flattened array.</summary>
     public static NDarray<long> ArgMin(this NDarray x, int? axis = null, bool keepDims = false, NDarray<long>? destination = null) =>
-        Promotion.Apply(Op.ArgMin, Along(axis ?? default(AxisList), keepDims), destination, Promotion.Given(x).Value).As<long>();
+        Promotion.Apply(ReductionOps.ArgMin, Along(axis ?? default(AxisList), keepDims), destination, Promotion.Given(x).Value).As<long>();
 
     /// <summary>Whether every element along some axes is other than zero. True if there is none.</summary>
     public static NDarray<bool> All(this NDarray x, AxisList axis = default, bool keepDims = false, NDarray<bool>? destination = null) =>
-        Promotion.Apply(Op.All, Along(axis, keepDims), destination, x.AsType(DType.Bool).Value).As<bool>();
+        Promotion.Apply(ReductionOps.All, Along(axis, keepDims), destination, x.AsType(DType.Bool).Value).As<bool>();
 
     /// <summary>Whether some element along some axes is other than zero. False if there is none.</summary>
     public static NDarray<bool> Any(this NDarray x, AxisList axis = default, bool keepDims = false, NDarray<bool>? destination = null) =>
-        Promotion.Apply(Op.Any, Along(axis, keepDims), destination, x.AsType(DType.Bool).Value).As<bool>();
+        Promotion.Apply(ReductionOps.Any, Along(axis, keepDims), destination, x.AsType(DType.Bool).Value).As<bool>();
 
     /// <summary>How many elements along some axes are other than zero. A NaN counts.</summary>
     public static NDarray<long> CountNonzero(

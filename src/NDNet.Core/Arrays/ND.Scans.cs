@@ -1,5 +1,4 @@
 using System.Numerics;
-using NDNet.Kernels;
 using NDNet.Ops;
 using NDNet.Storage;
 
@@ -13,7 +12,7 @@ public static partial class ND
     /// </summary>
     public static NDarray CumulativeSum(
         this NDarray x, int? axis = null, bool includeInitial = false, NDarray? destination = null, DType? dtype = null) =>
-        Scan(Op.CumulativeSum, x, axis, includeInitial, destination, dtype);
+        Scan(ScanOps.CumulativeSum, x, axis, includeInitial, destination, dtype);
 
     /// <inheritdoc cref="CumulativeSum(NDarray, int?, bool, NDarray?, DType?)"/>
     public static NDarray<T> CumulativeSum<T>(
@@ -26,7 +25,7 @@ public static partial class ND
     /// </summary>
     public static NDarray CumulativeProd(
         this NDarray x, int? axis = null, bool includeInitial = false, NDarray? destination = null, DType? dtype = null) =>
-        Scan(Op.CumulativeProd, x, axis, includeInitial, destination, dtype);
+        Scan(ScanOps.CumulativeProd, x, axis, includeInitial, destination, dtype);
 
     /// <inheritdoc cref="CumulativeProd(NDarray, int?, bool, NDarray?, DType?)"/>
     public static NDarray<T> CumulativeProd<T>(
@@ -50,12 +49,13 @@ public static partial class ND
         // Only a huge n looks at the length, so that a model records the same ops at every length.
         if (n > 64 && (n >= x.Shape[axis] || x.Size == 0))
         {
-            return Keep(Op.Slice, SliceOp.Of(axis, n, null), x).Copy();
+            return Keep(SlicingOps.Slice, SliceOp.Of(axis, n, null), x).Copy();
         }
 
         for (int left = n; left > 0; left--)
         {
-            NDarray later = Keep(Op.Slice, SliceOp.Of(axis, 1, null), x), earlier = Keep(Op.Slice, SliceOp.Of(axis, null, -1), x);
+            NDarray later = Keep(SlicingOps.Slice, SliceOp.Of(axis, 1, null), x);
+            NDarray earlier = Keep(SlicingOps.Slice, SliceOp.Of(axis, null, -1), x);
             x = x.DType == DType.Bool ? NotEqual(later, earlier) : Subtract(later, earlier);
         }
 

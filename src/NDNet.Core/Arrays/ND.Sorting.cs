@@ -14,7 +14,7 @@ public static partial class ND
 
     /// <summary>The positions along an axis from which <see cref="Sort"/> takes its elements.</summary>
     public static NDarray<long> ArgSort(this NDarray x, int axis = -1, bool descending = false) =>
-        NDarray.Apply(Op.ArgSort, new(("axis", axis), ("descending", descending)), Promotion.Given(x).Value).As<long>();
+        NDarray.Apply(SortingOps.ArgSort, new(("axis", axis), ("descending", descending)), Promotion.Given(x).Value).As<long>();
 
     /// <summary>For each value, the position at which inserting it keeps a vector sorted.</summary>
     /// <param name="x">A vector in ascending order, with any NaN last.</param>
@@ -29,7 +29,8 @@ public static partial class ND
             sorter is null || sorter.Shape == x.Shape,
             $"searchsorted: the sorter must have the array's shape {x.Shape}, got {sorter!.Shape}.");
         NDarray sorted = sorter is null ? x : x.TakeAlongAxis(sorter);
-        return NDarray.Apply(Op.SearchSorted, new(("right", side == SearchSide.Right)), Promotion.To(dtype, sorted, values)).As<long>();
+        return NDarray.Apply(
+            SortingOps.SearchSorted, new(("right", side == SearchSide.Right)), Promotion.To(dtype, sorted, values)).As<long>();
     }
 
     /// <summary>The distinct elements in ascending order. The two zeros are one, and each NaN is distinct.</summary>

@@ -11,7 +11,7 @@ public static partial class ND
         NDarray x, TArray weight, NDarray? bias = null,
         Pair? stride = null, Padding padding = default, Pair? dilation = null, int groups = 1)
         where TArray : NDarray => (TArray)NDarray.Apply(
-            Op.Conv2D,
+            ConvolutionOps.Conv2D,
             padding.Slide(null, stride ?? 1, dilation ?? 1).With("groups", groups),
             Promotion.To(Promotion.Common(weight), x, weight, bias));
 
@@ -24,14 +24,14 @@ public static partial class ND
         where TArray : NDarray
     {
         padding.CheckForPool("max_pool2d", kernelSize);
-        return Keep(Op.MaxPool2D, padding.Slide(kernelSize, stride ?? kernelSize, dilation ?? 1).With("ceil_mode", ceilMode), x);
+        return Keep(PoolingOps.MaxPool2D, padding.Slide(kernelSize, stride ?? kernelSize, dilation ?? 1).With("ceil_mode", ceilMode), x);
     }
 
     /// <summary>The cross-correlation of (N, C, L) signals with a weight of shape (out, C/groups, k), in the weight's dtype.</summary>
     public static TArray Conv1D<TArray>(
         NDarray x, TArray weight, NDarray? bias = null, int stride = 1, Padding padding = default, int dilation = 1, int groups = 1)
         where TArray : NDarray => (TArray)NDarray.Apply(
-            Op.Conv1D,
+            ConvolutionOps.Conv1D,
             padding.SlideAlong("conv1d", null, stride, dilation).With("groups", groups),
             Promotion.To(Promotion.Common(weight), x, weight, bias));
 
@@ -46,7 +46,7 @@ public static partial class ND
     {
         padding.CheckForTranspose("conv_transpose2d", outputPadding, stride ?? 1, dilation ?? 1);
         return (TArray)NDarray.Apply(
-            Op.ConvTranspose2D,
+            ConvolutionOps.ConvTranspose2D,
             padding.Slide(null, stride ?? 1, dilation ?? 1).With("output_padding", outputPadding.ToArray()).With("groups", groups),
             Promotion.To(Promotion.Common(weight), x, weight, bias));
     }
@@ -55,7 +55,9 @@ public static partial class ND
     public static TArray MaxPool1D<TArray>(
         TArray x, int kernelSize, int? stride = null, Padding padding = default, int dilation = 1, bool ceilMode = false)
         where TArray : NDarray => Keep(
-            Op.MaxPool1D, padding.SlideAlong("max_pool1d", kernelSize, stride ?? kernelSize, dilation).With("ceil_mode", ceilMode), x);
+            PoolingOps.MaxPool1D,
+            padding.SlideAlong("max_pool1d", kernelSize, stride ?? kernelSize, dilation).With("ceil_mode", ceilMode),
+            x);
 
     /// <summary>
     /// The mean of each window of (N, C, H, W) float images. The default stride is the window's size. With
@@ -67,7 +69,7 @@ public static partial class ND
     {
         padding.CheckForPool("avg_pool2d", kernelSize);
         Attributes window = padding.Slide(kernelSize, stride ?? kernelSize, 1);
-        return Keep(Op.AvgPool2D, window.With("ceil_mode", ceilMode).With("count_include_pad", countIncludePad), x);
+        return Keep(ResamplingOps.AvgPool2D, window.With("ceil_mode", ceilMode).With("count_include_pad", countIncludePad), x);
     }
 
     /// <summary>Resizes (N, C, H, W) float images.</summary>
@@ -75,14 +77,14 @@ public static partial class ND
         where TArray : NDarray
     {
         ArgumentNullException.ThrowIfNull(options);
-        return Keep(Op.Resize2D, options.Checked("upsample2d"), x);
+        return Keep(ResamplingOps.Resize2D, options.Checked("upsample2d"), x);
     }
 
     /// <summary>The patches of (N, C, H, W) images as a (C·kh·kw, OH·OW·N) matrix, in whose columns the batch goes fastest.</summary>
     public static TArray Img2Col<TArray>(TArray x, Pair kernelSize, Pair? stride = null, Padding padding = default)
-        where TArray : NDarray => Keep(Op.Img2Col, padding.Slide(kernelSize, stride ?? 1, 1), x);
+        where TArray : NDarray => Keep(Img2ColOps.Img2Col, padding.Slide(kernelSize, stride ?? 1, 1), x);
 
     /// <summary>The adjoint of <see cref="Img2Col"/>: images of the given shape, in which overlapping patches add up.</summary>
     public static TArray Col2Img<TArray>(TArray cols, Shape shape, Pair kernelSize, Pair? stride = null, Padding padding = default)
-        where TArray : NDarray => Keep(Op.Col2Img, padding.Slide(kernelSize, stride ?? 1, 1).With("shape", shape), cols);
+        where TArray : NDarray => Keep(Img2ColOps.Col2Img, padding.Slide(kernelSize, stride ?? 1, 1).With("shape", shape), cols);
 }

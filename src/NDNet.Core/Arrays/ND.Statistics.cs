@@ -12,7 +12,7 @@ public static partial class ND
     public static NDarray Var(
         this NDarray x, AxisList axis = default, double correction = 0, bool keepDims = false, NDarray? destination = null,
         DType? dtype = null) =>
-        Promotion.Apply(Op.Var, Along(axis, keepDims).With("correction", correction), destination, ForMean(x, dtype));
+        Promotion.Apply(StatisticsOps.Var, Along(axis, keepDims).With("correction", correction), destination, ForMean(x, dtype));
 
     /// <inheritdoc cref="Var(NDarray, AxisList, double, bool, NDarray?, DType?)"/>
     public static NDarray<T> Var<T>(
@@ -23,7 +23,7 @@ public static partial class ND
     public static NDarray Std(
         this NDarray x, AxisList axis = default, double correction = 0, bool keepDims = false, NDarray? destination = null,
         DType? dtype = null) =>
-        Promotion.Apply(Op.Std, Along(axis, keepDims).With("correction", correction), destination, ForMean(x, dtype));
+        Promotion.Apply(StatisticsOps.Std, Along(axis, keepDims).With("correction", correction), destination, ForMean(x, dtype));
 
     /// <inheritdoc cref="Std(NDarray, AxisList, double, bool, NDarray?, DType?)"/>
     public static NDarray<T> Std<T>(
@@ -32,7 +32,7 @@ public static partial class ND
 
     /// <summary>log Σ exp x along some axes, without overflow; −∞ for no elements. The dtype is that of a mean.</summary>
     public static NDarray LogSumExp(this NDarray x, AxisList axis = default, bool keepDims = false, NDarray? destination = null) =>
-        Promotion.Apply(Op.LogSumExp, Along(axis, keepDims), destination, ForMean(x, null));
+        Promotion.Apply(StatisticsOps.LogSumExp, Along(axis, keepDims), destination, ForMean(x, null));
 
     /// <inheritdoc cref="LogSumExp(NDarray, AxisList, bool, NDarray?)"/>
     public static NDarray<T> LogSumExp<T>(

@@ -1,6 +1,5 @@
 using System.Runtime.CompilerServices;
 using NDNet.Autograd;
-using NDNet.Kernels;
 using NDNet.Storage;
 
 namespace NDNet;

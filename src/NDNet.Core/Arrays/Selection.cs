@@ -1,5 +1,4 @@
 using NDNet.Autograd;
-using NDNet.Kernels;
 using NDNet.Ops;
 using NDNet.Storage;
 
@@ -36,7 +35,7 @@ internal sealed class Selection
             switch (subscript)
             {
                 case { Kind: SubscriptKind.Slice, IsWhole: false }:
-                    _view = NDarray.Apply(Op.Slice, SliceOp.Of(axis, subscript.Start, subscript.Stop, subscript.Step), _view.Value);
+                    _view = NDarray.Apply(SlicingOps.Slice, SliceOp.Of(axis, subscript.Start, subscript.Stop, subscript.Step), _view.Value);
                     break;
                 case { Kind: SubscriptKind.NewAxis }:
                     _view = _view.ExpandDims(axis++);
@@ -56,7 +55,7 @@ internal sealed class Selection
             axis += subscript.Kind switch { SubscriptKind.Ellipsis => spare, SubscriptKind.Position => 0, _ => subscript.Takes };
         }
 
-        _view = ReferenceEquals(_view, x) && _arrays.Count == 0 ? NDarray.Apply(Op.Alias, Attributes.None, x.Value) : _view;
+        _view = ReferenceEquals(_view, x) && _arrays.Count == 0 ? NDarray.Apply(ViewOps.Alias, Attributes.None, x.Value) : _view;
 
         // Beside an index array, a plain position counts as one too.
         static bool Picks(Subscript subscript) => subscript.Kind is SubscriptKind.Position or SubscriptKind.Array;
@@ -70,7 +69,7 @@ internal sealed class Selection
         }
 
         var (attributes, indices) = Indices();
-        return NDarray.Apply(Op.Gather, attributes, [_view.Value, .. indices]);
+        return NDarray.Apply(IndexingOps.Gather, attributes, [_view.Value, .. indices]);
     }
 
     public void Write(NDarray value)
@@ -84,12 +83,12 @@ internal sealed class Selection
         {
             // One value needs no count of the places, and so can be traced.
             int[] after = [.. Enumerable.Range(mask.Rank, target.Rank - axis - mask.Rank)];
-            Engine.ApplyInto(Op.Where, Attributes.None, [mask.ExpandDims(after).Value, source, target], target);
+            Engine.ApplyInto(ConversionOps.Where, Attributes.None, [mask.ExpandDims(after).Value, source, target], target);
         }
         else
         {
             var (attributes, indices) = Indices();
-            int rank = PickingOp.Picked(target.Shape, Array.ConvertAll(indices, index => index.Spec), attributes).Count;
+            int rank = AdvancedIndexingOp.IndexedShape(target.Shape, Array.ConvertAll(indices, index => index.Spec), attributes).Count;
             Engine.Scatter(attributes, [target, Trimmed(source, rank), .. indices]);
         }
     }
@@ -103,7 +102,7 @@ internal sealed class Selection
             axis -= Width(subscripts[place]);
             if (subscripts[place] is { Kind: SubscriptKind.Position, Start: var index })
             {
-                x = NDarray.Apply(Op.Select, new(("axis", axis), ("index", index)), x.Value);
+                x = NDarray.Apply(SlicingOps.Select, new(("axis", axis), ("index", index)), x.Value);
             }
         }
 
@@ -114,7 +113,7 @@ internal sealed class Selection
 
     /// <summary>A value may have more axes than its target, if those in front have length 1.</summary>
     private static Value Trimmed(Value source, int rank) => source.Rank > rank && source.Shape[..^rank].Size == 1
-        ? (Value)source.Apply(Op.Squeeze, new Attributes(("axes", Axes.Range(source.Rank - rank))))
+        ? (Value)source.Apply(ViewOps.Squeeze, new Attributes(("axes", Axes.Range(source.Rank - rank))))
         : source;
 
     private (Attributes Attributes, Value[] Indices) Indices()

@@ -1,4 +1,3 @@
-using NDNet.Kernels;
 using NDNet.Ops;
 using NDNet.Storage;
 
@@ -103,7 +102,7 @@ internal sealed class BackwardPass
             {
                 lock (leaf)
                 {
-                    leaf.Grad = (Value)(leaf.Grad is null ? gradient.Apply(Op.Copy) : leaf.Grad + gradient);
+                    leaf.Grad = (Value)(leaf.Grad is null ? gradient.Apply(ConversionOps.Copy) : leaf.Grad + gradient);
                 }
             }
         }
@@ -190,7 +189,7 @@ internal sealed class BackwardPass
 
         Value place = steps.Aggregate(
             _gradients.Own(steps.Peek().Edges[0], steps.Peek().Inputs[0]), (view, step) => (Value)view.Apply(step.Op, step.Attributes));
-        Eager.RunInto(Op.Add, Attributes.None, [place, _gradients.Remove(result)!], place);
+        Eager.RunInto(ArithmeticOps.Add, Attributes.None, [place, _gradients.Remove(result)!], place);
         return true;
 
         static bool ReadsPart(TapeNode node) => node.Op is SliceOp or SelectOp;

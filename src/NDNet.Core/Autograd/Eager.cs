@@ -25,7 +25,7 @@ internal static unsafe class Eager
             Value? viewed = slot < inputs.Length ? inputs[slot] : null;
 
             // Writing to a broadcast view would write each element many times over.
-            bool readOnly = viewed is not null && (viewed.IsReadOnly || op == Op.BroadcastTo);
+            bool readOnly = viewed is not null && (viewed.IsReadOnly || op == ViewOps.BroadcastTo);
             results[i] = new(dtype, regions[slot] ??= Region.Allocate(e.Slots[slot]), layout, readOnly)
             {
                 IsView = viewed is not null,
@@ -62,7 +62,7 @@ internal static unsafe class Eager
     }
 
     /// <summary>Copies a value of the target's dtype, whose shape broadcasts to the target's.</summary>
-    public static void Write(Value target, Value source) => RunInto(Op.Alias, Attributes.None, [source], target);
+    public static void Write(Value target, Value source) => RunInto(ViewOps.Alias, Attributes.None, [source], target);
 
     /// <summary>Runs kernels that write to the first input.</summary>
     public static void Change(Value[] inputs, Action<Emitter, Operand[]> emit)

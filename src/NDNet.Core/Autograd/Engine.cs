@@ -1,4 +1,3 @@
-using NDNet.Kernels;
 using NDNet.Ops;
 using NDNet.Storage;
 
@@ -81,13 +80,13 @@ internal static class Engine
         Assign(target, Apply(op, attributes, kept)[0]);
     }
 
-    /// <summary>Does what <see cref="Op.Scatter"/> does, to the first input itself.</summary>
+    /// <summary>Does what <see cref="IndexingOps.Scatter"/> does, to the first input itself.</summary>
     public static void Scatter(Attributes attributes, Value[] inputs)
     {
-        _ = Check(Op.Scatter, attributes, inputs);
-        if (Recorder.Current is not null || IsTracked(Op.Scatter, inputs))
+        _ = Check(IndexingOps.Scatter, attributes, inputs);
+        if (Recorder.Current is not null || IsTracked(IndexingOps.Scatter, inputs))
         {
-            Assign(inputs[0], Apply(Op.Scatter, attributes, inputs)[0]);
+            Assign(inputs[0], Apply(IndexingOps.Scatter, attributes, inputs)[0]);
             return;
         }
 
@@ -118,7 +117,7 @@ internal static class Engine
 
         // A buffer outlives the step, and a history would tie every later step to this one.
         bool isBuffer = (target.IsLayerState || target.ViewsLayerState) && !target.RequiresGrad;
-        if (isBuffer || !IsTracked(Op.Alias, [source, target]))
+        if (isBuffer || !IsTracked(ViewOps.Alias, [source, target]))
         {
             Eager.Write(target, source);
             return;
@@ -129,7 +128,7 @@ internal static class Engine
             throw Errors.State($"An array whose gradient is being collected can be changed in place only under no_grad.");
         }
 
-        Value root = target.Root, history = Apply(Op.Alias, Attributes.None, Replacing(target, source))[0];
+        Value root = target.Root, history = Apply(ViewOps.Alias, Attributes.None, Replacing(target, source))[0];
         if (root != target)
         {
             RequireCurrent("assignment", root);
@@ -206,7 +205,7 @@ internal static class Engine
         using GradMode.Scope mode = GradMode.Use(GradMode.Enabled);
         if (!stands)
         {
-            source = Apply(Op.BroadcastTo, new(("shape", target.Shape)), source)[0];
+            source = Apply(ViewOps.BroadcastTo, new(("shape", target.Shape)), source)[0];
         }
 
         Value contents = stands || target.Link is not null ? source : Copy(source);
@@ -218,7 +217,7 @@ internal static class Engine
 
     /// <summary>An array that is overwritten with a constant keeps its place on the tape, and passes back zeros.</summary>
     private static Value Replacing(Value target, Value source) => target.RequiresGrad && !source.RequiresGrad && GradMode.Enabled
-        ? Apply(Op.Where, Attributes.None, Value.Literal(DType.Bool, true), source, target)[0]
+        ? Apply(ConversionOps.Where, Attributes.None, Value.Literal(DType.Bool, true), source, target)[0]
         : source;
 
     /// <summary>True of the leaf itself too.</summary>
@@ -233,7 +232,7 @@ internal static class Engine
         return edge.Leaf?.Region == value.Region;
     }
 
-    private static Value Copy(Value value) => Apply(Op.Copy, Attributes.None, value)[0];
+    private static Value Copy(Value value) => Apply(ConversionOps.Copy, Attributes.None, value)[0];
 
     private static Spec[] Check(Op op, Attributes attributes, Value[] inputs)
     {

@@ -1,4 +1,3 @@
-using NDNet.Kernels;
 using NDNet.Ops;
 using NDNet.Storage;
 
@@ -109,7 +108,7 @@ internal sealed unsafe class Value : Term
     public Value Contiguous() => Layout.IsContiguous ? this : Clone();
 
     /// <summary>A row-major copy. Neither a trace nor the tape sees it.</summary>
-    public Value Clone() => Eager.Run(Op.Copy, Attributes.None, [this], [Spec])[0];
+    public Value Clone() => Eager.Run(ConversionOps.Copy, Attributes.None, [this], [Spec])[0];
 
     public Scalar Item()
     {

@@ -15,13 +15,13 @@ internal static class Fusions
     public static Graph ForPrediction(Graph graph) => Apply(Apply(graph, Relu), FoldedNorm);
 
     private static Node? Relu(Node first, Node second, List<Spec> specs) =>
-        second.Op == Op.Relu && first.Op is ITakesRelu { WithRelu: { } fused }
+        second.Op == ActivationOps.Relu && first.Op is ITakesRelu { WithRelu: { } fused }
             ? first with { Op = fused, Outputs = [second.Outputs[0], .. first.Outputs[1..]] }
             : null;
 
     private static Node? PooledNorm(Node first, Node second, List<Spec> specs)
     {
-        if (first.Op is not BatchNormOp norm || second.Op != Op.MaxPool2D
+        if (first.Op is not BatchNormOp norm || second.Op != PoolingOps.MaxPool2D
             || !PooledNormOp.Suits(Windows.Of(specs[second.Inputs[0]].Shape, second.Attributes)))
         {
             return null;
@@ -35,7 +35,7 @@ internal static class Fusions
 
     private static Node? FoldedNorm(Node first, Node second, List<Spec> specs) =>
         second.Op is BatchNormOp norm && !second.Attributes.Flag("training")
-        && (first.Op == Op.Conv2D || (first.Op == Op.Linear && specs[first.Outputs[0]].Rank == 2))
+        && (first.Op == ConvolutionOps.Conv2D || (first.Op == LinearOps.Linear && specs[first.Outputs[0]].Rank == 2))
             ? new(
                 new FoldedNormOp(norm.WithRelu is null ? ((ITakesRelu)first.Op).WithRelu! : first.Op),
                 Join(first.Attributes, second.Attributes), [.. first.Inputs, .. second.Inputs[1..5]], second.Outputs[..1])

@@ -72,7 +72,7 @@ internal static class Rewrites
                 return id;
             }
 
-            nodes.Add(new(Op.Alias, Attributes.None, [id], [specs.Count]));
+            nodes.Add(new(ViewOps.Alias, Attributes.None, [id], [specs.Count]));
             specs.Add(specs[id]);
             return specs.Count - 1;
         }

@@ -92,7 +92,7 @@ internal sealed class Trace : Recorder
         for (int i = 0; _marksNoGrad && op.IsDifferentiable && i < op.Results && !GradMode.Enabled; i++)
         {
             int detached = AddValue(outputs[i]);
-            _nodes.Add(new(Op.Detach, Attributes.None, [results[i].Id], [detached]));
+            _nodes.Add(new(ViewOps.Detach, Attributes.None, [results[i].Id], [detached]));
             results[i].Id = detached;
         }
 

@@ -1,5 +1,3 @@
-using NDNet.Kernels;
-
 namespace NDNet.IO;
 
 internal enum Format

@@ -2,7 +2,6 @@ using System.Buffers.Binary;
 using System.IO.Compression;
 using NDNet.Autograd;
 using NDNet.IO;
-using NDNet.Kernels;
 using NDNet.Storage;
 
 namespace NDNet;

@@ -1,7 +1,6 @@
 using System.Buffers.Binary;
 using System.Globalization;
 using System.Text;
-using NDNet.Kernels;
 using NDNet.Storage;
 
 namespace NDNet.IO;

@@ -2,7 +2,6 @@ using System.Collections.ObjectModel;
 using System.IO.Compression;
 using System.Text;
 using NDNet.IO;
-using NDNet.Kernels;
 
 namespace NDNet;
 

@@ -4,7 +4,6 @@ using System.Collections.ObjectModel;
 using System.Text.Encodings.Web;
 using System.Text.Json;
 using System.Text.Unicode;
-using NDNet.Kernels;
 
 namespace NDNet.IO;
 

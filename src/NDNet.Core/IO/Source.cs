@@ -1,6 +1,5 @@
 using System.Buffers;
 using NDNet.Autograd;
-using NDNet.Kernels;
 using NDNet.Storage;
 
 namespace NDNet.IO;

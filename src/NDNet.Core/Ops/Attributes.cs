@@ -1,4 +1,3 @@
-using NDNet.Kernels;
 using NDNet.Storage;
 
 namespace NDNet.Ops;

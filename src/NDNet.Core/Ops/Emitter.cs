@@ -78,7 +78,7 @@ internal sealed class Emitter(bool rowMajor)
 
     public Operand Apply(Op op, params Operand[] x) => Apply(op, Attributes.None, x);
 
-    public Operand Sum(Operand x, int axis) => Apply(Op.Sum, new Attributes(("axes", new[] { axis })), x);
+    public Operand Sum(Operand x, int axis) => Apply(ReductionOps.Sum, new Attributes(("axes", new[] { axis })), x);
 
     public void Run(Kernel kernel, params ReadOnlySpan<Operand> operands)
     {

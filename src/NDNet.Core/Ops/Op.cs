@@ -1,26 +1,23 @@
 using System.Numerics;
-using NDNet.Kernels;
 using NDNet.Storage;
 
 namespace NDNet.Ops;
 
 /// <summary>
 /// One operation, defined once for eager calls, autograd, plans and files: a stable name, a rule that validates the inputs
-/// and gives the outputs' shapes and dtypes, its kernels, and its gradient. The static fields of this class, each beside
-/// its definition, are the catalogue.
+/// and gives the outputs' shapes and dtypes, its kernels, and its gradient. Each is a static field of its family, such as
+/// <see cref="ArithmeticOps"/>, and <see cref="OpCatalogue"/> lists those that a file can hold.
 /// </summary>
-internal abstract partial class Op
+internal abstract class Op
 {
     /// <param name="name">Stays for good if the op can be stored.</param>
     /// <param name="inputs">How many inputs it takes: a number, or an inclusive range.</param>
     /// <param name="stored">False for backward and fused ops, which never enter a file and so stay free to change.</param>
     protected Op(string name, Arity inputs, bool stored = true)
     {
-        (Name, Inputs) = (name, inputs);
-        if (stored)
-        {
-            Catalogue.ByName.Add(name, this);
-        }
+        Name = name;
+        Inputs = inputs;
+        IsStored = stored;
     }
 
     public string Name { get; }
@@ -48,20 +45,8 @@ internal abstract partial class Op
     /// <summary>Whether the op may take a random draw, and so must run even if its result is not used.</summary>
     public virtual bool IsRandom => false;
 
-    public bool IsStored => Find(Name) == this;
-
-    /// <summary>The ops that a file can hold, by name.</summary>
-    public static IReadOnlyDictionary<string, Op> Stored
-    {
-        get
-        {
-            // Reading any field of the catalogue makes sure that all of it exists.
-            GC.KeepAlive(Add);
-            return Catalogue.ByName;
-        }
-    }
-
-    public static Op? Find(string name) => Stored.GetValueOrDefault(name);
+    /// <summary>Whether a file can hold it.</summary>
+    public bool IsStored { get; }
 
     /// <summary>Validates a use of the op, and gives its outputs. Kernels rely on these checks for their memory safety.</summary>
     public Spec[] Check(Spec[] x, Attributes a)
@@ -120,11 +105,6 @@ internal abstract partial class Op
     /// <summary>For an op whose third input is an optional bias.</summary>
     protected static void RequireBias(Spec[] x, int channels) =>
         Require(x.Length == 2 || x[2].Shape == [channels], $"expected a bias of shape ({channels},), got {x[^1].Shape}.");
-
-    private static class Catalogue
-    {
-        public static readonly Dictionary<string, Op> ByName = [];
-    }
 
     private sealed class Typed(Op op, Emitter e, Operand[] x, Spec[] y, Attributes a) : IDTypeVisitor<Operand[]>
     {

@@ -13,15 +13,15 @@ internal abstract class Term(Spec spec)
 
     public int Rank => Spec.Rank;
 
-    public static Term operator -(Term x) => x.Apply(Op.Negative);
+    public static Term operator -(Term x) => x.Apply(ArithmeticOps.Negative);
 
-    public static Term operator +(Term a, Term b) => a.Apply(Op.Add, b);
+    public static Term operator +(Term a, Term b) => a.Apply(ArithmeticOps.Add, b);
 
-    public static Term operator -(Term a, Term b) => a.Apply(Op.Subtract, b);
+    public static Term operator -(Term a, Term b) => a.Apply(ArithmeticOps.Subtract, b);
 
-    public static Term operator *(Term a, Term b) => a.Apply(Op.Multiply, b);
+    public static Term operator *(Term a, Term b) => a.Apply(ArithmeticOps.Multiply, b);
 
-    public static Term operator /(Term a, Term b) => a.Apply(Op.Divide, b);
+    public static Term operator /(Term a, Term b) => a.Apply(ArithmeticOps.Divide, b);
 
     public static Term operator +(Term a, double b) => a + a.Constant(b);
 
@@ -43,23 +43,23 @@ internal abstract class Term(Spec spec)
 
     public Term Apply(Op op, params ReadOnlySpan<Term> others) => Apply(op, Attributes.None, others);
 
-    public Term Reshape(Shape shape) => shape == Shape ? this : Apply(Op.Reshape, new Attributes(("shape", shape)));
+    public Term Reshape(Shape shape) => shape == Shape ? this : Apply(ViewOps.Reshape, new Attributes(("shape", shape)));
 
-    public Term BroadcastTo(Shape shape) => shape == Shape ? this : Apply(Op.BroadcastTo, new Attributes(("shape", shape)));
+    public Term BroadcastTo(Shape shape) => shape == Shape ? this : Apply(ViewOps.BroadcastTo, new Attributes(("shape", shape)));
 
-    public Term Permute(int[] axes) => Apply(Op.PermuteDims, new Attributes(("axes", axes)));
+    public Term Permute(int[] axes) => Apply(ViewOps.PermuteDims, new Attributes(("axes", axes)));
 
     /// <summary>Swaps the last two axes.</summary>
     public Term Transposed() => Permute([.. Axes.Range(Rank - 2), Rank - 1, Rank - 2]);
 
-    public Term MatMul(Term other) => Apply(Op.MatMul, other);
+    public Term MatMul(Term other) => Apply(MatMulOps.MatMul, other);
 
-    public Term Sum(int[] axes, bool keepDims = false) => Apply(Op.Sum, new Attributes(("axes", axes), ("keepdims", keepDims)));
+    public Term Sum(int[] axes, bool keepDims = false) => Apply(ReductionOps.Sum, new Attributes(("axes", axes), ("keepdims", keepDims)));
 
-    public Term AsType(DType dtype) => dtype == DType ? this : Apply(Op.AsType, new Attributes(("dtype", dtype)));
+    public Term AsType(DType dtype) => dtype == DType ? this : Apply(ConversionOps.AsType, new Attributes(("dtype", dtype)));
 
     /// <summary>This term where the condition holds, and zero elsewhere.</summary>
-    public Term Where(Term condition) => condition.Apply(Op.Where, this, Constant(0));
+    public Term Where(Term condition) => condition.Apply(ConversionOps.Where, this, Constant(0));
 
     /// <summary>Undoes broadcasting from <paramref name="shape"/> to this term's shape.</summary>
     public Term SumTo(Shape shape)

@@ -1,5 +1,3 @@
-using NDNet.Kernels;
-
 namespace NDNet.Storage;
 
 /// <summary>NumPy's rules for axis numbers and for broadcasting.</summary>

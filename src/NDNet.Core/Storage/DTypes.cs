@@ -1,5 +1,4 @@
 using System.Numerics;
-using NDNet.Kernels;
 
 namespace NDNet.Storage;
 

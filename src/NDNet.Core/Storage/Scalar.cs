@@ -1,5 +1,3 @@
-using NDNet.Kernels;
-
 namespace NDNet.Storage;
 
 /// <summary>A single number of any dtype, held exactly: a bool, a whole number or a real one.</summary>

@@ -1,6 +1,5 @@
 using System.Collections;
 using System.Runtime.CompilerServices;
-using NDNet.Kernels;
 using NDNet.Storage;
 
 namespace NDNet;

@@ -12,7 +12,7 @@ internal static class ImportFacade
     /// <summary>Applies an op with the attributes that a model file may give it, which are more than its function offers.</summary>
     public static NDarray[] Apply(string name, IReadOnlyDictionary<string, object> attributes, NDarray[] inputs)
     {
-        Op op = Op.Find(name) ?? throw Kernels.Errors.Value($"There is no op '{name}'.");
+        Op op = OpCatalogue.Find(name) ?? throw Errors.Value($"There is no op '{name}'.");
         var settings = new Attributes([.. attributes.Select(item => (item.Key, (object?)Plain(item.Key, item.Value)))]);
         return Array.ConvertAll(Engine.Apply(op, settings, Array.ConvertAll(inputs, input => input.Value))[..op.Results], NDarray.Of);
 
@@ -36,7 +36,7 @@ internal static class ImportFacade
     public static void CheckFits(double bytes) => Pool.CheckFits(long.CreateSaturating(bytes));
 
     /// <summary>Throws unless the model takes such inputs, and each array that it would make fits in memory. Runs no kernel.</summary>
-    public static void Rehearse(Layer model, (DType DType, Shape Shape)[] inputs) =>
+    public static void DryRun(Layer model, (DType DType, Shape Shape)[] inputs) =>
         ModelTrace.Of(model, new([]), inputs.Select(input => new Spec(input.DType, input.Shape)), training: false).Graph.CheckFits();
 
     /// <param name="model">What to trace.</param>

@@ -25,7 +25,7 @@ internal static class ModelFacade
     public static object? Offer(IRoute? route) => route is null ? null : (route, route.Outputs.Select(spec => (spec.Shape, spec.DType)));
 
     /// <summary>The ops that a file can hold.</summary>
-    public static IEnumerable<string> OpNames() => Ops.Op.Stored.Keys;
+    public static IEnumerable<string> OpNames() => Ops.OpCatalogue.Stored.Keys;
 
     public static IReadOnlyList<string> InputNames(Layer model, string method) => model.InputNames(method);
 

@@ -12,7 +12,7 @@ internal sealed class PythonLayer(string kind, PythonFunction python, Layer? inh
 
     internal override bool UsesBatchStatistics => inherited is BatchNorm && Trainable;
 
-    public Layer Inherited => inherited ?? throw Kernels.Errors.State($"{Kind} does not define forward.");
+    public Layer Inherited => inherited ?? throw Errors.State($"{Kind} does not define forward.");
 
     public static PythonLayer Create(string kind, PythonFunction python, Layer? inherited)
     {

@@ -76,11 +76,11 @@ internal static class TrainingFacade
     public static IEnumerable<(string, IReadOnlyList<double>)> History(FitRun run) =>
         run.History.Names.Select(name => (name, run.History[name]));
 
-    public static Pass BeginEvaluation(Trainer trainer, IData data, Metric[] metrics, int batchSize) =>
+    public static BatchLoop BeginEvaluation(Trainer trainer, IData data, Metric[] metrics, int batchSize) =>
         trainer.BeginEvaluation(data, metrics, batchSize);
 
     /// <summary>Null until the pass is finished.</summary>
-    public static IReadOnlyDictionary<string, double>? Evaluate(Pass pass) => pass.Advance(Stretch) ? null : pass.Means();
+    public static IReadOnlyDictionary<string, double>? Evaluate(BatchLoop pass) => pass.Advance(Stretch) ? null : pass.Means();
 
     public static ICommunicator Communicator(int rank, int size, PythonFunction sum, PythonFunction broadcast) =>
         new PythonCommunicator(rank, size, sum, broadcast);

@@ -4,7 +4,6 @@ using System.Reflection;
 using System.Runtime.CompilerServices;
 using System.Text.Json;
 using System.Text.Json.Nodes;
-using NDNet.Kernels;
 using NDNet.Storage;
 using Map = System.Collections.Generic.KeyValuePair<object?, object?>[];
 

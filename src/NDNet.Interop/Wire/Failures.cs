@@ -1,5 +1,3 @@
-using NDNet.Kernels;
-
 namespace NDNet.Interop;
 
 /// <summary>Says which Python exception stands for a .NET one.</summary>

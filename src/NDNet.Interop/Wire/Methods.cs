@@ -1,5 +1,4 @@
 using System.Reflection;
-using NDNet.Kernels;
 using NDNet.Layers;
 
 namespace NDNet.Interop;

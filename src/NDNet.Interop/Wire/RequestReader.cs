@@ -1,5 +1,4 @@
 using System.Runtime.InteropServices;
-using NDNet.Kernels;
 using NDNet.Storage;
 
 namespace NDNet.Interop;

@@ -1,4 +1,3 @@
-using NDNet.Kernels;
 using NDNet.Ops;
 
 namespace NDNet.Layers;
@@ -9,7 +8,7 @@ internal sealed record Activation(string? Name, Func<NDarray, NDarray> Apply)
     private static readonly Activation[] Known =
     [
         new(null, x => x),
-        .. NamedCurve.All.Select(curve => new Activation(curve.Name, x => ND.Activate(curve.Op, curve.Defaults, x))),
+        .. NamedActivation.All.Select(named => new Activation(named.Name, x => ND.Activate(named.Op, named.Defaults, x))),
         new("softmax", x => x.Softmax()),
         new("log_softmax", x => x.LogSoftmax()),
     ];

@@ -28,23 +28,23 @@ public abstract class ActivationLayer : Layer
 /// <param name="slope">The slope below 0.</param>
 /// <param name="cut">The largest output.</param>
 public sealed class ClippedReLU(double slope = 0, double cut = 20)
-    : ActivationLayer(Op.ClippedRelu, Op.ClippedRelu.With(slope, cut));
+    : ActivationLayer(ActivationOps.ClippedRelu, ActivationOps.ClippedRelu.With(slope, cut));
 
 /// <summary>x above 0, else negativeSlope·x.</summary>
 /// <param name="negativeSlope">The slope below 0.</param>
 public sealed class LeakyReLU(double negativeSlope = 0.01)
-    : ActivationLayer(Op.LeakyRelu, Op.LeakyRelu.With(negativeSlope));
+    : ActivationLayer(ActivationOps.LeakyRelu, ActivationOps.LeakyRelu.With(negativeSlope));
 
 /// <summary>x above 0, else alpha·(eˣ − 1).</summary>
 /// <param name="alpha">How far below 0 the output can go.</param>
 public sealed class ELU(double alpha = 1)
-    : ActivationLayer(Op.Elu, Op.Elu.With(alpha));
+    : ActivationLayer(ActivationOps.Elu, ActivationOps.Elu.With(alpha));
 
 /// <summary>gamma·x above 0, else gamma·alpha·(eˣ − 1).</summary>
 /// <param name="alpha">Scales the part below 0.</param>
 /// <param name="gamma">Scales the whole.</param>
-public sealed class SELU(double alpha = Op.SeluAlpha, double gamma = Op.SeluGamma)
-    : ActivationLayer(Op.Selu, Op.Selu.With(alpha, gamma));
+public sealed class SELU(double alpha = ActivationOps.SeluAlpha, double gamma = ActivationOps.SeluGamma)
+    : ActivationLayer(ActivationOps.Selu, ActivationOps.Selu.With(alpha, gamma));
 
 /// <summary>x·Φ(x), where Φ is the standard normal distribution.</summary>
 /// <param name="approximate">Whether Φ is exact.</param>
@@ -55,22 +55,22 @@ public sealed class GELU(GeluApproximation approximate = GeluApproximation.None)
 }
 
 /// <summary>x·sigmoid(x).</summary>
-public sealed class SiLU() : ActivationLayer(Op.Silu, Attributes.None);
+public sealed class SiLU() : ActivationLayer(ActivationOps.Silu, Attributes.None);
 
 /// <summary>min(max(alpha·x + beta, 0), 1).</summary>
 /// <param name="alpha">The slope. The default is PyTorch's; ONNX's is 0.2.</param>
 /// <param name="beta">The output at 0.</param>
 public sealed class HardSigmoid(double alpha = 1.0 / 6, double beta = 0.5)
-    : ActivationLayer(Op.HardSigmoid, Op.HardSigmoid.With(alpha, beta));
+    : ActivationLayer(ActivationOps.HardSigmoid, ActivationOps.HardSigmoid.With(alpha, beta));
 
 /// <summary>x·min(max(x/6 + ½, 0), 1).</summary>
-public sealed class HardSwish() : ActivationLayer(Op.HardSwish, Attributes.None);
+public sealed class HardSwish() : ActivationLayer(ActivationOps.HardSwish, Attributes.None);
 
 /// <summary>log(1 + exp(beta·x)) / beta, or x where beta·x is above the threshold.</summary>
 /// <param name="beta">How sharp the bend is.</param>
 /// <param name="threshold">Where the function turns into x.</param>
 public sealed class Softplus(double beta = 1, double threshold = 20)
-    : ActivationLayer(Op.Softplus, Op.Softplus.With(beta, threshold));
+    : ActivationLayer(ActivationOps.Softplus, ActivationOps.Softplus.With(beta, threshold));
 
 /// <summary>max(x, 0).</summary>
 public sealed class ReLU : Layer

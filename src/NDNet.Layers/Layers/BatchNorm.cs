@@ -21,11 +21,11 @@ public sealed class BatchNorm : Layer
             eps >= 0 && momentum is >= 0 and <= 1,
             $"BatchNorm: eps must not be negative and momentum must be from 0 to 1, got {eps} and {momentum}.");
         (_eps, _momentum) = (eps, momentum);
-        AddParameter("weight", Initial.Constant([numFeatures], 1.0));
-        AddParameter("bias", Initial.Constant([numFeatures], 0.0));
-        AddBuffer("running_mean", Initial.Constant([numFeatures], 0.0));
-        AddBuffer("running_var", Initial.Constant([numFeatures], 1.0));
-        AddBuffer("num_batches_tracked", Initial.Constant([], 0));
+        AddParameter("weight", DefaultInit.Constant([numFeatures], 1.0));
+        AddParameter("bias", DefaultInit.Constant([numFeatures], 0.0));
+        AddBuffer("running_mean", DefaultInit.Constant([numFeatures], 0.0));
+        AddBuffer("running_var", DefaultInit.Constant([numFeatures], 1.0));
+        AddBuffer("num_batches_tracked", DefaultInit.Constant([], 0));
     }
 
     /// <summary>The scale of each channel.</summary>
@@ -55,9 +55,9 @@ public sealed class BatchNorm : Layer
         Require(
             x.Rank is >= 2 and <= 4 && x.Shape[1] == channels,
             $"BatchNorm: expected input of shape (N, {channels}), (N, {channels}, L) or (N, {channels}, H, W), "
-            + $"got {x.Shape}.{(x.Rank == 4 ? Hints.Images(x.Shape, channels) : "")}");
+            + $"got {x.Shape}.{(x.Rank == 4 ? Hints.Layout2D(x.Shape, channels) : "")}");
         return NDarray.Apply(
-            Op.BatchNorm,
+            BatchNormOps.BatchNorm,
             new(("training", Training && Trainable && !IsLoneRow(x.Shape)), ("eps", _eps), ("momentum", _momentum)),
             [.. Promotion.To(Weight.DType, x, Weight, Bias, RunningMean, RunningVar), State("num_batches_tracked").Value]);
     }

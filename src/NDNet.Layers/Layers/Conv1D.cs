@@ -57,7 +57,7 @@ public sealed class Conv1D : Layer
     {
         Require(
             x.Rank == 3 && x.Shape[1] == Channels,
-            $"Conv1D: expected input of shape (N, {Channels}, L), got {x.Shape}.{Hints.Signals(x.Shape, Channels)}");
+            $"Conv1D: expected input of shape (N, {Channels}, L), got {x.Shape}.{Hints.Layout1D(x.Shape, Channels)}");
         return ND.Conv1D(x, Weight, Bias, _options.Stride, _options.Padding, _options.Dilation, _options.Groups);
     }
 }

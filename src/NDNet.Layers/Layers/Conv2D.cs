@@ -56,7 +56,7 @@ public sealed class Conv2D : Layer
     {
         Require(
             x.Rank == 4 && x.Shape[1] == Channels,
-            $"Conv2D: expected input of shape (N, {Channels}, H, W), got {x.Shape}.{Hints.Images(x.Shape, Channels)}");
+            $"Conv2D: expected input of shape (N, {Channels}, H, W), got {x.Shape}.{Hints.Layout2D(x.Shape, Channels)}");
         return ND.Conv2D(x, Weight, Bias, _options.Stride, _options.Padding, _options.Dilation, _options.Groups);
     }
 }

@@ -65,7 +65,7 @@ public sealed class ConvTranspose2D : Layer
         int channels = Weight.Shape[0];
         Require(
             x.Rank == 4 && x.Shape[1] == channels,
-            $"ConvTranspose2D: expected input of shape (N, {channels}, H, W), got {x.Shape}.{Hints.Images(x.Shape, channels)}");
+            $"ConvTranspose2D: expected input of shape (N, {channels}, H, W), got {x.Shape}.{Hints.Layout2D(x.Shape, channels)}");
         return ND.ConvTranspose2D(
             x, Weight, Bias, _options.Stride, _options.Padding, _options.OutputPadding, _options.Groups, _options.Dilation);
     }

@@ -45,6 +45,6 @@ public sealed class Embedding : Layer
     protected override NDarray Compute(NDarray x)
     {
         Require(x.DType.IsInteger(), $"Embedding: ids must be integers, got {x.DType.Name()}. Convert them with astype.");
-        return NDarray.Apply(Op.Embedding, new(("padding", _paddingIdx)), Weight.Value, Promotion.To(DType.Int64, x));
+        return NDarray.Apply(EmbeddingOps.Embedding, new(("padding", _paddingIdx)), Weight.Value, Promotion.To(DType.Int64, x));
     }
 }

@@ -6,14 +6,14 @@ internal static class Hints
     public static string Flatten(Shape given, int features) =>
         given.Count > 2 && given[1..].Size == features ? " Put a Flatten layer before it." : "";
 
-    public static string Signals(Shape given, int channels) => given switch
+    public static string Layout1D(Shape given, int channels) => given switch
     {
         [_, _, var last] when last == channels => " Channels come first: use x.transpose(0, 2, 1).",
         [_, _] when channels == 1 => " Add a channel axis: use x[:, None].",
         _ => "",
     };
 
-    public static string Images(Shape given, int channels) => given switch
+    public static string Layout2D(Shape given, int channels) => given switch
     {
         [_, _, _, var last] when last == channels => " Channels come first: use x.transpose(0, 3, 1, 2).",
         [_, _, _] when channels == 1 => " Add a channel axis: use x[:, None].",

@@ -19,10 +19,10 @@ public sealed class LayerNorm : Layer
         (_shape, _eps) = (normalizedShape, eps);
         if (elementwiseAffine)
         {
-            AddParameter("weight", Initial.Constant(_shape, 1.0));
+            AddParameter("weight", DefaultInit.Constant(_shape, 1.0));
             if (bias)
             {
-                AddParameter("bias", Initial.Constant(_shape, 0.0));
+                AddParameter("bias", DefaultInit.Constant(_shape, 0.0));
             }
         }
     }

@@ -16,7 +16,7 @@ public sealed class LocalContrastNorm : Layer
     {
         ArgumentNullException.ThrowIfNull(kernel);
         ND.CheckContrast(Kind, kernel.Shape, eps);
-        AddBuffer("kernel", Initial.Given(Kind, "kernel", kernel, "finite and not negative", weight => weight >= 0));
+        AddBuffer("kernel", DefaultInit.Given(Kind, "kernel", kernel, "finite and not negative", weight => weight >= 0));
         _eps = eps;
     }
 

@@ -1,5 +1,4 @@
 using System.Globalization;
-using NDNet.Kernels;
 
 namespace NDNet.Layers;
 

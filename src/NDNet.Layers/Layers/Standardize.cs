@@ -11,8 +11,8 @@ public sealed class Standardize : Layer
     {
         ArgumentNullException.ThrowIfNull(mean);
         ArgumentNullException.ThrowIfNull(std);
-        AddBuffer("mean", Initial.Given(Kind, "mean", mean, "finite", _ => true));
-        AddBuffer("std", Initial.Given(Kind, "std", std, "finite and positive (use 1 for a constant feature)", value => value > 0));
+        AddBuffer("mean", DefaultInit.Given(Kind, "mean", mean, "finite", _ => true));
+        AddBuffer("std", DefaultInit.Given(Kind, "std", std, "finite and positive (use 1 for a constant feature)", value => value > 0));
     }
 
     /// <summary>A buffer: it is saved, and never trained.</summary>

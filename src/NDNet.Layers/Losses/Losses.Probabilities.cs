@@ -49,7 +49,7 @@ public static partial class Losses
         target = LossNotes.Current is { TakesFloatLabels: true } ? target.AsType(DType.Int64) : target;
         NDarray labels = Classes.Labels(prediction, target, Name).AsType(DType.Int64);
         NDarray kept = ND.NotEqual(labels, options.IgnoreIndex);
-        labels = NDarray.Apply(Op.ClassLabels, new(("classes", classes)), ND.Where(kept, labels, 0).Value);
+        labels = NDarray.Apply(LabelOps.ClassLabels, new(("classes", classes)), ND.Where(kept, labels, 0).Value);
         NDarray losses = ND.Where(kept, Smoothed(log.TakeAlongAxis(labels.ExpandDims(axis), axis).Squeeze(axis)), 0);
         if (options.Reduction != Reduction.Mean)
         {
@@ -77,7 +77,7 @@ public static partial class Losses
         const string Name = "binary_cross_entropy";
         LossNotes.Scale(Promotion.Given(prediction), 0.5, isBinary: true);
         target = Alike(prediction, target, Name);
-        NDarray losses = Promotion.Elementwise(Op.BinaryCrossEntropy, null, prediction, target);
+        NDarray losses = Promotion.Elementwise(LikelihoodOps.BinaryCrossEntropy, null, prediction, target);
         return Reduce(Weighted(losses, weight, Name, "weight"), reduction, Name);
     }
 

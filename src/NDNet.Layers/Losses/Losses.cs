@@ -1,5 +1,3 @@
-using NDNet.Kernels;
-
 namespace NDNet.Layers;
 
 /// <summary>

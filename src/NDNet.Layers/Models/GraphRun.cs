@@ -1,5 +1,4 @@
 using NDNet.Autograd;
-using NDNet.Kernels;
 using NDNet.Ops;
 
 namespace NDNet.Layers;
@@ -101,7 +100,7 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
             Attributes attributes = node.Evaluate(this);
             attributes = attributes.Has("dtype") ? attributes.With("dtype", model.Current(attributes.DType("dtype"))) : attributes;
             Value[] inputs = Array.ConvertAll(node.Inputs, Fetch);
-            bool isLoneRow = node.Op == Op.BatchNorm && inputs.Length > 0 && BatchNorm.IsLoneRow(inputs[0].Shape);
+            bool isLoneRow = node.Op == BatchNormOps.BatchNorm && inputs.Length > 0 && BatchNorm.IsLoneRow(inputs[0].Shape);
             attributes = isLoneRow ? attributes.With("training", false) : attributes;
             Require(
                 node.Op.Updates(attributes).All(
@@ -109,8 +108,8 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
                 $"{node.Op.Title}: the state that it updates must be a layer's buffers.");
             Value[] results = inputs switch
             {
-                [var zeros] when node.Op == Op.CarryIn => [Carries.Read(Layer, attributes.Text("key"), NDarray.Of(zeros)).Value],
-                [var next] when node.Op == Op.CarryOut => [Carries.Write(Layer, attributes.Text("key"), NDarray.Of(next)).Value],
+                [var zeros] when node.Op == SequenceOps.CarryIn => [Carries.Read(Layer, attributes.Text("key"), NDarray.Of(zeros)).Value],
+                [var next] when node.Op == SequenceOps.CarryOut => [Carries.Write(Layer, attributes.Text("key"), NDarray.Of(next)).Value],
                 _ => Engine.Apply(node.Op, attributes, inputs),
             };
             foreach (var (id, result) in node.Outputs.Zip(results))

@@ -15,7 +15,7 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
     internal override bool IsBuiltIn => true;
 
     internal override bool UsesBatchStatistics =>
-        Trainable && Model.Description.Entries[0].Graph.Nodes.Any(node => node.Layer == Path && node.Op == Op.BatchNorm);
+        Trainable && Model.Description.Entries[0].Graph.Nodes.Any(node => node.Layer == Path && node.Op == BatchNormOps.BatchNorm);
 
     /// <summary>Where to look for a path of the file: here if it lies below, since a part may serve in another model.</summary>
     public (Layer Start, string Path) WayTo(string target) =>
@@ -30,7 +30,7 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
     {
         StoredEntry entry = Model.Entry(arguments.Method);
         NDarray[] inputs = arguments.InOrder(InputNames(arguments.Method), Kind);
-        return GraphRun.Call(this, entry, Path.Length == 0 ? Admission.Convert(Model, entry, inputs) : inputs);
+        return GraphRun.Call(this, entry, Path.Length == 0 ? InputValidation.Convert(Model, entry, inputs) : inputs);
     }
 
     internal override void BeforeReplacing(string name)

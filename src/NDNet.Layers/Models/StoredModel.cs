@@ -1,7 +1,6 @@
 using System.Text.Json;
 using System.Text.Json.Nodes;
 using NDNet.Graphs;
-using NDNet.Kernels;
 using NDNet.Storage;
 
 namespace NDNet.Layers;
@@ -28,7 +27,7 @@ internal sealed class StoredModel
             BuildLayers();
             BuildState();
             Root.Eval();
-            Array.ForEach(description.Entries, Prove);
+            Array.ForEach(description.Entries, ValidateGraphs);
         }
         catch (Exception error) when (error is ArgumentException or InvalidOperationException or JsonException
             or OverflowException or InsufficientMemoryException)
@@ -122,7 +121,8 @@ internal sealed class StoredModel
     private void BuildLayers()
     {
         var stateful = Description.Entries.SelectMany(entry => entry.Graphs).SelectMany(graph => graph.Nodes)
-            .Where(node => node.Op == Ops.Op.CarryIn || node.Op == Ops.Op.CarryOut).Select(node => node.Layer).ToHashSet();
+            .Where(node => node.Op == Ops.SequenceOps.CarryIn || node.Op == Ops.SequenceOps.CarryOut)
+            .Select(node => node.Layer).ToHashSet();
         foreach (StoredLayerInfo info in Description.Layers)
         {
             StoredLayer layer = _layers[info.Path] = info.SameAs is null ? new(this, info.Path, info.Kind) : _layers[info.SameAs];
@@ -157,7 +157,7 @@ internal sealed class StoredModel
     }
 
     /// <summary>Traces each graph, which validates every node and runs none, and refuses one that could never fit in memory.</summary>
-    private void Prove(StoredEntry entry)
+    private void ValidateGraphs(StoredEntry entry)
     {
         foreach (bool training in entry.TrainingGraph is null ? [false] : (bool[])[false, true])
         {

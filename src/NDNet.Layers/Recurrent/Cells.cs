@@ -10,7 +10,7 @@ public sealed class RNN : RecurrentLayer
     /// <param name="numLayers">How many layers are stacked.</param>
     /// <param name="options">Directions, activation, state and truncation.</param>
     public RNN(int inputSize, int hiddenSize, int numLayers = 1, RNNOptions? options = null)
-        : base(inputSize, hiddenSize, numLayers, options ??= new(), new(Op.Rnn, 1, new(("truncate", options.BpttTruncate)))) =>
+        : base(inputSize, hiddenSize, numLayers, options ??= new(), new(RecurrentOps.Rnn, 1, new(("truncate", options.BpttTruncate)))) =>
         Require(options.BpttTruncate is null or >= 0, $"RNN: bptt_truncate must not be negative, got {options.BpttTruncate}.");
 }
 
@@ -23,7 +23,7 @@ public sealed class LSTM : RecurrentLayer
     /// <param name="options">Directions, activations, state and peepholes.</param>
     public LSTM(int inputSize, int hiddenSize, int numLayers = 1, LSTMOptions? options = null)
         : base(inputSize, hiddenSize, numLayers, options ??= new(), new(
-            Op.Lstm, 4, new(("gate_activation", options.GateActivation), ("peephole", options.Peephole))))
+            RecurrentOps.Lstm, 4, new(("gate_activation", options.GateActivation), ("peephole", options.Peephole))))
     {
     }
 }
@@ -37,7 +37,7 @@ public sealed class GRU : RecurrentLayer
     /// <param name="options">Directions, activations, state and the form of the reset.</param>
     public GRU(int inputSize, int hiddenSize, int numLayers = 1, GRUOptions? options = null)
         : base(inputSize, hiddenSize, numLayers, options ??= new(), new(
-            Op.Gru, 3,
+            RecurrentOps.Gru, 3,
             new(("gate_activation", options.GateActivation), ("reset_after", options.ResetAfter), ("diagonal", options.Diagonal))))
     {
     }

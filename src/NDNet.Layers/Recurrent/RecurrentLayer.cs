@@ -33,8 +33,8 @@ public abstract class RecurrentLayer : Layer
         Require(
             !(options.Stateful && options.Bidirectional),
             $"{Kind}: a bidirectional layer cannot be stateful, as its backward half would need the next call's input.");
-        _ = NamedCurve.Find(options.Activation);
-        _ = cell.Settings.Has("gate_activation") ? NamedCurve.Find(cell.Settings.Text("gate_activation")) : null;
+        _ = NamedActivation.Find(options.Activation);
+        _ = cell.Settings.Has("gate_activation") ? NamedActivation.Find(cell.Settings.Text("gate_activation")) : null;
         (InputSize, HiddenSize, NumLayers) = (inputSize, hiddenSize, numLayers);
         (_options, _cell, Memory.IsStateful) = (options, cell, options.Stateful);
         int rows = cell.Gates * hiddenSize;
@@ -45,10 +45,10 @@ public abstract class RecurrentLayer : Layer
             {
                 AddParameter(name + Suffix(index), name switch
                 {
-                    "weight_ih" => Initial.Uniform([rows, features], hiddenSize),
-                    "weight_hh" when !cell.Settings.Flag("diagonal") => Initial.Uniform([rows, hiddenSize], hiddenSize),
-                    "weight_ch" => Initial.Constant([3 * hiddenSize], 0.0),
-                    _ => Initial.Uniform([rows], hiddenSize),
+                    "weight_ih" => DefaultInit.Uniform([rows, features], hiddenSize),
+                    "weight_hh" when !cell.Settings.Flag("diagonal") => DefaultInit.Uniform([rows, hiddenSize], hiddenSize),
+                    "weight_ch" => DefaultInit.Constant([3 * hiddenSize], 0.0),
+                    _ => DefaultInit.Uniform([rows], hiddenSize),
                 });
             }
         }

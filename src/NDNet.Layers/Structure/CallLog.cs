@@ -39,7 +39,7 @@ internal sealed class CallLog
         // Asking for the id makes anew a view whose root was written to, and those nodes must come before the position is read.
         NDarray Distinct(NDarray array) => array.Value.Recorder is not null && seen.Add(trace.IdOf(array.Value))
             ? array
-            : Distinct(NDarray.Apply(Ops.Op.Alias, Ops.Attributes.None, array.Value));
+            : Distinct(NDarray.Apply(Ops.ViewOps.Alias, Ops.Attributes.None, array.Value));
 
         int[] Ids(NDarray[] arrays) => Array.ConvertAll(arrays, array => trace.IdOf(array.Value));
     }

@@ -1,5 +1,4 @@
 using NDNet.Autograd;
-using NDNet.Kernels;
 using NDNet.Ops;
 
 namespace NDNet.Layers;
@@ -25,13 +24,13 @@ internal sealed class Carries(int? batch = null)
 
     /// <summary>The state that a layer left under a key, or on its first call zeros like the given ones.</summary>
     public static NDarray Read(Layer layer, string key, NDarray zeros) => ModelView.Current?.Log is not null
-        ? NDarray.Apply(Op.CarryIn, new(("key", key)), zeros.Value)
+        ? NDarray.Apply(SequenceOps.CarryIn, new(("key", key)), zeros.Value)
         : NDarray.Of(Of(layer).Get((layer.Memory, key), zeros.Value.Spec));
 
     /// <summary>Leaves state for the layer's next call, without gradient. A plan writes it once its step has succeeded.</summary>
     public static NDarray Write(Layer layer, string key, NDarray next) => ModelView.Current?.Log is not null
-        ? NDarray.Apply(Op.CarryOut, new(("key", key)), next.Value)
-        : NDarray.Apply(Op.NextState, Attributes.None, Of(layer).Get((layer.Memory, key), next.Value.Spec), next.Value);
+        ? NDarray.Apply(SequenceOps.CarryOut, new(("key", key)), next.Value)
+        : NDarray.Apply(SequenceOps.NextState, Attributes.None, Of(layer).Get((layer.Memory, key), next.Value.Spec), next.Value);
 
     public Value Get((LayerMemory, string) name, Storage.Spec spec)
     {

@@ -1,6 +1,5 @@
 using System.Runtime.CompilerServices;
 using NDNet.Autograd;
-using NDNet.Kernels;
 using NDNet.Ops;
 using NDNet.Storage;
 
@@ -113,19 +112,19 @@ internal static class LayerCall
         Value value = Promotion.To(array.DType.IsFloat() ? floatType ?? array.DType : array.DType, array);
         if (mark && value.DType.IsFloat())
         {
-            Value alias = Engine.Apply(Op.Alias, Attributes.None, value)[0];
+            Value alias = Engine.Apply(ViewOps.Alias, Attributes.None, value)[0];
             if (alias.Producer is null)
             {
                 // A write to the input must not leave this history on the caller's array.
                 alias.Link = null;
-                TapeNode.Record(Op.Alias, Attributes.None, [value], [alias]);
+                TapeNode.Record(ViewOps.Alias, Attributes.None, [value], [alias]);
             }
 
             return alias;
         }
 
         // Another model's parameter is fair as an input.
-        return value.IsLayerState ? Engine.Apply(Op.Alias, Attributes.None, value)[0] : value;
+        return value.IsLayerState ? Engine.Apply(ViewOps.Alias, Attributes.None, value)[0] : value;
     }
 
     /// <summary>An output with the history that it has now, which a later in-place write would replace.</summary>

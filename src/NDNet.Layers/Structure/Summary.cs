@@ -12,7 +12,7 @@ internal static class Summary
     {
         var specs = example.Arrays.Length > 0 || model.InputNames(Arguments.Forward).Count == 0 ? [.. example.Specs]
             : StoredModel.Of(model) is { } stored ? stored.ExampleSpecs(stored.Entry(Arguments.Forward))
-            : throw Kernels.Errors.Value($"summary: a model that was not loaded from a file needs an example input.");
+            : throw Errors.Value($"summary: a model that was not loaded from a file needs an example input.");
         var trace = ModelTrace.Of(model, example, specs, training: false);
         var owners = Owners(trace.Inventory);
         List<string[]> cells = [["Layer", "Type", "Output shape", "Parameters", ""]];

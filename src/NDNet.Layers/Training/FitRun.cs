@@ -21,7 +21,7 @@ internal sealed class FitRun : IDisposable
     private readonly EarlyStopping? _stopping;
     private readonly IEnumerator<FitProgress?> _work;
     private Checkpoint? _checkpoint;
-    private Pass _epoch;
+    private BatchLoop _epoch;
     private bool _begun;
 
     /// <summary>False while a checkpoint would catch an epoch's end or a callback half done.</summary>
@@ -133,7 +133,7 @@ internal sealed class FitRun : IDisposable
                 break;
             }
 
-            Pass? check = Validate();
+            BatchLoop? check = Validate();
             foreach (bool _ in check?.Walk(null) ?? [])
             {
                 yield return null;
@@ -168,7 +168,7 @@ internal sealed class FitRun : IDisposable
         _begun = _settled = true;
     }
 
-    private FitProgress EndEpoch(Pass? check)
+    private FitProgress EndEpoch(BatchLoop? check)
     {
         _settled = false;
         OrderedDictionary<string, double> measures = _epoch.Means();
@@ -220,7 +220,7 @@ internal sealed class FitRun : IDisposable
 
     private bool Anyone(bool says) => _trainer.Replicas?.Any(says) ?? says;
 
-    private Pass NewEpoch() => new(_trainer, _training, _data, _options.BatchSize);
+    private BatchLoop NewEpoch() => new(_trainer, _training, _data, _options.BatchSize);
 
-    private Pass? Validate() => _validation is null ? null : new(_trainer, _evaluation, _validation, _options.BatchSize);
+    private BatchLoop? Validate() => _validation is null ? null : new(_trainer, _evaluation, _validation, _options.BatchSize);
 }

@@ -1,5 +1,3 @@
-using NDNet.Kernels;
-
 namespace NDNet.Layers;
 
 /// <summary>A function of a model's outputs and the targets that gives one number: a loss, or a metric's mean over a batch.</summary>

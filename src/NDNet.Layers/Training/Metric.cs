@@ -1,5 +1,4 @@
 using System.Globalization;
-using NDNet.Kernels;
 using NDNet.Ops;
 
 namespace NDNet.Layers;
@@ -96,7 +95,7 @@ public sealed class Metric
             $"{name}: expected scores for at least {Math.Max(k, 2)} classes, in shape (N, C, ...), got {prediction.Shape}.");
         int classes = prediction.Shape[1];
         NDarray labels = Labels(prediction, target, name).ExpandDims(1), kept = Kept(labels);
-        labels = NDarray.Apply(Op.ClassLabels, new(("classes", classes)), ND.Where(kept, labels, 0).Value);
+        labels = NDarray.Apply(LabelOps.ClassLabels, new(("classes", classes)), ND.Where(kept, labels, 0).Value);
         NDarray own = prediction.TakeAlongAxis(labels, 1);
         NDarray places = ND.Arange(0, classes, 1).Reshape([classes, .. Enumerable.Repeat(1, prediction.Rank - 2)]);
         NDarray ahead = ND.Where(ND.Less(places, labels), ND.GreaterEqual(prediction, own), (NDarray)ND.Greater(prediction, own));

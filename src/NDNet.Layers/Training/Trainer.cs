@@ -103,22 +103,22 @@ public sealed class Trainer
     /// <param name="metrics">Names such as "accuracy", or metrics of your own.</param>
     /// <param name="batchSize">How many rows are computed at once.</param>
     public IReadOnlyDictionary<string, double> Evaluate(
-        NDarray x, NDarray y, IEnumerable<Metric>? metrics = null, int batchSize = Pass.EvaluationBatch) =>
+        NDarray x, NDarray y, IEnumerable<Metric>? metrics = null, int batchSize = BatchLoop.EvaluationBatch) =>
         Evaluate([x], y, metrics, batchSize);
 
     /// <summary>As <see cref="Evaluate(NDarray, NDarray, IEnumerable{Metric}?, int)"/>, for a model with several inputs.</summary>
     public IReadOnlyDictionary<string, double> Evaluate(
-        IReadOnlyList<NDarray> x, NDarray y, IEnumerable<Metric>? metrics = null, int batchSize = Pass.EvaluationBatch) =>
+        IReadOnlyList<NDarray> x, NDarray y, IEnumerable<Metric>? metrics = null, int batchSize = BatchLoop.EvaluationBatch) =>
         Evaluate(new Examples(x, y).Data, metrics, batchSize);
 
     /// <summary>As <see cref="Evaluate(NDarray, NDarray, IEnumerable{Metric}?, int)"/>, on batches.</summary>
     public IReadOnlyDictionary<string, double> Evaluate(IEnumerable<Examples> batches, IEnumerable<Metric>? metrics = null) =>
-        Evaluate(BatchStream.Of(batches), metrics, Pass.EvaluationBatch);
+        Evaluate(BatchStream.Of(batches), metrics, BatchLoop.EvaluationBatch);
 
     internal double Step(Arguments x, NDarray[] y) =>
         Step([.. x.Arrays.Concat(y).Select(array => Promotion.Given(array).Value)], y.Length, x.Names);
 
-    internal Pass BeginEvaluation(IData data, IEnumerable<Metric> metrics, int batchSize) =>
+    internal BatchLoop BeginEvaluation(IData data, IEnumerable<Metric> metrics, int batchSize) =>
         new(this, Runner(metrics, training: false), data, batchSize);
 
     internal StepRunner Runner(IEnumerable<Metric> metrics, bool training)
@@ -203,7 +203,7 @@ public sealed class Trainer
 
     private OrderedDictionary<string, double> Evaluate(IData data, IEnumerable<Metric>? metrics, int batchSize)
     {
-        using Pass pass = BeginEvaluation(data, metrics ?? [], batchSize);
+        using BatchLoop pass = BeginEvaluation(data, metrics ?? [], batchSize);
         pass.Advance(TimeSpan.MaxValue);
         return pass.Means();
     }

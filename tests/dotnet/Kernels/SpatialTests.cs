@@ -62,7 +62,7 @@ public class SpatialTests
     public void ResizingHasOnnxsModes(string mode, string coordinates, double scale, double[] expected)
     {
         var attributes = new Attributes(("scale_down", 1.0), ("scale_across", scale), ("mode", mode), ("coordinates", coordinates));
-        Grid.Of(Row(expected)).AssertMatches(NDarray.Apply(Op.Resize2D, attributes, Row(0, 1, 2, 3).Value), mode, 1e-14);
+        Grid.Of(Row(expected)).AssertMatches(NDarray.Apply(ResamplingOps.Resize2D, attributes, Row(0, 1, 2, 3).Value), mode, 1e-14);
     }
 
     [Theory]
@@ -72,14 +72,14 @@ public class SpatialTests
     {
         Attributes attributes = OneCellBefore(dilation: 2)
             .With("kernel", new Pair(1, 2).ToArray()).With("ceil_mode", true).With("count_include_pad", countsPadding);
-        Grid.Of(Row(first, 3, 4)).AssertMatches(NDarray.Apply(Op.AvgPool2D, attributes, Row(1, 2, 3, 4, 5).Value));
+        Grid.Of(Row(first, 3, 4)).AssertMatches(NDarray.Apply(ResamplingOps.AvgPool2D, attributes, Row(1, 2, 3, 4, 5).Value));
     }
 
     [Fact]
     public void ATransposedConvolutionTakesUnevenPadding()
     {
         Attributes attributes = OneCellBefore(dilation: 1).With("output_padding", new Pair(0, 1).ToArray()).With("groups", 1);
-        NDarray y = NDarray.Apply(Op.ConvTranspose2D, attributes, Row(1, 2).Value, Row(1, 10, 100).Value);
+        NDarray y = NDarray.Apply(ConvolutionOps.ConvTranspose2D, attributes, Row(1, 2).Value, Row(1, 10, 100).Value);
         Grid.Of(Row(10, 102, 20, 200, 0)).AssertMatches(y);
     }
 

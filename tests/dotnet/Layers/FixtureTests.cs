@@ -43,12 +43,12 @@ public class FixtureTests
             .SkipWhile(line => line != "## Ops").Skip(1).TakeWhile(line => !line.StartsWith("## ", StringComparison.Ordinal))
             .Select(line => line.Split('|', StringSplitOptions.TrimEntries)).Where(cells => cells is [_, ['`', ..], _, _, _, _])
             .SelectMany(cells => Quoted(cells[1]).Select(name => (Name: name, Cells: cells))).ToDictionary();
-        Assert.Equal(Op.Stored.Keys.Order(), rows.Keys.Order());
+        Assert.Equal(OpCatalogue.Stored.Keys.Order(), rows.Keys.Order());
 
         ILookup<string, string> attributes = Fixtures.Nodes
             .SelectMany(node => node.Attributes.Select(item => (Op: node.Op.Name, item.Name)))
             .ToLookup(use => use.Op, use => use.Name);
-        Assert.All(Op.Stored.Values, op =>
+        Assert.All(OpCatalogue.Stored.Values, op =>
         {
             var ((least, most), cells) = (op.Inputs, rows[op.Name]);
             string count = least == most ? $"{least}" : most == int.MaxValue ? $"{least}+" : $"{least}–{most}";

@@ -98,7 +98,7 @@ internal sealed record ForgedNode(Op Op, Attributes Attributes, Spec[] Inputs)
             "forward", [Signature(input.Value.Spec)], [Signature(Outputs()?[result] ?? input.Value.Spec)],
             new Dictionary<string, int>(), new([node], [new("", 0, 0, 1, [0], [1 + result])]), null, null);
         StoredTensorInfo[] tensors = [.. arrays.Select((array, i) =>
-            new StoredTensorInfo($"t{i}", array.DType.IsFloat() && (Op != Op.BatchNorm || i < 3), false, null))];
+            new StoredTensorInfo($"t{i}", array.DType.IsFloat() && (Op != BatchNormOps.BatchNorm || i < 3), false, null))];
 
         JsonNode written = JsonNode.Parse(DescriptionWriter.Write(new Description(null, [], tensors, [entry])))!;
         Forgery forgery = new Forgery(Blank).With("entries", written["entries"]!.ToJsonString())

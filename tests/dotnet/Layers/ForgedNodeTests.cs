@@ -22,7 +22,7 @@ public class ForgedNodeTests
             .ToLookup(item => item.Name, item => item.Value);
         var random = new Random(1);
         List<string> faults = [];
-        foreach (Op op in Op.Stored.Values.OrderBy(op => op.Name, StringComparer.Ordinal))
+        foreach (Op op in OpCatalogue.Stored.Values.OrderBy(op => op.Name, StringComparer.Ordinal))
         {
             ForgedNode[] own = [.. uses.Where(use => use.Op == op).DistinctBy(use => use.ToString())];
             Assert.True(own.Length > 0, $"No fixture has '{op.Name}'. Run tests/python/format_fixtures.py.");

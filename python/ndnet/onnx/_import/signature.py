@@ -65,7 +65,7 @@ def _failure(
         (x.dtype, [sizes[a] if isinstance(a, str) else a for a in x.axes or ()]) for x in inputs
     ]
     try:
-        call("ImportFacade.Rehearse", model, specs)
+        call("ImportFacade.DryRun", model, specs)
     except NeedsDataError:
         raise
     except (ValueError, MemoryError) as error:

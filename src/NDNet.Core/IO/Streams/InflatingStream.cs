@@ -1,5 +1,4 @@
 using System.IO.Compression;
-using NDNet.Kernels;
 
 namespace NDNet.IO;
 

@@ -27,7 +27,7 @@ internal static unsafe class Conversion
     }
 
     public static RowFunction ToBool<TFrom>()
-        where TFrom : unmanaged, INumber<TFrom> => Rows.Test<TFrom, NonZero>();
+        where TFrom : unmanaged, INumber<TFrom> => RowLoops.Test<TFrom, NonZero>();
 
     /// <summary>1 for any byte but 0.</summary>
     public static RowFunction FromBool<TTo>()

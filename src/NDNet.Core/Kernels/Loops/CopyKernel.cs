@@ -16,10 +16,10 @@ internal static unsafe class CopyKernel
             }
         }
 
-        return new Rows(size, new StridedLoop(lengths, [toStrides, fromStrides]));
+        return new RowCopy(size, new StridedLoop(lengths, [toStrides, fromStrides]));
     }
 
-    private sealed class Rows(int size, StridedLoop loop) : Kernel
+    private sealed class RowCopy(int size, StridedLoop loop) : Kernel
     {
         public override int Parts(int threads) => PartsFor(loop.Count, loop.Count, threads);
 

@@ -32,12 +32,12 @@ internal abstract class CellPass<T>
 }
 
 /// <summary>A pass of a cell with gates σ and an activation φ.</summary>
-internal abstract unsafe class GatedPass<T>(Curve<T> gate, Curve<T> squash) : CellPass<T>
+internal abstract unsafe class GatedPass<T>(ActivationFunction<T> gate, ActivationFunction<T> squash) : CellPass<T>
     where T : unmanaged, INumber<T>
 {
-    protected Curve<T> Gate { get; } = gate;
+    protected ActivationFunction<T> Gate { get; } = gate;
 
-    protected Curve<T> Squash { get; } = squash;
+    protected ActivationFunction<T> Squash { get; } = squash;
 
     protected bool KeepsValues { get; } = gate.ForgetsInput && squash.ForgetsInput;
 
@@ -47,17 +47,17 @@ internal abstract unsafe class GatedPass<T>(Curve<T> gate, Curve<T> squash) : Ce
 
     /// <summary>For the backward pass: makes sure that some blocks of <see cref="Values"/> are there.</summary>
     [MethodImpl(Kernel.Inline)]
-    protected void Recall(in CellRow<T> r, Curve<T> curve, long block, long blocks)
+    protected void Recall(in CellRow<T> r, ActivationFunction<T> activation, long block, long blocks)
     {
         if (!KeepsValues)
         {
-            curve.Values(r.Work + block * r.Hidden, r.Gates + block * r.Hidden, blocks * r.Hidden);
+            activation.Values(r.Work + block * r.Hidden, r.Gates + block * r.Hidden, blocks * r.Hidden);
         }
     }
 }
 
 /// <summary>h′ = φ(a).</summary>
-internal sealed unsafe class PlainCell<T>(Curve<T> squash) : CellPass<T>
+internal sealed unsafe class PlainCell<T>(ActivationFunction<T> squash) : CellPass<T>
     where T : unmanaged, INumber<T>
 {
     [MethodImpl(Kernel.Hot)]
@@ -73,7 +73,7 @@ internal sealed unsafe class PlainCell<T>(Curve<T> squash) : CellPass<T>
 }
 
 /// <summary>Blocks i, f, g, o: c′ = σ(f)·c + σ(i)·φ(g) and h′ = σ(o)·φ(c′). The peepholes are added into the blocks for good.</summary>
-internal sealed unsafe class LstmCell<T>(Curve<T> gate, Curve<T> squash) : GatedPass<T>(gate, squash)
+internal sealed unsafe class LstmCell<T>(ActivationFunction<T> gate, ActivationFunction<T> squash) : GatedPass<T>(gate, squash)
     where T : unmanaged, INumber<T>
 {
     [MethodImpl(Kernel.Hot)]
@@ -135,7 +135,8 @@ internal sealed unsafe class LstmCell<T>(Curve<T> gate, Curve<T> squash) : Gated
 /// Blocks r, z, n and a fourth: h′ = σ(z)·h + (1 − σ(z))·φ(n). If the reset comes after the product, the fourth block holds
 /// Uₙh + bₕₙ, and σ(r) times that is added into n for good. If it comes before, n is complete already.
 /// </summary>
-internal sealed unsafe class GruCell<T>(Curve<T> gate, Curve<T> squash, bool resetAfter) : GatedPass<T>(gate, squash)
+internal sealed unsafe class GruCell<T>(ActivationFunction<T> gate, ActivationFunction<T> squash, bool resetAfter)
+    : GatedPass<T>(gate, squash)
     where T : unmanaged, INumber<T>
 {
     [MethodImpl(Kernel.Hot)]
@@ -184,7 +185,7 @@ internal sealed unsafe class GruCell<T>(Curve<T> gate, Curve<T> squash, bool res
 }
 
 /// <summary>A GRU's first pass where the reset comes before the product: the fourth block becomes σ(r)·h.</summary>
-internal sealed unsafe class GruReset<T>(Curve<T> gate, Curve<T> squash) : GatedPass<T>(gate, squash)
+internal sealed unsafe class GruReset<T>(ActivationFunction<T> gate, ActivationFunction<T> squash) : GatedPass<T>(gate, squash)
     where T : unmanaged, INumber<T>
 {
     [MethodImpl(Kernel.Hot)]

@@ -33,7 +33,7 @@ internal sealed class UnaryOp<TFunction>(string name, Domain domain, params Func
     where TFunction : IUnary
 {
     protected override Operand[] LowerNumber<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
-        [e.Map(Rows.Unary<T, TFunction>(), y[0], x)];
+        [e.Map(RowLoops.Unary<T, TFunction>(), y[0], x)];
 }
 
 internal sealed class BinaryOp<TFunction>(string name, Domain domain, Func<Backward, Term>[] gradients, bool stored = true)
@@ -41,14 +41,16 @@ internal sealed class BinaryOp<TFunction>(string name, Domain domain, Func<Backw
     where TFunction : IBinary
 {
     protected override Operand[] LowerNumber<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
-        [e.Map(x[0].DType == DType.Bool ? Rows.Binary<byte, Functions.OfBools<TFunction>>() : Rows.Binary<T, TFunction>(), y[0], x)];
+        [e.Map(
+            x[0].DType == DType.Bool ? RowLoops.Binary<byte, Functions.OfBools<TFunction>>() : RowLoops.Binary<T, TFunction>(),
+            y[0], x)];
 }
 
 internal sealed class IntegerBinaryOp<TFunction>(string name) : ElementwiseOp(name, 2, Domain.Integer, [])
     where TFunction : IIntegerBinary
 {
     protected override Operand[] LowerInteger<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
-        [e.Map(Rows.IntegerBinary<T, TFunction>(), y[0], x)];
+        [e.Map(RowLoops.IntegerBinary<T, TFunction>(), y[0], x)];
 }
 
 /// <summary>A function with one scalar form for floats and another for integers.</summary>
@@ -56,10 +58,10 @@ internal class TwoFormOp<TFunction>(string name, Func<Backward, Term>[] gradient
     where TFunction : IScalarBinary, IIntegerBinary
 {
     protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
-        [e.Map(Rows.ScalarBinary<T, TFunction>(), y[0], x)];
+        [e.Map(RowLoops.ScalarBinary<T, TFunction>(), y[0], x)];
 
     protected override Operand[] LowerInteger<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
-        [e.Map(Rows.IntegerBinary<T, TFunction>(), y[0], x)];
+        [e.Map(RowLoops.IntegerBinary<T, TFunction>(), y[0], x)];
 }
 
 internal sealed class PredicateOp<TFunction>(string name) : ElementwiseOp(name, 1, Domain.All, [])
@@ -68,7 +70,7 @@ internal sealed class PredicateOp<TFunction>(string name) : ElementwiseOp(name, 
     protected override DType Result(DType input) => DType.Bool;
 
     protected override Operand[] LowerNumber<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
-        [e.Map(Rows.Test<T, TFunction>(), y[0], x)];
+        [e.Map(RowLoops.Test<T, TFunction>(), y[0], x)];
 }
 
 internal sealed class ScalarBinaryOp<TFunction>(string name, Func<Backward, Term>[] gradients)
@@ -76,7 +78,7 @@ internal sealed class ScalarBinaryOp<TFunction>(string name, Func<Backward, Term
     where TFunction : IScalarBinary
 {
     protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
-        [e.Map(Rows.ScalarBinary<T, TFunction>(), y[0], x)];
+        [e.Map(RowLoops.ScalarBinary<T, TFunction>(), y[0], x)];
 }
 
 internal sealed class ComparisonOp<TFunction>(string name) : ElementwiseOp(name, 2, Domain.All, [])
@@ -85,7 +87,9 @@ internal sealed class ComparisonOp<TFunction>(string name) : ElementwiseOp(name,
     protected override DType Result(DType input) => DType.Bool;
 
     protected override Operand[] LowerNumber<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
-        [e.Map(x[0].DType == DType.Bool ? Rows.Compare<byte, Functions.OfBools<TFunction>>() : Rows.Compare<T, TFunction>(), y[0], x)];
+        [e.Map(
+            x[0].DType == DType.Bool ? RowLoops.Compare<byte, Functions.OfBools<TFunction>>() : RowLoops.Compare<T, TFunction>(),
+            y[0], x)];
 }
 
 /// <summary>f(ca·a, cb·b) in one pass, for the inputs a, b and the scalars ca, cb.</summary>
@@ -100,5 +104,5 @@ internal sealed class ScaledOp<TFunction>(string name, Func<Backward, Term>[] gr
     }
 
     protected override Operand[] LowerNumber<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
-        [e.Map(Rows.Scaled<T, TFunction>(), y[0], x)];
+        [e.Map(RowLoops.Scaled<T, TFunction>(), y[0], x)];
 }

@@ -9,8 +9,8 @@ internal sealed class Conv2DWeightBackwardOp() : Op("conv2d_weight_backward", 2,
 {
     public override void Gradient(Backward b)
     {
-        b.Give(0, () => b.Input(1).Apply(Conv2D, b.Attributes.With("shape", null), b.Grad));
-        b.Give(1, () => b.X.Apply(Conv2DInputBackward, b.Attributes.With("shape", b.Inputs[1].Shape), b.Grad));
+        b.Give(0, () => b.Input(1).Apply(ConvolutionOps.Conv2D, b.Attributes.With("shape", null), b.Grad));
+        b.Give(1, () => b.X.Apply(ConvolutionOps.Conv2DInputBackward, b.Attributes.With("shape", b.Inputs[1].Shape), b.Grad));
     }
 
     protected override Spec[] Infer(Spec[] x, Attributes a)
@@ -54,8 +54,8 @@ internal sealed class Conv2DInputBackwardOp() : Op("conv2d_input_backward", 2, s
 {
     public override void Gradient(Backward b)
     {
-        b.Give(0, () => b.Grad.Apply(Conv2D, b.Attributes.With("shape", null), b.Input(1)));
-        b.Give(1, () => b.X.Apply(Conv2DWeightBackward, b.Attributes.With("shape", b.Inputs[1].Shape), b.Grad));
+        b.Give(0, () => b.Grad.Apply(ConvolutionOps.Conv2D, b.Attributes.With("shape", null), b.Input(1)));
+        b.Give(1, () => b.X.Apply(ConvolutionOps.Conv2DWeightBackward, b.Attributes.With("shape", b.Inputs[1].Shape), b.Grad));
     }
 
     protected override Spec[] Infer(Spec[] x, Attributes a)
@@ -120,7 +120,7 @@ internal sealed class Conv2DInputBackwardOp() : Op("conv2d_input_backward", 2, s
         {
             if (bias is [var vector])
             {
-                e.Copy(pixels, (relu ? e.Apply(Relu, vector) : vector).View([y.Shape[1], 1, 1]));
+                e.Copy(pixels, (relu ? e.Apply(ActivationOps.Relu, vector) : vector).View([y.Shape[1], 1, 1]));
             }
             else
             {

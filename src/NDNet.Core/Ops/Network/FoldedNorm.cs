@@ -17,11 +17,11 @@ internal sealed class FoldedNormOp(Op product) : Op(product.Name, new Arity(6, 7
             int channels = x[1].Shape[0];
             Operand table = BatchNormOp.Coefficients<T>(e, new(1, channels), [.. x[^4..].Select(vector => e.Arrange(vector))], a);
             Operand[] rows = [.. Enumerable.Range(0, 3).Select(row => table.Slice(0, row, 1).View([channels]))];
-            Operand centred = x.Length == 7 ? e.Apply(Subtract, x[2], rows[0]) : e.Apply(Negative, rows[0]);
+            Operand centred = x.Length == 7 ? e.Apply(ArithmeticOps.Subtract, x[2], rows[0]) : e.Apply(ArithmeticOps.Negative, rows[0]);
             return
             [
-                e.Apply(Multiply, x[1], rows[1].View([channels, .. Enumerable.Repeat(1, x[1].Rank - 1)])),
-                e.Apply(Add, e.Apply(Multiply, centred, rows[1]), rows[2]),
+                e.Apply(ArithmeticOps.Multiply, x[1], rows[1].View([channels, .. Enumerable.Repeat(1, x[1].Rank - 1)])),
+                e.Apply(ArithmeticOps.Add, e.Apply(ArithmeticOps.Multiply, centred, rows[1]), rows[2]),
             ];
         });
         return product.Lower(e, [x[0], .. folded], y, a);

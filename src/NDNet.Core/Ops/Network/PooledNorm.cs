@@ -18,7 +18,7 @@ internal sealed class PooledNormOp(bool relu) : Op("pooled_norm", 6, stored: fal
     public static bool Suits(Windows windows) => Array.TrueForAll(
         [windows.Down, windows.Across], w => w.Dilation == 1 && w.Before < w.Size && w.Position(w.Output - 1, 0) < w.Input);
 
-    public override (int Input, int Output)[] Updates(Attributes a) => BatchNorm.Updates(a);
+    public override (int Input, int Output)[] Updates(Attributes a) => BatchNormOps.BatchNorm.Updates(a);
 
     public override void Gradient(Backward b)
     {
@@ -28,8 +28,8 @@ internal sealed class PooledNormOp(bool relu) : Op("pooled_norm", 6, stored: fal
 
     protected override Spec[] Infer(Spec[] x, Attributes a)
     {
-        Spec pooled = MaxPool2D.Check(x[..1], a)[0];
-        return [pooled, .. BatchNorm.Check(x, a)[1..], pooled, pooled];
+        Spec pooled = PoolingOps.MaxPool2D.Check(x[..1], a)[0];
+        return [pooled, .. BatchNormOps.BatchNorm.Check(x, a)[1..], pooled, pooled];
     }
 
     protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a)
@@ -56,8 +56,10 @@ internal sealed class PooledNormBackwardOp(bool relu) : Op("pooled_norm_backward
 
     protected override Spec[] Infer(Spec[] x, Attributes a)
     {
-        Require(MaxPool2DBackward.Check([x[0], x[3]], a.With("shape", x[1].Shape))[0] == x[1] && x[4] == x[0], $"the inputs do not match.");
-        return BatchNormBackward.Check([x[1], x[1], x[2]], a);
+        Require(
+            PoolingOps.MaxPool2DBackward.Check([x[0], x[3]], a.With("shape", x[1].Shape))[0] == x[1] && x[4] == x[0],
+            $"the inputs do not match.");
+        return BatchNormOps.BatchNormBackward.Check([x[1], x[1], x[2]], a);
     }
 
     protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a)
@@ -71,8 +73,9 @@ internal sealed class PooledNormBackwardOp(bool relu) : Op("pooled_norm_backward
         // Each winner gets its own gradient, on top of what the batch's statistics pass to every cell, which is affine in x.
         Operand own = e.Temp(g.Spec, Layout.ChannelsLast), none = e.Fill(e.Temp(corrections.Spec), 0);
         e.Run(new BatchNormKernels<T>.InputGradient(BatchNormOp.GridOf(g.Shape), relu), own, g, picked, coefficients, none);
-        Operand shared = e.Apply(Multiply, corrections.Slice(0, 1, 2, -1), e.Apply(Negative, coefficients.Slice(0, 1, 1)));
-        Operand affine = e.Arrange(e.Apply(Concat, new Attributes(("axis", 0)), coefficients.Slice(0, 0, 1), shared));
+        Operand shared = e.Apply(
+            ArithmeticOps.Multiply, corrections.Slice(0, 1, 2, -1), e.Apply(ArithmeticOps.Negative, coefficients.Slice(0, 1, 1)));
+        Operand affine = e.Arrange(e.Apply(SlicingOps.Concat, new Attributes(("axis", 0)), coefficients.Slice(0, 0, 1), shared));
         Operand result = e.Temp(y[0], Layout.ChannelsLast);
         var start = new BatchNormKernels<T>.Normalize(BatchNormOp.GridOf(shape.With(0, 1)), relu: false);
         e.Run(new MaxPoolGradientKernel<T>(shape[0], shape[1], down, across, start), result, own, winners, images, affine);

@@ -2,11 +2,6 @@ using NDNet.Storage;
 
 namespace NDNet.Ops;
 
-internal abstract partial class Op
-{
-    public static readonly Op ConvTranspose2D = new ConvTranspose2DOp(relu: false);
-}
-
 /// <summary>
 /// The input gradient of the convolution with the same weight and attributes, plus a bias. Inputs: images, a weight of shape
 /// (in, out/groups, kh, kw), and an optional bias. With same, the result is stride times as large.
@@ -17,10 +12,10 @@ internal sealed class ConvTranspose2DOp(bool relu) : Op("conv_transpose2d", new 
 
     public override void Gradient(Backward b)
     {
-        Term g = relu ? b.Grad.Apply(ReluBackward, b.Y) : b.Grad;
+        Term g = relu ? b.Grad.Apply(ActivationOps.ReluBackward, b.Y) : b.Grad;
         b.Give(2, () => g.Sum([0, 2, 3]));
-        b.Give(1, () => b.X.Apply(Conv2DWeightBackward, b.Attributes.With("shape", b.Inputs[1].Shape), g));
-        b.Give(0, () => g.Apply(Conv2D, b.Attributes, b.Input(1)));
+        b.Give(1, () => b.X.Apply(ConvolutionOps.Conv2DWeightBackward, b.Attributes.With("shape", b.Inputs[1].Shape), g));
+        b.Give(0, () => g.Apply(ConvolutionOps.Conv2D, b.Attributes, b.Input(1)));
     }
 
     protected override Spec[] Infer(Spec[] x, Attributes a)

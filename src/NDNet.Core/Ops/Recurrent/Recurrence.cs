@@ -26,8 +26,8 @@ internal sealed class Recurrence
     {
         Kind = kind;
         (Reverse, ResetAfter, Diagonal) = (a.Flag("reverse"), a.Flag("reset_after"), kind == CellKind.Gru && a.Flag("diagonal"));
-        Squash = NamedCurve.Find(a.Text("activation"));
-        Gate = kind == CellKind.Rnn ? Squash : NamedCurve.Find(a.Text("gate_activation"));
+        Squash = NamedActivation.Find(a.Text("activation"));
+        Gate = kind == CellKind.Rnn ? Squash : NamedActivation.Find(a.Text("gate_activation"));
         int count = 3;
         (Bias, Peepholes) = (Next(a.Flag("bias"), 2), Next(kind == CellKind.Lstm && a.Flag("peephole"), 1));
         (State, Lengths) = (Next(a.Flag("state"), States), Next(a.Flag("lengths"), 1));
@@ -103,9 +103,9 @@ internal sealed class Recurrence
         new(2, 1, Block(ResetAfter ? 3 : 2), ResetAfter ? new(LoopOperand.H) : Block(3), LoopOperand.SecondWeight),
     ];
 
-    private NamedCurve Squash { get; }
+    private NamedActivation Squash { get; }
 
-    private NamedCurve Gate { get; }
+    private NamedActivation Gate { get; }
 
     /// <summary>The steps of a (steps + 1, batch, hidden) history from which a step starts, or else those at which one ends.</summary>
     public Operand Before(Operand history, bool before = true) => history.Slice(0, Reverse == before ? 1 : 0, Steps);
@@ -134,7 +134,7 @@ internal sealed class Recurrence
 
     /// <summary>Contiguous, and zero past each row's length. Padding may hold anything, and NaN times a zero gradient is NaN.</summary>
     public static Operand Masked(Emitter e, Operand timeMajor, Operand? mask) =>
-        e.Arrange(mask is { } within ? e.Apply(Op.Where, within, timeMajor, e.Constant(timeMajor.DType, 0)) : timeMajor);
+        e.Arrange(mask is { } within ? e.Apply(ConversionOps.Where, within, timeMajor, e.Constant(timeMajor.DType, 0)) : timeMajor);
 
     /// <summary>The products of the links, forward or transposed, each with its weight as it wants it.</summary>
     public unsafe (Stage<T> Stage, Operand Weight)[] Products<T>(Emitter e, Operand weight, bool backward, int rowsEach = 1)

@@ -3,7 +3,7 @@ using NDNet.Storage;
 
 namespace NDNet.Ops;
 
-internal abstract partial class Op
+internal static class RecurrentOps
 {
     public static readonly Op Rnn = new RecurrentOp("rnn", CellKind.Rnn);
     public static readonly Op Lstm = new RecurrentOp("lstm", CellKind.Lstm);
@@ -102,7 +102,7 @@ internal sealed class RecurrentOp(string name, CellKind kind) : Op(name, new Ari
 
         Operand Joined(Operand ofInput, Operand ofState)
         {
-            Operand sum = e.Arrange(e.Apply(Add, ofInput, ofState));
+            Operand sum = e.Arrange(e.Apply(ArithmeticOps.Add, ofInput, ofState));
             if (apart)
             {
                 e.Copy(r.Blocks(sum, 2), r.Blocks(ofInput, 2));
@@ -150,9 +150,9 @@ internal sealed class RecurrentBackwardOp(string name, CellKind kind) : Op(name,
         List<Operand> gradients =
         [
             a.Flag("input_gradient")
-                ? e.Apply(MatMul, projected, x[1]).View([r.Steps, r.Batch, x[0].Shape[2]]).Permute(1, 0, 2)
+                ? e.Apply(MatMulOps.MatMul, projected, x[1]).View([r.Steps, r.Batch, x[0].Shape[2]]).Permute(1, 0, 2)
                 : e.Constant(d.DType, 0).BroadcastTo(y[0].Shape),
-            e.Apply(MatMul, input.Permute(1, 0), projected).Permute(1, 0),
+            e.Apply(MatMulOps.MatMul, input.Permute(1, 0), projected).Permute(1, 0),
             Join(r.Links.Select(link => Outer(link, link.From.Operand == LoopOperand.H ? before : r.Blocks(r.Flat(saved[0]), 3)))),
         ];
         if (r.Bias is not null)
@@ -165,7 +165,8 @@ internal sealed class RecurrentBackwardOp(string name, CellKind kind) : Op(name,
         {
             // The gates i and f peep at the cell before the step, and o at the cell after it.
             int[] gates = [0, 1, 3];
-            gradients.Add(Join(gates.Select(gate => Total(e.Apply(Multiply, r.Blocks(d, gate), r.Flat(r.Before(saved[2], gate < 3)))))));
+            gradients.Add(Join(
+                gates.Select(gate => Total(e.Apply(ArithmeticOps.Multiply, r.Blocks(d, gate), r.Flat(r.Before(saved[2], gate < 3)))))));
         }
 
         return [.. gradients, .. r.State is null ? [] : states];
@@ -173,12 +174,13 @@ internal sealed class RecurrentBackwardOp(string name, CellKind kind) : Op(name,
         Operand Served(Operand gates, Link link) => r.Blocks(gates, link.To.Column / r.Hidden, link.Blocks);
 
         Operand Outer(Link link, Operand from) => r.Diagonal
-            ? Join(Enumerable.Range(0, link.Blocks).Select(block => Total(e.Apply(Multiply, r.Blocks(Served(d, link), block), from))))
-            : e.Apply(MatMul, Served(d, link).Permute(1, 0), from);
+            ? Join(Enumerable.Range(0, link.Blocks)
+                .Select(block => Total(e.Apply(ArithmeticOps.Multiply, r.Blocks(Served(d, link), block), from))))
+            : e.Apply(MatMulOps.MatMul, Served(d, link).Permute(1, 0), from);
 
         Operand Total(Operand rows) => e.Sum(rows, 0);
 
-        Operand Join(IEnumerable<Operand> parts) => e.Apply(Concat, new Attributes(("axis", 0)), [.. parts]);
+        Operand Join(IEnumerable<Operand> parts) => e.Apply(SlicingOps.Concat, new Attributes(("axis", 0)), [.. parts]);
     }
 
     /// <summary>Goes back through time. Returns the gradient of the gates, and that of each initial state.</summary>

@@ -3,7 +3,7 @@ using NDNet.Storage;
 
 namespace NDNet.Ops;
 
-internal abstract partial class Op
+internal static class SequenceOps
 {
     public static readonly Op SequenceMask = new SequenceMaskOp();
 

@@ -2,7 +2,6 @@ using System.Buffers.Binary;
 using System.Globalization;
 using System.IO.Hashing;
 using System.Text;
-using NDNet.Kernels;
 using NDNet.Storage;
 
 namespace NDNet.Layers;

@@ -1,5 +1,4 @@
 using System.Text.Json;
-using NDNet.Kernels;
 using NDNet.Storage;
 using static NDNet.Layers.JsonFields;
 

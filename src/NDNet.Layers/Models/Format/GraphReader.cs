@@ -1,5 +1,4 @@
 using System.Text.Json;
-using NDNet.Kernels;
 using NDNet.Ops;
 using static NDNet.Layers.JsonFields;
 
@@ -61,7 +60,7 @@ internal sealed class GraphReader(HashSet<string> layers, IReadOnlyDictionary<st
     private static Op Operation(JsonElement node)
     {
         var (name, version) = (Text(node, "op"), Whole(node, "version"));
-        Op? op = Op.Find(name);
+        Op? op = OpCatalogue.Find(name);
         Expect(op is not null, $"The model uses the op '{name}', which this release of NDNet does not have. Upgrade NDNet.");
         Expect(
             version >= 1 && version <= op.Version,

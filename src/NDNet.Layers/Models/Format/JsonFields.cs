@@ -1,5 +1,4 @@
 using System.Text.Json;
-using NDNet.Kernels;
 
 namespace NDNet.Layers;
 

@@ -126,7 +126,8 @@ internal sealed class GraphFitting(TensorNames tensors)
             DType dtype = First.Captured[source].DType;
             Formula value = Fit([.. _traces.Select(trace => Plain(trace.Captured[source]))], $"a number given to {node.Op.Title}");
             _nodes.Add(new(
-                Op.Full, path, [], [_count], [("shape", Formula.ListOf([])), ("dtype", Formula.Of(dtype.Name())), ("value", value)]));
+                ConversionOps.Full, path, [], [_count],
+                [("shape", Formula.ListOf([])), ("dtype", Formula.Of(dtype.Name())), ("value", value)]));
             return new(_count++);
         }
 
@@ -158,7 +159,7 @@ internal sealed class GraphFitting(TensorNames tensors)
     /// <summary>The formula that follows a layer's mode, if that is what the op's training flag did.</summary>
     private Formula? Mode(Op op, Layer layer, bool flag)
     {
-        bool freezes = op == Op.BatchNorm;
+        bool freezes = op == BatchNormOps.BatchNorm;
         return flag == (First.Training && (!freezes || layer.Trainable))
             ? Formula.Call(freezes ? Formula.TrainingUnfrozen : Formula.Training)
             : null;

@@ -1,6 +1,5 @@
 using System.Text.Json.Nodes;
 using NDNet.Autograd;
-using NDNet.Kernels;
 
 namespace NDNet.Layers;
 
@@ -21,7 +20,7 @@ internal static class ModelWriter
         Description description = Describe(
             model, tensors, Requests(model, examples, options).Select(request => Entry(model, request, tensors, traceTraining: true)));
         string metadata = options.Metadata?.ToJsonString() ?? StoredModel.Of(model)?.Metadata ?? "{}";
-        Rehearse(description, tensors.Tensors, metadata);
+        VerifyRoundTrip(description, tensors.Tensors, metadata);
         if (!options.StoreSample)
         {
             foreach (string name in description.Entries.SelectMany(entry => entry.SampleNames))
@@ -63,7 +62,7 @@ internal static class ModelWriter
     }
 
     /// <summary>No file is written that would not load, or that would not give the model's own answers.</summary>
-    private static void Rehearse(Description description, IReadOnlyDictionary<string, NDarray> tensors, string metadata)
+    private static void VerifyRoundTrip(Description description, IReadOnlyDictionary<string, NDarray> tensors, string metadata)
     {
         try
         {

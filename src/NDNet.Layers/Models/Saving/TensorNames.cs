@@ -1,5 +1,4 @@
 using NDNet.Autograd;
-using NDNet.Kernels;
 
 namespace NDNet.Layers;
 

@@ -21,7 +21,7 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
 
     private bool IsOwner => trainer.Replicas is null or { Rank: 0 };
 
-    public void Write(Pass epoch)
+    public void Write(BatchLoop epoch)
     {
         if (!IsOwner)
         {
@@ -56,7 +56,7 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
     /// <summary>Takes up the run in the file, if there is one. Nothing changes if it is refused.</summary>
     /// <param name="epoch">The pass that comes next.</param>
     /// <param name="epochs">How many epochs the run is to have.</param>
-    public void Resume(Pass epoch, int epochs)
+    public void Resume(BatchLoop epoch, int epochs)
     {
         Require(
             trainer.Replicas is null or { Size: 1 } || !trainer.Model.Inventory.IsStateful,

@@ -15,7 +15,7 @@ internal sealed record BatchStream(IEnumerable<Dataset> Batches, int? Count) : I
     {
         ArgumentNullException.ThrowIfNull(batches);
         return new(
-            batches.Select(batch => batch?.Data ?? throw Kernels.Errors.Value($"A batch is null.")),
+            batches.Select(batch => batch?.Data ?? throw Errors.Value($"A batch is null.")),
             batches.TryGetNonEnumeratedCount(out int count) ? count : null);
     }
 }

@@ -1,0 +1,47 @@
+using NDNet.Storage;
+
+namespace NDNet.Layers;
+
+/// <summary>Holds the inputs of a loaded model to its signature.</summary>
+internal static class InputValidation
+{
+    /// <summary>Checks the inputs' number, shapes and dtypes, and converts them to the signature's dtypes.</summary>
+    public static NDarray[] Convert(StoredModel model, StoredEntry entry, NDarray[] inputs)
+    {
+        Require(
+            inputs.Length == entry.Inputs.Length,
+            $"The model expects {entry.Inputs.Length} inputs ({string.Join(", ", entry.Inputs.Select(input => input.Name))}), "
+                + $"got {inputs.Length}.");
+        var lengths = new Dictionary<string, int>();
+        return [.. entry.Inputs.Zip(inputs, (expected, input) =>
+        {
+            CheckShape(expected, input.Shape, lengths);
+            DType dtype = model.Current(expected.DType);
+            Require(
+                dtype.IsFloat() || DTypes.Promote(input.DType, dtype) == dtype,
+                $"The model expects '{expected.Name}' as {dtype.Name()}, which cannot hold all {input.DType.Name()} values. "
+                    + $"Convert it with astype.");
+            return input.AsType(dtype);
+        })];
+    }
+
+    /// <summary>Whether it looks like a batch of token ids or of sequences that is wrong in its time axis alone.</summary>
+    private static bool DiffersInSteps(ArraySignature expected, Shape shape) =>
+        shape.Count == (expected.DType.IsFloat() ? 3 : 2) && expected.Axes is [_, { Length: { } steps }, ..]
+        && expected.Fits(shape.With(1, steps));
+
+    private static void CheckShape(ArraySignature expected, Shape shape, Dictionary<string, int> lengths)
+    {
+        Require(
+            expected.Fits(shape),
+            $"The model expects '{expected.Name}' of shape {expected.ShapeText}, got {shape}."
+                + $"{(expected.Axes is [_, { Length: { } channels }, _, _] ? Hints.Layout2D(shape, channels) : "")}"
+                + $"{(DiffersInSteps(expected, shape) ? " For any number of steps, save it with dynamic_axes=(0, 1)." : "")}");
+        foreach (var (axis, length) in expected.Axes.Zip(shape))
+        {
+            Require(
+                axis.Name is null || lengths.TryAdd(axis.Name, length) || lengths[axis.Name] == length,
+                $"The axis '{axis.Name}' has length {length} in '{expected.Name}', but {lengths[axis.Name!]} elsewhere in the inputs.");
+        }
+    }
+}

@@ -1,0 +1,186 @@
+using System.Diagnostics;
+using NDNet.Autograd;
+using NDNet.Storage;
+
+namespace NDNet.Layers;
+
+/// <summary>One walk through some data, batch by batch, which averages the measures. It can pause between batches.</summary>
+internal sealed class BatchLoop : IDisposable
+{
+    public const int EvaluationBatch = 256;
+
+    private readonly Trainer _trainer;
+    private readonly StepRunner _runner;
+    private readonly IData _data;
+    private readonly int _batchSize;
+    private IEnumerator<bool>? _walk;
+
+    public BatchLoop(Trainer trainer, StepRunner runner, IData data, int batchSize)
+    {
+        Require(batchSize > 0, $"batch_size must be positive, got {batchSize}.");
+        (_trainer, _runner, _data, _batchSize) = (trainer, runner, data, batchSize);
+        Totals = new double[2 * runner.Scores.Values.Length];
+        if (data is not Dataset set)
+        {
+            Batches = ((BatchStream)data).Count;
+            return;
+        }
+
+        Require(set.Rows > 0, $"There are no rows of data.");
+        Batches = (set.Rows - 1) / batchSize + 1;
+        Require(
+            !trainer.Model.Inventory.IsStateful || Batches == 1 || set.Rows % batchSize == 0,
+            $"A stateful model needs batches of one size, but {set.Rows} rows do not divide into batches of {batchSize}.");
+
+        // One row has no batch statistics, so a lone last row joins the batch before it.
+        if (runner.Trains && Batches > 1 && set.Rows % batchSize == 1
+            && trainer.Model.Inventory.Layers.Exists(entry => entry.Layer.UsesBatchStatistics))
+        {
+            Batches--;
+        }
+    }
+
+    /// <summary>Null if the data do not say.</summary>
+    public int? Batches { get; }
+
+    /// <summary>A stream may run past its own count, or be outlasted by another rank's.</summary>
+    public int MostBatches => _data is Dataset ? Batches!.Value : int.MaxValue;
+
+    /// <summary>The batches behind it. A pass that is resumed starts after them.</summary>
+    public int Done { get; set; }
+
+    /// <summary>For each measure, the weighted sum of its values so far and then the sum of the weights.</summary>
+    public double[] Totals { get; }
+
+    /// <summary>Goes on until the time is up. Returns whether there is more to do.</summary>
+    public bool Advance(TimeSpan time)
+    {
+        long start = Stopwatch.GetTimestamp();
+        _walk ??= Walk(null).GetEnumerator();
+        while (_walk.MoveNext())
+        {
+            if (Stopwatch.GetElapsedTime(start) >= time)
+            {
+                return true;
+            }
+        }
+
+        return false;
+    }
+
+    /// <summary>Pauses after each batch, and says whether it made a step or was only passed over.</summary>
+    public IEnumerable<bool> Walk(RowOrder? order)
+    {
+        _runner.Rewind();
+        bool together = _runner.Trains && _trainer.Replicas is not null;
+        int passed = _data is Dataset ? 0 : Done;
+        foreach (Batch batch in Source(order))
+        {
+            if (passed > 0)
+            {
+                passed--;
+                yield return false;
+                continue;
+            }
+
+            Outcome outcome = batch.Rows > 0 || together ? Run(batch) : Outcome.NoRows;
+            Done++;
+            yield return outcome == Outcome.Done;
+        }
+
+        // One of several ranks may have run out early, and then have counted the others' steps.
+        Require(
+            passed == 0 || _trainer.Replicas is { Size: > 1 },
+            $"fit: the checkpoint is at batch {Done} of an epoch, but the iterable gave only {Done - passed}.");
+        while (together && _data is BatchStream && Run(Batch.None) is not Outcome.Exhausted and var outcome)
+        {
+            Done++;
+            yield return outcome == Outcome.Done;
+        }
+
+        if (!_runner.Trains)
+        {
+            _trainer.Replicas?.Sum(Totals);
+        }
+
+        Require(
+            _data is Dataset || Done > 0 || Totals[1] > 0,
+            $"The iterable gave no batches. It is empty, or it can be gone through only once.");
+    }
+
+    /// <summary>Looks for what would fail later, without changing anything, and pauses often.</summary>
+    /// <param name="source">What the data are called in messages.</param>
+    public IEnumerable<int> Inspect(string source)
+    {
+        if (_data is not Dataset set)
+        {
+            yield break;
+        }
+
+        // A rank with no share of the first batch must find the same faults, or it would go on and wait for the others.
+        Batch first = Source(null).First() is { Rows: > 0 } own ? own : set.Read(0..Math.Min(_batchSize, set.Rows));
+        foreach (LabelRule rule in _runner.Labels(first))
+        {
+            foreach (var (start, rows) in set.Columns[rule.Column].Chunks())
+            {
+                rule.Check(rows, start, source);
+                yield return start;
+            }
+        }
+
+        if (!_runner.Trains)
+        {
+            Run(first);
+        }
+    }
+
+    /// <summary>Each measure's mean so far.</summary>
+    public OrderedDictionary<string, double> Means() =>
+        new(_runner.Names.Select((name, i) => KeyValuePair.Create(name, Totals[2 * i] / Totals[2 * i + 1])));
+
+    public void Dispose() => _walk?.Dispose();
+
+    /// <summary>A rank's share of each batch of a data set, or the whole of each batch of its own stream.</summary>
+    private IEnumerable<Batch> Source(RowOrder? order) => _data is Dataset set
+        ? Enumerable.Range(Done, Batches!.Value - Done).Select(index =>
+        {
+            Range rows = (index * _batchSize)..(index == Batches - 1 ? set.Rows : (index + 1) * _batchSize);
+            return set.Read(_trainer.Replicas is { } replicas ? Share(replicas, rows, index) : rows, order);
+        })
+        : ((BatchStream)_data).Batches.Select(batch => batch.Read(..));
+
+    /// <summary>
+    /// Evaluation deals out whole batches, so that a measure which is no mean comes out as in one process. Carried state
+    /// belongs to its rows, though, which must then stay with one rank.
+    /// </summary>
+    private Range Share(Replicas replicas, Range rows, int index) =>
+        _runner.Trains || _trainer.Model.Inventory.IsStateful ? replicas.Shard(rows)
+        : index % replicas.Size == replicas.Rank ? rows
+        : 0..0;
+
+    private Outcome Run(Batch batch)
+    {
+        Value[] values = batch.Values;
+        bool floats = batch.Rows > 0 && Array.Exists(values[^batch.Targets..], target => target.DType.IsFloat());
+        foreach (LabelRule rule in floats ? _runner.Labels(batch) : [])
+        {
+            if (rule.Column < values.Length && values[rule.Column].DType.IsFloat())
+            {
+                rule.Check(NDarray.Of(values[rule.Column]), 0, "a batch");
+                values[rule.Column] = (Value)values[rule.Column].AsType(DType.Int64);
+            }
+        }
+
+        _runner.TakesLoneRows |= Done > 0;
+        Outcome outcome = _trainer.Run(_runner, values, batch.Targets, batch.Names);
+        Scores scores = _runner.Scores;
+        for (int i = 0; outcome == Outcome.Done && i < scores.Values.Length; i++)
+        {
+            // The mean of no labels is NaN.
+            Totals[2 * i] += scores.Weights[i] == 0 ? 0 : scores.Values[i] * scores.Weights[i];
+            Totals[2 * i + 1] += scores.Weights[i];
+        }
+
+        return outcome;
+    }
+}
