@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING
 from tools.shell import ROOT, run
 
 if TYPE_CHECKING:
-    from ndnet import _dotnet as locator
+    from ndnet._runtime import locator
 else:
     # Loaded by path, because importing the package takes NumPy, which may not be installed yet.
-    _spec = importlib.util.spec_from_file_location("locator", ROOT / "python/ndnet/_dotnet.py")
+    _path = ROOT / "python/ndnet/_runtime/locator.py"
+    _spec = importlib.util.spec_from_file_location("locator", _path)
     locator = importlib.util.module_from_spec(_spec)
     _spec.loader.exec_module(locator)
 

@@ -5,51 +5,46 @@ import typing as _typing
 
 from numpy import bool, float32, float64, int8, int16, int32, int64, uint8, uint16, uint32, uint64
 
-from . import (
-    _bitwise,
-    _constants,
-    _creation,
-    _dtype_functions,
-    _elementwise,
-    _float_parts,
-    _indexing,
-    _manipulation,
-    _namespace,
-    _products,
-    _reductions,
-    _scans,
-    _sorting,
-    _transcendental,
-    _version,
-    distributed,
-    io,
-    nn,
-    optim,
-    random,
+from . import _pickle_names, distributed, io, nn, optim, random
+from ._arrays import (
+    bitwise as _bitwise,
+    constants as _constants,
+    creation as _creation,
+    dtype_functions as _dtype_functions,
+    elementwise as _elementwise,
+    float_parts as _float_parts,
+    indexing as _indexing,
+    manipulation as _manipulation,
+    namespace as _namespace,
+    products as _products,
+    reductions as _reductions,
+    scans as _scans,
+    sorting as _sorting,
+    transcendental as _transcendental,
 )
-from ._array import NDarray
-from ._bitwise import *
+from ._arrays.bitwise import *
+from ._arrays.constants import *
+from ._arrays.creation import *
+from ._arrays.dtype_functions import *
+from ._arrays.elementwise import *
+from ._arrays.float_parts import *
+from ._arrays.indexing import *
+from ._arrays.manipulation import *
+from ._arrays.namespace import *
+from ._arrays.ndarray import NDarray
+from ._arrays.products import *
+from ._arrays.reductions import *
+from ._arrays.scans import *
+from ._arrays.sorting import *
+from ._arrays.transcendental import *
 from ._bridge import from_clr
-from ._constants import *
-from ._creation import *
-from ._dtype_functions import *
-from ._elementwise import *
-from ._files import load, save, verify
-from ._fit_options import EarlyStopping, FitEvent
-from ._float_parts import *
-from ._history import History
-from ._indexing import *
-from ._manipulation import *
-from ._namespace import *
-from ._predictor import ArraySignature, Predictor, StreamState
-from ._products import *
-from ._reductions import *
-from ._runtime import load_assembly
-from ._scans import *
-from ._settings import get_threads, no_grad, seed, set_threads
-from ._sorting import *
-from ._trainer import Trainer
-from ._transcendental import *
+from ._bridge.settings import get_threads, no_grad, seed, set_threads
+from ._models.files import load, save, verify
+from ._models.predictor import ArraySignature, Predictor, StreamState
+from ._runtime import load_assembly, version as _version
+from ._training.fit_options import EarlyStopping, FitEvent
+from ._training.history import History
+from ._training.trainer import Trainer
 
 __version__ = _version.find()
 __array_api_version__ = "2024.12"
@@ -104,6 +99,8 @@ __all__ += _reductions.__all__
 __all__ += _scans.__all__
 __all__ += _sorting.__all__
 __all__ += _transcendental.__all__
+
+_pickle_names.register()
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.
 if not _typing.TYPE_CHECKING:

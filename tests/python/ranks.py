@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 import ndnet as nd
-from ndnet import _mpi, distributed, nn, optim
+from ndnet import distributed, nn, optim
+from ndnet._training import mpi
 from tables.checks import state_of
 
 RANDOM = np.random.default_rng(0)
@@ -178,7 +179,7 @@ def main(folder):
         "other data": refusal(ValueError, lambda: fitted(True, (X + rank, Y))),
         "other model": refusal(ValueError, lambda: prepare(True, lambda: nn.Dense(6, 3 + rank))),
         "printed": printed(),
-        "threads": (_mpi.world().threads(), nd.get_threads()),
+        "threads": (mpi.world().threads(), nd.get_threads()),
     }
     (folder / f"{rank}.pickle").write_bytes(pickle.dumps(results))
 

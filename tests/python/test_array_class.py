@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ndnet as nd
 from ndnet import nn
-from ndnet._dtypes import DTYPES
+from ndnet._bridge.dtypes import DTYPES
 
 WHOLE = np.array([[3, 1], [2, 5]])
 REAL = np.array([[0.5, -1.25, 0.0], [2.75, 3.5, -0.75]])

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 import ndnet as nd
 from ndnet import nn, optim
-from ndnet._dtypes import DTYPES
+from ndnet._bridge.dtypes import DTYPES
 from processes import run_python
 from tables import LAYERS
 

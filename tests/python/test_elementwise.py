@@ -4,8 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import ndnet as nd
 from strategies import ALL_DTYPES, FLOATS, INTEGERS, assert_same, broadcastable, special_values

@@ -8,7 +8,8 @@ import torch
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 import ndnet as nd
-from ndnet import _loans, nn, optim
+from ndnet import nn, optim
+from ndnet._bridge import loans
 
 REFUSALS = (ValueError, TypeError, IndexError, OverflowError, MemoryError)
 # What .NET says by itself, where NDNet has not checked.
@@ -133,7 +134,7 @@ def test_strides_that_no_memory_could_span_are_refused(take, stride):
 
 def test_windows_weigh_no_more_than_the_memory_that_they_view():
     signal = np.zeros(10_000)
-    assert _loans.weight(sliding_window_view(signal, 1000)) == signal.nbytes
+    assert loans.weight(sliding_window_view(signal, 1000)) == signal.nbytes
 
 
 # Each is negative, or too large for any machine, or wraps round in a product.

@@ -32,9 +32,9 @@ ASSEMBLIES |= {"System.IO.Hashing", "System.Numerics.Tensors"}
 # The machine that runs the tests has .NET, so the search for it is kept inside the environment.
 WITHOUT_DOTNET = """
 import sys
-from ndnet import _dotnet
-everywhere = _dotnet._candidates
-_dotnet._candidates = lambda: [p for p in everywhere() if str(p).startswith(sys.prefix)]
+from ndnet._runtime import locator
+everywhere = locator._candidates
+locator._candidates = lambda: [p for p in everywhere() if str(p).startswith(sys.prefix)]
 """
 WHERE_IT_RAN = """
 from System import AppDomain

@@ -8,7 +8,7 @@ import pytest
 import manual
 import manual_givens
 import ndnet as nd
-from ndnet import _dotnet
+from ndnet._runtime import locator
 from processes import ROOT, dotnet
 
 # A reader can paste these as they are, so they get no givens.
@@ -60,7 +60,7 @@ def program(tmp_path_factory):
         (folder / f"Page{number}.cs").write_text(source, encoding="utf-8")
         cases += f'case "{page}": Page{number}.Page.Run(); return 0;\n'
     (folder / "Program.cs").write_text(f"switch (args[0]) {{ {cases} default: return 2; }}")
-    (folder / "Manual.csproj").write_text(PROJECT.format(library=_dotnet.LIBRARY), encoding="utf-8")
+    (folder / "Manual.csproj").write_text(PROJECT.format(library=locator.LIBRARY), encoding="utf-8")
     dotnet("build", folder, "-v", "quiet", "-o", folder / "built").output()
     return folder / "built/Manual.dll"
 

@@ -1,8 +1,7 @@
 """Windows of any size, stride and padding, where runtimes most often differ from NDNet."""
 
 import numpy as np
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from exporting import Exported
 from ndnet import nn

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from hypothesis.extra import numpy as hnp
 
 import ndnet as nd
 from ndnet import nn
-from ndnet._dtypes import DTYPES
+from ndnet._bridge.dtypes import DTYPES
 
 needs_recent_numpy = pytest.mark.skipif(
     np.lib.NumpyVersion(np.__version__) < "2.3.0", reason="NumPy 2.3 changed how float32 prints"

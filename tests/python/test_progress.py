@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from ndnet import _progress
+from ndnet._training import progress
 
 FINAL = ["epoch 1/2  loss 0.25  val_loss 0.5", "epoch 2/2  loss 0.25  val_loss 0.5"]
 
@@ -19,8 +19,8 @@ def train(monkeypatch):
 
     def run(stream, batches=4, seconds=1.0, interrupted=False):
         now = 0.0
-        monkeypatch.setattr(_progress, "monotonic", lambda: now)
-        with contextlib.redirect_stderr(stream), contextlib.closing(_progress.Progress(2)) as shown:
+        monkeypatch.setattr(progress, "monotonic", lambda: now)
+        with contextlib.redirect_stderr(stream), contextlib.closing(progress.Progress(2)) as shown:
             for epoch in (1, 2):
                 for done in (1, 2, 3):
                     now += seconds

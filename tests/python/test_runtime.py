@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ndnet import _dotnet
+from ndnet._runtime import locator
 from processes import run, run_python
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and links")
@@ -14,7 +14,8 @@ PRELUDE = """
     import os, sys
     from pathlib import Path
     import ndnet as nd
-    from ndnet import _dotnet, _runtime
+    from ndnet._runtime import locator
+    from ndnet import _runtime
 
     def compute():
         return nd.sqrt([2.25]).item()
@@ -28,7 +29,7 @@ PRELUDE = """
 
     def load_coreclr():
         import pythonnet
-        root, config = _dotnet.find(_dotnet.RUNTIME)[0], _dotnet.LIBRARY / _runtime._CONFIG
+        root, config = locator.find(locator.RUNTIME)[0], locator.LIBRARY / _runtime._CONFIG
         pythonnet.load("coreclr", dotnet_root=root, runtime_config=config)
 """
 HIDE_DOTNET = """
@@ -36,7 +37,7 @@ HIDE_DOTNET = """
         del os.environ[name]
     os.environ["PATH"] = ""
     sys.prefix = sys.base_prefix = os.getcwd()
-    _dotnet._usual_places = list
+    locator._usual_places = list
 """
 WATCH_EXIT_HOOK = """
     import pythonnet
@@ -49,15 +50,15 @@ def script(*parts, **options):
 
 
 def fake_runtime(root, version):
-    folder = root / _dotnet.RUNTIME.folder / version
+    folder = root / locator.RUNTIME.folder / version
     folder.mkdir(parents=True)
-    (folder / _dotnet.RUNTIME.marker).touch()
+    (folder / locator.RUNTIME.marker).touch()
     return root
 
 
 @pytest.fixture
 def real_root():
-    return _dotnet.find(_dotnet.RUNTIME)[0]
+    return locator.find(locator.RUNTIME)[0]
 
 
 def test_importing_starts_nothing():
@@ -120,7 +121,7 @@ def test_broken_runtime_is_named(tmp_path):
 @pytest.mark.parametrize("version", ["8.0.11", "10.0.0"], ids=["old", "broken"])
 def test_unusable_runtime_is_passed_over(tmp_path, real_root, version):
     places = [str(fake_runtime(tmp_path, version)), str(real_root)]
-    assert script(HIDE_DOTNET, f"_dotnet._usual_places = {places}.copy; print(compute())") == "1.5"
+    assert script(HIDE_DOTNET, f"locator._usual_places = {places}.copy; print(compute())") == "1.5"
 
 
 @posix_only
@@ -140,9 +141,9 @@ def test_link_on_path_leads_to_the_runtime(tmp_path, real_root):
 def test_bundled_runtime_comes_before_dotnet_root(tmp_path, monkeypatch):
     bundled = fake_runtime(tmp_path / "_lib" / "dotnet", "10.0.0")
     named = fake_runtime(tmp_path / "named", "10.0.5")
-    monkeypatch.setattr(_dotnet, "LIBRARY", bundled.parent)
+    monkeypatch.setattr(locator, "LIBRARY", bundled.parent)
     monkeypatch.setenv("DOTNET_ROOT", str(named))
-    found = _dotnet.find(_dotnet.RUNTIME)
+    found = locator.find(locator.RUNTIME)
     assert found[0] == bundled
     assert named in found
 
@@ -159,13 +160,13 @@ def test_bundled_runtime_comes_before_dotnet_root(tmp_path, monkeypatch):
 )
 def test_versions_are_compared_as_numbers(tmp_path, monkeypatch, version, accepted):
     monkeypatch.setenv("DOTNET_ROOT", str(fake_runtime(tmp_path, version)))
-    assert (tmp_path in _dotnet.find(_dotnet.RUNTIME)) == accepted
+    assert (tmp_path in locator.find(locator.RUNTIME)) == accepted
 
 
 def test_empty_folder_of_an_uninstalled_runtime_is_ignored(tmp_path, monkeypatch):
-    (tmp_path / _dotnet.RUNTIME.folder / "10.0.1").mkdir(parents=True)
+    (tmp_path / locator.RUNTIME.folder / "10.0.1").mkdir(parents=True)
     monkeypatch.setenv("DOTNET_ROOT", str(tmp_path))
-    assert tmp_path not in _dotnet.find(_dotnet.RUNTIME)
+    assert tmp_path not in locator.find(locator.RUNTIME)
 
 
 @pytest.mark.parametrize(
@@ -176,10 +177,10 @@ def test_empty_folder_of_an_uninstalled_runtime_is_ignored(tmp_path, monkeypatch
     ],
 )
 def test_damaged_library_says_how_to_mend_it(tmp_path, damage, expected):
-    library = shutil.copytree(_dotnet.LIBRARY, tmp_path / "_lib")
+    library = shutil.copytree(locator.LIBRARY, tmp_path / "_lib")
     assert expected in script(f"""
-        _dotnet.LIBRARY = Path({str(library)!r})
-        (_dotnet.LIBRARY / "NDNet.Layers.dll").{damage}
+        locator.LIBRARY = Path({str(library)!r})
+        (locator.LIBRARY / "NDNet.Layers.dll").{damage}
         print(refusal())
     """)
 
@@ -190,7 +191,7 @@ def test_joins_a_running_runtime_and_leaves_its_exit_hook():
 
 
 def test_refuses_to_join_an_old_runtime():
-    message = script("load_coreclr()", "_dotnet.MAJOR_VERSION = 99; print(refusal())")
+    message = script("load_coreclr()", "locator.MAJOR_VERSION = 99; print(refusal())")
     assert "needs .NET 99 or newer, but pythonnet is already set to .NET 1" in message
 
 
@@ -293,7 +294,7 @@ def write_project(folder, code, *, version="1.0.0", reference=""):
 
 
 def build(project):
-    dotnet = _dotnet.find(_dotnet.SDK)[0] / "dotnet"
+    dotnet = locator.find(locator.SDK)[0] / "dotnet"
     run(dotnet, "build", "-o", "out", "--disable-build-servers", cwd=project).output()
     return project / "out"
 
@@ -313,7 +314,7 @@ def test_users_assembly_gets_the_loaded_ndnet_and_not_the_copy_beside_it(tmp_pat
             }
         }
     """
-    reference = f'<Reference Include="{_dotnet.LIBRARY / "NDNet.Core.dll"}" />'
+    reference = f'<Reference Include="{locator.LIBRARY / "NDNet.Core.dll"}" />'
     output = build(write_project(tmp_path / "Mine", code, reference=reference))
     assert (output / "NDNet.Core.dll").is_file()
     output = output.rename(tmp_path / "my ünïcode")
@@ -328,7 +329,7 @@ def test_users_assembly_gets_the_loaded_ndnet_and_not_the_copy_beside_it(tmp_pat
         assert x.tolist() == [2, 5]
         print(Probe.Core())
     """)
-    assert printed == str(_dotnet.LIBRARY / "NDNet.Core.dll")
+    assert printed == str(locator.LIBRARY / "NDNet.Core.dll")
 
 
 def test_assembly_built_for_a_newer_ndnet_is_refused(tmp_path):

@@ -10,16 +10,17 @@ import pytest
 import ndnet
 from processes import ROOT
 
-# Each tier uses only itself and those before it. A module that none names is a family of arrays.
-TIERS = {
-    "start-up": "_dotnet _extras _fork _runtime _version",
-    "bridge": "_bridge _devices _dtypes _handles _loans _routes _settings _tables _trees _wire",
-    "arrays": "",
-    "layers": "_files _predictor nn",
-    "training": "_data _fit_options _history _mpi _progress _trainer distributed optim",
-    "integrations": "onnx sklearn testing",
-    "command": "__main__ _cli _cli_reports",
-}
+# The folders and modules at the top of the package. Each uses only its own tier and those before.
+TIERS = [
+    {"_runtime", "_pickle_names"},
+    {"_bridge"},
+    {"_arrays", "io", "random"},
+    {"nn"},
+    {"_models", "optim"},
+    {"_training", "distributed"},
+    {"onnx", "sklearn", "testing"},
+    {"_cli", "__main__"},
+]
 # Beside NumPy and the standard library: each package, and who may import it.
 OUTSIDE = {
     "NDNet": "_bridge testing",
@@ -27,12 +28,12 @@ OUTSIDE = {
     "cffi": "_bridge",
     "clr_loader": "_runtime",
     "google": "onnx",
-    "matplotlib": "_history",
-    "mpi4py": "_mpi",
+    "matplotlib": "_training",
+    "mpi4py": "_training",
     "onnx": "onnx",
     "pythonnet": "_runtime",
     "sklearn": "sklearn",
-    "tqdm": "_progress",
+    "tqdm": "_training",
 }
 COLUMNS = 140
 
@@ -49,8 +50,7 @@ def part_of(module):
 
 
 def tier_of(module):
-    named = (name for name, parts in TIERS.items() if part_of(module) in parts.split())
-    return list(TIERS).index(next(named, "arrays"))
+    return next(index for index, tier in enumerate(TIERS) if part_of(module) in tier)
 
 
 def parse(module):
@@ -97,12 +97,17 @@ def uses(module):
 
 
 def test_no_module_uses_a_later_tier():
+    assert {part_of(module) for module in MODULES} == set().union(*TIERS)
     assert not [(m, used) for m in MODULES for used in uses(m) if tier_of(used) > tier_of(m)]
 
 
 def test_every_way_to_use_a_module_is_found():
-    assert uses("ndnet._cli") >= {"ndnet._cli_reports", "ndnet._files", "ndnet.onnx"}
-    assert uses("ndnet.nn._layer") >= {"ndnet._array", "ndnet._trees", "ndnet.nn._state"}
+    assert uses("ndnet._cli") >= {"ndnet._cli.reports", "ndnet._models.files", "ndnet.onnx"}
+    assert uses("ndnet.nn._layer") >= {
+        "ndnet._arrays.ndarray",
+        "ndnet._bridge.trees",
+        "ndnet.nn._state",
+    }
 
 
 def test_imports_make_no_cycle():

@@ -1,6 +1,6 @@
 """Layers, their functions, and losses."""
 
-from ndnet._elementwise import tanh
+from ndnet._arrays.elementwise import tanh
 
 from . import init
 from ._activations import (

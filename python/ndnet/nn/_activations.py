@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypeAlias
 
-from ndnet._array import ArrayLike, NDarray, Out, compute, target
+from ndnet._arrays.ndarray import ArrayLike, NDarray, Out, compute, target
 
 from ._layer import Layer
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import overload
 
 from ndnet._bridge import call
-from ndnet._wire import advice_on
+from ndnet._bridge.wire import advice_on
 
 from . import _members
 from ._layer import Layer

@@ -12,8 +12,8 @@ import weakref
 from typing import Any, NamedTuple
 
 from ndnet._bridge import call
-from ndnet._handles import Handle
-from ndnet._settings import own_seed
+from ndnet._bridge.handles import Handle
+from ndnet._bridge.settings import own_seed
 
 from . import _members
 from ._state import State

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal, cast
 
-from ndnet._array import NDarray
+from ndnet._arrays.ndarray import NDarray
 from ndnet._bridge import call
 
 _Mode = Literal["fan_in", "fan_out"]

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from numpy.typing import DTypeLike
 
-from ndnet import _trees, _wire
-from ndnet._array import ArrayLike, NDarray
-from ndnet._bridge import array_like, call, to_clr
-from ndnet._dtypes import as_dtype
-from ndnet._handles import Handle
+from ndnet._arrays.ndarray import ArrayLike, NDarray
+from ndnet._bridge import array_like, call, to_clr, trees, wire
+from ndnet._bridge.dtypes import as_dtype
+from ndnet._bridge.handles import Handle
 
 from . import _copying, _members, _subclass
 from ._state import Buffer, Parameter, State, named_arrays
@@ -31,7 +30,7 @@ class Layer(Handle):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if cls.__module__.startswith(__package__ + "."):
-            _wire.layer_classes[cls.__name__] = cls
+            wire.layer_classes[cls.__name__] = cls
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Runs the layer. Float inputs are converted to the dtype of its parameters."""
@@ -61,9 +60,9 @@ class Layer(Handle):
             The gradient of the float input, or a tuple if there are several. Inputs that hold
             integers, such as lengths, have none; if all do, the result is None.
         """
-        gradients, _ = _trees.inputs_of(accum_grad)
+        gradients, _ = trees.inputs_of(accum_grad)
         results = [g for g in call("Layer.BackwardMany", self, gradients) if g is not None]
-        return _trees.one_or_tuple(results) if results else None
+        return trees.one_or_tuple(results) if results else None
 
     @property
     def training(self) -> bool:
@@ -157,7 +156,7 @@ class Layer(Handle):
         Args:
             example: An input, or a tuple or dict of the arguments. A loaded model needs none.
         """
-        return _Table(call("LayerFacade.Summary", self, *_trees.inputs_of(example)))
+        return _Table(call("LayerFacade.Summary", self, *trees.inputs_of(example)))
 
     def __repr__(self) -> str:
         return str(call("Layer.ToString", self))
@@ -246,7 +245,7 @@ def _has_own_forward(layer: Layer) -> bool:
 def _run(layer: Layer, entry: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     named = {name: value for name, value in kwargs.items() if value is not None}
     arrays = [array_like(value) for value in (*args, *named.values())]
-    return _trees.one_or_tuple(call(entry, layer, arrays, list(named)))
+    return trees.one_or_tuple(call(entry, layer, arrays, list(named)))
 
 
-_wire.layer_classes[None] = Layer
+wire.layer_classes[None] = Layer

@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal, TypeAlias, cast
 
-from ndnet._array import ArrayLike, NDarray
+from ndnet._arrays.creation import asarray
+from ndnet._arrays.ndarray import ArrayLike, NDarray
 from ndnet._bridge import call
-from ndnet._creation import asarray
 
 Reduction: TypeAlias = Literal["mean", "sum", "none"]
 

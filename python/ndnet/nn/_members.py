@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ndnet import _wire
-from ndnet._bridge import call
-from ndnet._handles import Handle, stand_for
+from ndnet._bridge import call, wire
+from ndnet._bridge.handles import Handle, stand_for
 
 from . import _subclass
 
@@ -19,7 +18,7 @@ def create(layer: Any, built_in: Handle | None, has_own_forward: bool) -> None:
     if built_in is None or has_own_forward:
         function = vars(layer)[_RESPONDER] = _subclass.responder(layer)
         built_in = call("PythonLayer.Create", type(layer).__name__, function.id, built_in)
-    _wire.identities[call("LayerFacade.Identity", built_in)] = layer
+    wire.identities[call("LayerFacade.Identity", built_in)] = layer
     stand_for(layer, built_in)
     for name, member in vars(layer).get(_KEPT, {}).items():
         call("LayerFacade.Set", layer, name, member)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ndnet._array import ArrayLike, NDarray, compute
+from ndnet._arrays.ndarray import ArrayLike, NDarray, compute
 
 from ._layer import Layer
 from ._layers import _Affine

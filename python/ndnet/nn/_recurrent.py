@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any, cast
 
-from ndnet import _trees
-from ndnet._array import ArrayLike, NDarray
-from ndnet._bridge import array_like, call
+from ndnet._arrays.ndarray import ArrayLike, NDarray
+from ndnet._bridge import array_like, call, trees
 
 from . import _members
 from ._layer import Layer, translates
@@ -54,7 +53,7 @@ class _Recurrent(Layer):
         arrays = [array_like(value) for value in (x, *parts, *named.values())]
         method = "with_state" if return_state else "forward"
         y, *final = call("LayerFacade.Forward", self, arrays, list(named), method)
-        return (y, _trees.one_or_tuple(final)) if return_state else y
+        return (y, trees.one_or_tuple(final)) if return_state else y
 
 
 class RNN(_Recurrent):

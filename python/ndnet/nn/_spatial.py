@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ndnet._products import Padding, Pair
+from ndnet._arrays.products import Padding, Pair
 
 from ._layer import Layer
 from ._layers import _Affine

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, TypeAlias
 
-from ndnet._array import ArrayLike, NDarray, compute
-from ndnet._products import Padding, Pair
+from ndnet._arrays.ndarray import ArrayLike, NDarray, compute
+from ndnet._arrays.products import Padding, Pair
 
 Padding1D: TypeAlias = int | Literal["same", "valid"]
 Scale: TypeAlias = float | tuple[float, float]

@@ -6,9 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ndnet import _wire
-from ndnet._array import ArrayLike, NDarray
-from ndnet._bridge import array_like, call
+from ndnet._arrays.ndarray import ArrayLike, NDarray
+from ndnet._bridge import array_like, call, wire
 
 
 class State(NDarray):
@@ -70,5 +69,5 @@ def _rebuild(values: ArrayLike, is_parameter: bool, requires_grad: bool) -> Stat
     return state
 
 
-_wire.wrappers[_wire.PARAMETER] = Parameter
-_wire.wrappers[_wire.BUFFER] = Buffer
+wire.wrappers[wire.PARAMETER] = Parameter
+wire.wrappers[wire.BUFFER] = Buffer

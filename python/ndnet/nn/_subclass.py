@@ -8,8 +8,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from ndnet import _trees
-from ndnet._bridge import Function, call
+from ndnet._bridge import Function, call, trees
 
 # The structure of what a layer's code last returned to C# on this thread.
 _latest = threading.local()
@@ -37,28 +36,28 @@ def responder(layer: Any) -> Function:
 def restructure(layer: Any, outputs: list[Any]) -> Any:
     """Gives outputs that C# has just had from a layer the structure that its code gave them."""
     if getattr(_latest, "layer", lambda: None)() is layer:
-        return _trees.rebuild(_latest.skeleton, outputs)
-    return _trees.one_or_tuple(outputs)
+        return trees.rebuild(_latest.skeleton, outputs)
+    return trees.one_or_tuple(outputs)
 
 
 def call_through(layer: Any, forward: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """Calls a forward function with any arguments, so that C# sees the arrays go in and out."""
-    inputs, skeleton = _trees.flatten((args, kwargs))
+    inputs, skeleton = trees.flatten((args, kwargs))
     result = []
 
     def body(arrays: list[Any]) -> list[Any]:
-        given, named = _trees.rebuild(skeleton, arrays)
+        given, named = trees.rebuild(skeleton, arrays)
         outputs, shape = _outputs(layer, forward(*given, **named))
         result.append(shape)
         return outputs
 
     function = Function(body)
     outputs = call("LayerFacade.CallAs", layer, inputs, function.id)
-    return _trees.rebuild(result[0], outputs)
+    return trees.rebuild(result[0], outputs)
 
 
 def _outputs(layer: Any, result: Any) -> tuple[list[Any], Any]:
-    outputs, skeleton = _trees.flatten(result)
+    outputs, skeleton = trees.flatten(result)
     if not outputs:
         raise TypeError(
             f"{type(layer).__name__} must return an array, or several, but returned {result!r}."

@@ -1,6 +1,6 @@
 """Exchanges models with other frameworks, as ONNX files. It needs the `onnx` package."""
 
-from ndnet import _extras
+from ndnet._runtime import extras as _extras
 
 _extras.require("ndnet.onnx", "onnx", "onnx")
 

@@ -6,9 +6,9 @@ import copy
 from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
-from ndnet._array import ArrayLike, NDarray
+from ndnet._arrays.ndarray import ArrayLike, NDarray
 from ndnet._bridge import call
-from ndnet._handles import Handle, stand_for
+from ndnet._bridge.handles import Handle, stand_for
 from ndnet.nn import Layer
 from ndnet.nn._state import named_arrays
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ndnet._array import NDarray
+from ndnet._arrays.ndarray import NDarray
 
 from ._base import Optimizer
 from ._schedules import Schedule

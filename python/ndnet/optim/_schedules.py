@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from ndnet._bridge import Function, call
-from ndnet._handles import Handle, stand_for
+from ndnet._bridge.handles import Handle, stand_for
 
 Per = Literal["step", "epoch"]
 

@@ -1,6 +1,6 @@
 """Neural networks as scikit-learn estimators. It needs scikit-learn 1.6 or newer."""
 
-from ndnet import _extras
+from ndnet._runtime import extras as _extras
 
 _extras.require("ndnet.sklearn", "sklearn", "scikit-learn")
 

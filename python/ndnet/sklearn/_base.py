@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import ndnet as nd
 from ndnet import nn, optim
-from ndnet._settings import own_seed
+from ndnet._bridge.settings import own_seed
 
 from . import _scaling
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 import ndnet as nd
 from ndnet import nn
 from ndnet._bridge import array_like
-from ndnet._settings import own_seed
-from ndnet._trees import is_array
+from ndnet._bridge.settings import own_seed
+from ndnet._bridge.trees import is_array
 
 from . import _differences, _methods
 

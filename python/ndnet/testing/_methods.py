@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ndnet as nd
-from ndnet._dtypes import DTYPES
+from ndnet._bridge.dtypes import DTYPES
 
 _NAMES = "Boolean SByte Int16 Int32 Int64 Byte UInt16 UInt32 UInt64 Single Double"
 _ELEMENTS = dict(zip(DTYPES, _NAMES.split(), strict=True))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import ndnet as nd
 from ndnet._bridge import array_like
-from ndnet._trees import is_array
+from ndnet._bridge.trees import is_array
 
 from . import _differences, _methods
 

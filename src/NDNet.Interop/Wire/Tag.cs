@@ -1,7 +1,7 @@
 namespace NDNet.Interop;
 
 /// <summary>
-/// What follows in a request or a reply. Numbers are little-endian, counts are int32, and text is UTF-16. See _wire.py.
+/// What follows in a request or a reply. Numbers are little-endian, counts are int32, and text is UTF-16. See wire.py.
 /// </summary>
 internal enum Tag : byte
 {

@@ -1,6 +1,5 @@
 from ndnet import nn
-from reference import network as ref
-from reference import windows
+from reference import network as ref, windows
 
 from .inputs import B, N, normal, tied
 from .rows import Op

@@ -1,7 +1,6 @@
 import ndnet as nd
 from ndnet import nn
-from reference import products as ref
-from reference import windows
+from reference import products as ref, windows
 
 from .inputs import B, N
 from .rows import Op

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import onnx
 
-from ndnet import _files, _trees, _version
-from ndnet._bridge import call
+from ndnet._bridge import call, trees
+from ndnet._models import files
+from ndnet._runtime import version
 from ndnet.nn import Layer
 from ndnet.onnx import _metadata
 
@@ -25,7 +26,7 @@ def save(
     path: str | os.PathLike[str],
     *,
     example: Any = None,
-    dynamic_axes: Sequence[int] | Mapping[str, Mapping[int, str]] | None = _files.FIRST_AXIS,
+    dynamic_axes: Sequence[int] | Mapping[str, Mapping[int, str]] | None = files.FIRST_AXIS,
     metadata: Mapping[str, Any] | None = None,
     method: str = "forward",
 ) -> None:
@@ -49,8 +50,8 @@ def save(
             lists all of those, and nothing is written.
     """
     path = os.fsdecode(path)
-    examples = [] if example is None else [_trees.inputs_of(example)]
-    options = _files.save_options(dynamic_axes, metadata, store_sample=False)
+    examples = [] if example is None else [trees.inputs_of(example)]
+    options = files.save_options(dynamic_axes, metadata, store_sample=False)
     text, notes, tensors, signatures = call("ExportFacade.Pack", model, examples, options, method)
     description = json.loads(text)
     entries = {entry["name"]: entry for entry in description["entries"]}
@@ -64,7 +65,7 @@ def save(
     nodes = translation.graph.needed([value for _, value in translation.outputs])
     _report_refusals(nodes, kinds)
     exported = proto.build(kinds[""], translation.inputs, translation.outputs, nodes)
-    exported.producer_name, exported.producer_version = "ndnet", _version.find()
+    exported.producer_name, exported.producer_version = "ndnet", version.find()
     _metadata.write(exported, json.loads(notes))
     _metadata.mark_state(
         exported.graph, {t["name"]: t["parameter"] for t in description["tensors"]}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from ndnet._array import NDarray
+from ndnet._arrays.ndarray import NDarray
 from ndnet._bridge import call
 from ndnet.nn import Layer
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import ndnet as nd
-from ndnet import NDarray, _trees
-from ndnet._bridge import Function, call
+from ndnet import NDarray
+from ndnet._bridge import Function, call, trees
 from ndnet.nn import Layer, _members
 
 from .graph import Graph, Input, Node, Tensor
@@ -70,7 +70,7 @@ class Interpreter(Layer):
         arrays = [*args, *(kwargs[name] for name in names[len(args) :])]
         admitted = [_admit(*pair) for pair in zip(inputs, arrays, strict=True)]
         outputs = _Run(program, self).call(program.schedule.root, self, admitted)
-        return _trees.one_or_tuple(outputs)
+        return trees.one_or_tuple(outputs)
 
 
 class Program:
@@ -191,7 +191,7 @@ class _Run:
         arrays = [self.frame[name] for name in plan.inputs]
         if isinstance(layer, _Part):
             return list(layer(*arrays, body=lambda given: self.call(plan, layer, given)))
-        outputs = _trees.flatten(layer(*arrays))[0]
+        outputs = trees.flatten(layer(*arrays))[0]
         if len(outputs) != len(plan.outputs):
             raise ValueError(f"The layer at {plan.path!r} must give {len(plan.outputs)} outputs.")
         return outputs

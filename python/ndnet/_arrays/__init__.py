@@ -1,0 +1,1 @@
+"""The array class, and a module for each family of array functions."""

@@ -1,0 +1,63 @@
+"""What the Array API standard asks of a namespace beside its mathematics: inspection and DLPack."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ndnet._bridge import MAX_RANK
+from ndnet._bridge.devices import CPU, check_device
+from ndnet._bridge.dtypes import DTYPES
+
+from .creation import asarray
+from .ndarray import NDarray
+
+__all__ = ["from_dlpack"]
+
+
+class _NoDLPackError(TypeError, AttributeError):
+    """A wrong argument, for which the standard asks for an AttributeError."""
+
+
+def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = None) -> NDarray:
+    """Makes an array that shares the memory of a PyTorch tensor, or of any DLPack producer's array.
+
+    Args:
+        x: An array in main memory. A tensor that requires a gradient must be detached first.
+        device: None or "cpu".
+        copy: True always copies. False raises where a copy would be needed.
+    """
+    check_device(device)
+    if not hasattr(x, "__dlpack__"):
+        raise _NoDLPackError(f"from_dlpack: a {type(x).__name__} has no __dlpack__. Use asarray.")
+    return asarray(x if isinstance(x, NDarray) else np.from_dlpack(x), copy=copy)
+
+
+class NamespaceInfo:
+    """Says what NDNet supports. `ndnet.__array_namespace_info__()` makes one."""
+
+    def capabilities(self) -> dict[str, bool | int]:
+        """Returns the optional features of the standard that NDNet has."""
+        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": MAX_RANK}
+
+    def default_device(self) -> str:
+        """Returns "cpu"."""
+        return CPU
+
+    def devices(self) -> list[str]:
+        """Returns ["cpu"]."""
+        return [CPU]
+
+    def default_dtypes(self, *, device: str | None = None) -> dict[str, np.dtype[Any]]:
+        """Returns the dtype that each kind of Python number gets."""
+        check_device(device)
+        whole = np.dtype(np.int64)
+        return {"real floating": np.dtype(np.float64), "integral": whole, "indexing": whole}
+
+    def dtypes(
+        self, *, device: str | None = None, kind: str | tuple[str, ...] | None = None
+    ) -> dict[str, np.dtype[Any]]:
+        """Returns the dtypes by name: all, or those of a kind such as "integral"."""
+        check_device(device)
+        return {dtype.name: dtype for dtype in DTYPES if kind is None or np.isdtype(dtype, kind)}

@@ -1,0 +1,125 @@
+"""Saves and loads models."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import IO, Any, cast
+
+import numpy as np
+
+from ndnet._bridge import call, trees
+from ndnet.nn import Layer
+
+
+class _Default(tuple[int, ...]):
+    """Axes that the caller did not choose, so a loaded model keeps its own."""
+
+    __slots__ = ()
+
+
+FIRST_AXIS = _Default((0,))
+
+
+def save(
+    model: Layer,
+    path: str | os.PathLike[str],
+    *,
+    example: Any = None,
+    dynamic_axes: Sequence[int] | Mapping[str, Mapping[int, str]] | None = FIRST_AXIS,
+    metadata: Mapping[str, Any] | None = None,
+    store_sample: bool = True,
+    methods: Mapping[str, Any] | None = None,
+) -> None:
+    """Saves a model as one file that holds its weights and its graph, and no code.
+
+    The model is traced at several lengths of its dynamic axes. Numbers that follow those are stored
+    as formulas; every other Python value is stored as it is now. An older file at the path stays
+    whole until the new one is complete. A loaded model keeps its signature and metadata.
+
+    Args:
+        model: Any model that can be traced.
+        path: Where to write it.
+        example: An input, or a tuple or dict of the model's arguments. A loaded model needs none.
+        dynamic_axes: The axes whose length may vary; all others are checked on each call.
+            Or by input, with names: `{"ids": {0: "batch", 1: "time"}}`.
+        metadata: Anything that JSON can hold, such as the names of the classes.
+        store_sample: Whether to store the example, or its first 16 rows, with the model's output,
+            for `verify`. That is real data, which anyone with the file can read. A model that
+            fails on fewer rows stores them all.
+        methods: Further methods of the model to store, by name, each with its example.
+
+    Raises:
+        ValueError: The model does something that a graph cannot express. The message says what.
+    """
+    examples = {**({} if example is None else {"forward": example}), **(methods or {})}
+    call(
+        "ModelFacade.Save",
+        model,
+        path,
+        [(name, *trees.inputs_of(x)) for name, x in examples.items()],
+        save_options(dynamic_axes, metadata, store_sample),
+    )
+
+
+def save_options(
+    dynamic_axes: object, metadata: Mapping[str, Any] | None, store_sample: bool
+) -> dict[str, Any]:
+    """Returns C#'s SaveOptions."""
+    axes = None if isinstance(dynamic_axes, _Default) else dynamic_axes
+    return {
+        "named_axes" if isinstance(axes, Mapping) else "dynamic_axes": axes,
+        "metadata": None if metadata is None else _as_json(metadata),
+        "store_sample": store_sample,
+    }
+
+
+def load(path: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]) -> Layer:
+    """Loads a model, in evaluation mode, with the names and paths that it was saved with.
+
+    Args:
+        path: A path; or the file's bytes; or a binary file, which is read to its end and left open.
+
+    Raises:
+        ValueError: The file is damaged, is not a model, or needs a newer release.
+    """
+    return cast("Layer", _read("Load", path))
+
+
+def verify(path: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]) -> float:
+    """Replays a file's sample, and returns the largest difference from the stored output.
+
+    Args:
+        path: As for `load`.
+
+    Raises:
+        ValueError: The difference is past the file's tolerance, or there is no sample.
+    """
+    return float(_read("Verify", path))
+
+
+def _read(action: str, source: Any) -> Any:
+    if isinstance(source, str | os.PathLike):
+        return call(f"ModelFile.{action}", source)
+    is_file = hasattr(source, "read") and not isinstance(source, io.TextIOBase)
+    contents = source.read() if is_file else source
+    if not isinstance(contents, bytes | bytearray | memoryview):
+        raise TypeError(
+            f"{action.lower()} takes a path, bytes or a binary file, got {type(source).__name__}."
+        )
+    return call(f"ModelFacade.{action}", np.frombuffer(bytes(contents), np.uint8))
+
+
+def _as_json(metadata: Mapping[str, Any]) -> str:
+    def plain(value: Any) -> Any:
+        if not hasattr(value, "__array__"):
+            raise TypeError(f"The metadata holds a {type(value).__name__}, which JSON cannot.")
+        return np.asarray(value).tolist()
+
+    if not isinstance(metadata, Mapping):
+        raise TypeError(f"metadata must be a dict, got {type(metadata).__name__}.")
+    text = json.dumps(dict(metadata), default=plain, allow_nan=False, ensure_ascii=False)
+    # Refuses half of a surrogate pair, which UTF-8 cannot hold.
+    return text.encode().decode()

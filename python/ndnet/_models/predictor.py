@@ -1,0 +1,125 @@
+"""Prediction."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from ndnet._arrays.ndarray import ArrayLike, to_numpy
+from ndnet._bridge import array_like, call, dataframes, trees
+from ndnet._bridge.handles import Handle, stand_for
+from ndnet._bridge.routes import Routes, follow
+from ndnet.nn import Layer
+
+
+@dataclass(frozen=True)
+class ArraySignature:
+    """What one input or output of a saved model looks like.
+
+    A dynamic axis has its name in `shape`; or None, if it follows no single input's axis.
+    """
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int | str | None, ...]
+
+
+class StreamState(Handle):
+    """Where a batch of streams stands. One predictor serves any number of these."""
+
+    def __init__(self) -> None:
+        raise TypeError("Make a state with Predictor.new_state.")
+
+    def reset(self) -> None:
+        """Goes back to the start of a sequence."""
+        call("StreamState.Reset", self)
+
+
+class Predictor:
+    """Runs a model in evaluation mode, on a snapshot of its weights. Threads may share one.
+
+    Code written in Python is traced once for each shape of input, and does not run after that.
+
+    Args:
+        model: Any model: built in, loaded, or a subclass.
+        method: The entry point to run.
+        threads: Overrides `ndnet.set_threads` for each prediction.
+    """
+
+    def __init__(
+        self, model: Layer, *, method: str = "forward", threads: int | None = None
+    ) -> None:
+        self._predictor = call("Predictor.new", model, {"method": method, "threads": threads})
+        # The snapshot includes the layers, whose Python code must outlive any later replacement.
+        self._layers = call("LayerFacade.Descendants", model)
+        self._names: list[str] = call("ModelFacade.InputNames", model, method)
+        inputs, outputs, self._metadata = call("ModelFacade.Describe", self._predictor)
+        self._inputs = tuple(_signature(*fields) for fields in inputs)
+        self._outputs = tuple(_signature(*fields) for fields in outputs)
+        self._routes = Routes()
+        columns = self.metadata.get("feature_names")
+        self._columns = list(map(str, columns)) if isinstance(columns, list) else None
+
+    @property
+    def inputs(self) -> tuple[ArraySignature, ...]:
+        """What a loaded model takes. Empty for any other."""
+        return self._inputs
+
+    @property
+    def outputs(self) -> tuple[ArraySignature, ...]:
+        """What a loaded model gives. Empty for any other."""
+        return self._outputs
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """A copy of the metadata that the model was saved with."""
+        return cast("dict[str, Any]", json.loads(self._metadata))
+
+    def new_state(self, batch: int = 1) -> StreamState:
+        """Returns the state for a batch of streams, at their start."""
+        state = StreamState.__new__(StreamState)
+        stand_for(state, call("Predictor.NewState", self._predictor, batch))
+        return state
+
+    def __call__(self, /, *inputs: ArrayLike, state: Any = None, **named: ArrayLike) -> Any:
+        """Returns the output as a NumPy array, or a tuple of them.
+
+        A model with stateful layers needs a `state` from `new_state`, which the call moves on.
+        """
+        if state is not None and not isinstance(state, StreamState):
+            # The model's own argument of that name.
+            named["state"], state = state, None
+        if named:
+            named = _given(named)
+        arrays: list[Any] = [*inputs, *named.values()]
+        names = self._names_of(len(inputs), named) if named else None
+        route = self._routes.find(
+            arrays, tuple(named), lambda: call("ModelFacade.Route", self._predictor, arrays, names)
+        )
+        if route:
+            return trees.one_or_tuple(follow(route, arrays, state))
+        self._check_columns(arrays)
+        arrays = [array_like(x) for x in arrays]
+        exports = call("ModelFacade.Predict", self._predictor, arrays, names, state)
+        return trees.one_or_tuple([to_numpy(export) for export in exports])
+
+    def _check_columns(self, arrays: list[Any]) -> None:
+        if len(arrays) == 1 and self._columns is not None:
+            source = 'the model\'s "feature_names"'
+            dataframes.require_order(arrays[0], self._columns, "The table", source)
+
+    def _names_of(self, positional: int, named: dict[str, Any]) -> list[str]:
+        if positional > len(self._names):
+            raise TypeError(f"The model's inputs are {', '.join(self._names)}.")
+        return [*self._names[:positional], *named]
+
+
+def _given(named: dict[str, Any]) -> dict[str, Any]:
+    return {name: x for name, x in named.items() if x is not None}
+
+
+def _signature(name: str, dtype: np.dtype[Any], shape: list[Any]) -> ArraySignature:
+    return ArraySignature(name, dtype, tuple(shape))

@@ -1,0 +1,1 @@
+"""`Trainer`, and what `fit` takes, shows and returns."""

@@ -1,0 +1,134 @@
+"""Hands the data of `fit` and `evaluate` to C#, as users bring it and without copying it whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from typing import Any
+
+import numpy as np
+
+from ndnet._bridge import Function, call, dataframes, loans, trees
+from ndnet._bridge.handles import Handle
+
+
+class Data:
+    """Arrays `x` and `y`, or without `y` an iterable of batches. C# reads it while this lives."""
+
+    def __init__(self, x: Any, y: Any) -> None:
+        self._functions: list[Function] = []
+        self.is_one_shot = y is None and isinstance(x, Iterator)
+        self._given = x, y
+        if y is None:
+            self.handle = self._stream(x)
+        else:
+            inputs, names, targets = examples(x, y)
+            columns = [[self._column(array) for array in part] for part in (inputs, targets)]
+            self.handle = call("TrainingFacade.Data", columns[0], names, columns[1])
+
+    def require_columns_of(self, training: Data) -> None:
+        """Refuses validation tables whose columns are those of the training data, reordered."""
+        for name, own, other in zip("xy", self._given, training._given, strict=True):
+            expected = dataframes.names_of(other)
+            dataframes.require_order(own, expected, f"The validation's {name}", "the training data")
+
+    def _column(self, array: Any) -> Any:
+        if isinstance(array, np.ma.MaskedArray) or not isinstance(array, np.ndarray):
+            return call("TrainingFacade.Column", array)
+        dtype = _readable(array.dtype)
+        if dtype == array.dtype and loans.can_lend(array):
+            return call("TrainingFacade.Column", array)
+
+        def rows(first: Any, end: int | None = None) -> Any:
+            return array[np.asarray(first) if end is None else slice(first, end)].astype(dtype)
+
+        self._functions.append(Function(rows))
+        return call("TrainingFacade.Column", dtype, array.shape, self._functions[-1].id)
+
+    def _stream(self, batches: Any) -> Any:
+        if hasattr(batches, "__array__") or isinstance(batches, (Mapping, str)):
+            raise TypeError("y is missing. Pass arrays x and y, or an iterable of (x, y) batches.")
+        if not isinstance(batches, Iterable) and not hasattr(batches, "__getitem__"):
+            raise TypeError(
+                f"Expected an iterable of (x, y) batches, got {type(batches).__name__}."
+            )
+        rest: Iterator[Any] = iter(())
+
+        def next_batch(first: bool) -> Any:
+            nonlocal rest
+            if first:
+                rest = iter(batches)
+            for batch in rest:
+                return _batch(batch)
+            return None
+
+        self._functions.append(Function(next_batch))
+        return call("TrainingFacade.Stream", self._functions[-1].id, _length(batches))
+
+
+def validation_data(value: Any) -> Data:
+    """Reads a pair `(x, y)`, or any other iterable as batches."""
+    if not _is_pair(value):
+        if isinstance(value, tuple) and not all(map(_is_pair, value)):
+            raise TypeError("validation must be a pair (x, y), or an iterable of such batches.")
+        return Data(value, None)
+    # A list of just two batches is told from [x, y] by its items.
+    if isinstance(value, list) and all(map(_is_batch, value)):
+        return Data(value, None)
+    return Data(*value)
+
+
+def examples(x: Any, y: Any) -> tuple[list[Any], list[str] | None, list[Any]]:
+    """Returns the inputs, their names if they have any, and the targets."""
+    inputs, names = trees.inputs_of(x)
+    targets = trees.inputs_of(y)[0]
+    return [_numeric(a, "x") for a in inputs], names, [_numeric(a, "y") for a in targets]
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, (tuple, list)) and len(value) == 2
+
+
+def _is_batch(value: Any) -> bool:
+    """A DataLoader's batches are lists, which differ from two rows in that they hold tensors."""
+    return isinstance(value, tuple) or (_is_pair(value) and _is_tensor(value[1]))
+
+
+def _length(batches: Any) -> int | None:
+    try:
+        return len(batches) if isinstance(batches, Sized) else None
+    except TypeError:  # A DataLoader over a data set that has no length.
+        return None
+
+
+def _batch(batch: Any) -> Any:
+    if not _is_pair(batch):
+        size = f" of {len(batch)} items" if isinstance(batch, (tuple, list)) else ""
+        raise TypeError(
+            f"Each batch must be a pair (x, y), got a {type(batch).__name__}{size}. "
+            "Several inputs go in a tuple or a dict: ((x1, x2), y)."
+        )
+    # A DataLoader turns a tuple of inputs into a list of tensors.
+    parts = [tuple(p) if isinstance(p, list) and all(map(_is_tensor, p)) else p for p in batch]
+    inputs, names, targets = examples(*parts)
+    return call("TrainingFacade.Batch", [*map(_own, inputs)], names, [*map(_own, targets)])
+
+
+def _is_tensor(value: Any) -> bool:
+    return hasattr(value, "detach") and not isinstance(value, Handle)
+
+
+def _own(array: Any) -> Any:
+    # A loan outlasts its step, and a tensor from a DataLoader's worker holds a file open.
+    if isinstance(array, np.ndarray):
+        return array.astype(_readable(array.dtype), copy=_is_tensor(array.base))
+    return array
+
+
+def _readable(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    if dtype.kind == "f":
+        return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
+    return dtype.newbyteorder("=")
+
+
+def _numeric(array: Any, name: str) -> Any:
+    return dataframes.numeric(array, name) if isinstance(array, np.ndarray) else array

@@ -1,0 +1,256 @@
+"""Training. The loop's logic is in C#; Python pulls it along, so that Ctrl-C works."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import inspect
+import os
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias, cast
+
+from ndnet._arrays.ndarray import NDarray
+from ndnet._bridge import Function, call, from_clr, trees
+from ndnet._bridge.routes import Routes, follow
+from ndnet.nn import Layer, _losses, _subclass
+from ndnet.optim import Optimizer
+
+from .data import Data, examples, validation_data
+from .fit_options import EarlyStopping, FitEvent, callback
+from .history import History
+from .mpi import rank, world
+from .progress import Progress
+
+Metric: TypeAlias = str | Callable[[Any, Any], Any]
+Metrics: TypeAlias = Metric | Sequence[Metric] | Mapping[str, Metric]
+
+
+class Trainer:
+    """Trains a model.
+
+    Forward pass, backward pass and update are compiled into a plan for each shape of batch. Code
+    written in Python is traced again on every step, so it may change as training goes. A step that
+    fails changes nothing. The parameters' `grad` is not used.
+
+    Wherever it takes `x`, that is an array, or a tuple or dict of the model's arguments; `y` is an
+    array, or a tuple of them for a loss that takes one.
+
+    Args:
+        model: What to train.
+        loss: A function of the model's output and the target that gives one number, or a .NET
+            method that does. One whose first parameter is named `y_true`, as in scikit-learn and
+            Keras, gets the target first. The same goes for a metric.
+        optimizer: One optimizer, or several with parameters of their own.
+        seed: Seeds dropout and shuffling. By default one is drawn, as `ndnet.seed` decides.
+        threads: Overrides `ndnet.set_threads` for this trainer.
+        distributed: Whether to train together with the other ranks of an MPI job. Each must make
+            the same calls with the same arrays, and takes its share of every batch.
+    """
+
+    def __init__(
+        self,
+        model: Layer,
+        loss: Callable[[Any, Any], NDarray],
+        optimizer: Optimizer | Sequence[Optimizer],
+        *,
+        seed: int | None = None,
+        threads: int | None = None,
+        distributed: bool = False,
+    ) -> None:
+        if not callable(loss):
+            raise TypeError(f"loss must be a function such as nn.cross_entropy, got {loss!r}.")
+        # C# holds Python's code weakly, so it is kept alive here.
+        self._model = model
+        self._optimizers = list(optimizer) if isinstance(optimizer, Iterable) else [optimizer]
+        self._loss = _measuring(model, loss)
+        self._prints = not distributed or rank() == 0
+        self._warn = Function(lambda text: warnings.warn(text, RuntimeWarning, stacklevel=6))
+        built_in = next((name for known, name in _losses.BUILT_IN.items() if known is loss), None)
+        options = {"seed": seed, "threads": threads, "on_warning": self._warn.id}
+        if distributed:
+            options["communicator"] = world().handle
+            options["threads"] = world().threads() if threads is None else threads
+        self._trainer = call(
+            "TrainingFacade.Trainer",
+            model,
+            built_in or self._loss.id,
+            self._optimizers,
+            options,
+        )
+        self._routes = Routes()
+
+    def step(self, x: Any, y: Any) -> float:
+        """Makes one update, in training mode, and returns the loss before it.
+
+        Raises:
+            FloatingPointError: The loss or a gradient is not finite. Nothing was updated.
+        """
+        batch = [x, y]
+        route = self._routes.find(
+            batch, (), lambda: call("TrainingFacade.Route", self._trainer, x, y)
+        )
+        if route:
+            return float(follow(route, batch)[0])
+        return cast("float", call("TrainingFacade.Step", self._trainer, *examples(x, y)))
+
+    def fit(
+        self,
+        x: Any,
+        y: Any = None,
+        *,
+        epochs: int,
+        batch_size: int = 32,
+        validation: Any = None,
+        metrics: Metrics = (),
+        shuffle: bool = True,
+        early_stopping: EarlyStopping | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        checkpoint_interval: float = 60.0,
+        on_step: Callable[[FitEvent], object] | None = None,
+        on_epoch: Callable[[FitEvent], object] | None = None,
+        cancel: threading.Event | None = None,
+        progress: bool = True,
+    ) -> History:
+        """Trains for some epochs, and leaves the model in evaluation mode.
+
+        Args:
+            x: The inputs, one example a row. Without `y`, an iterable of `(x, y)` batches.
+            y: The targets.
+            epochs: How many times to go through the data, counting the epochs in a checkpoint.
+            batch_size: The rows of arrays in each step. The last batch of an epoch may be shorter,
+                or one row longer if the model has BatchNorm.
+            validation: `(x, y)`, or an iterable of batches, to evaluate on after each epoch.
+            metrics: Names ("accuracy", "top5_accuracy", "mae") and functions of the prediction and
+                the target that give a batch's mean; or a dict that names such functions.
+            shuffle: Whether each epoch takes the rows of arrays in a new random order.
+            early_stopping: When to end the run and restore the weights of its best epoch.
+            checkpoint: A file that keeps the state of the run. If it exists, the run resumes from
+                it; one from other data or settings is refused.
+            checkpoint_interval: The seconds between checkpoints within an epoch. One is also
+                written at the end of each, and on Ctrl-C or cancellation.
+            on_step: Is called after each update, with the values of its batch.
+            on_epoch: Is called after each epoch, with its values in the history.
+            cancel: Once set, ends the run on every rank with `concurrent.futures.CancelledError`.
+            progress: Whether to show progress, on standard error.
+
+        Raises:
+            FloatingPointError: The loss or a gradient is not finite. That step changed nothing.
+        """
+        if not isinstance(early_stopping, EarlyStopping | None):
+            raise TypeError(f"early_stopping must be an nd.EarlyStopping, got {early_stopping!r}.")
+        data = Data(x, y)
+        held_out = None if validation is None else validation_data(validation)
+        if held_out is not None:
+            held_out.require_columns_of(data)
+        measures, _functions = self._metrics(metrics)
+        callbacks = [callback("on_step", on_step), callback("on_epoch", on_epoch)]
+        canceller = None if cancel is None else call("TrainingFacade.Canceller")
+        run = call(
+            "TrainingFacade.BeginFit",
+            self._trainer,
+            data.handle,
+            held_out and held_out.handle,
+            {
+                "epochs": epochs,
+                "batch_size": batch_size,
+                "metrics": measures,
+                "shuffle": shuffle,
+                "early_stopping": early_stopping and dataclasses.asdict(early_stopping),
+                "checkpoint": checkpoint,
+            },
+            checkpoint_interval,
+            *(function and function.id for function in callbacks),
+            canceller,
+        )
+        if epochs > 1 and any(source and source.is_one_shot for source in (data, held_out)):
+            raise ValueError(
+                f"fit: an iterator can be gone through only once, but epochs={epochs}. Pass a "
+                "list, a DataLoader, or an object whose __iter__ starts again."
+            )
+        with contextlib.closing(Progress(epochs)) as display:
+            _pull(run, display if progress and self._prints else None, cancel, canceller)
+        return History(call("TrainingFacade.History", run))
+
+    def evaluate(
+        self, x: Any, y: Any = None, metrics: Metrics = (), *, batch_size: int = 256
+    ) -> dict[str, float]:
+        """Returns the mean of "loss", and of each metric, in evaluation mode.
+
+        It takes data and metrics as `fit` does.
+        """
+        data = Data(x, y)
+        measures, _functions = self._metrics(metrics)
+        walk = call(
+            "TrainingFacade.BeginEvaluation", self._trainer, data.handle, measures, batch_size
+        )
+        means: dict[str, float] | None = None
+        while means is None:
+            means = call("TrainingFacade.Evaluate", walk)
+        return means
+
+    def _metrics(self, metrics: Metrics) -> tuple[list[Any], list[Function]]:
+        """Returns C#'s metrics, and the functions that must be kept alive for them."""
+        if isinstance(metrics, str) or callable(metrics):
+            metrics = [metrics]
+        named = metrics.items() if isinstance(metrics, Mapping) else map(_named, metrics)
+        measures, functions = [], []
+        for name, metric in named:
+            if callable(metric):
+                functions.append(_measuring(self._model, metric))
+                measures.append(call("TrainingFacade.Metric", name, functions[-1].id))
+            elif isinstance(metric, str) and metric == name:
+                measures.append(call("TrainingFacade.Metric", name))
+            else:
+                raise TypeError(
+                    f"A metric is a function, or a built-in one under its own name, got {metric!r}."
+                )
+        return measures, functions
+
+
+def _named(metric: Any) -> tuple[str, Any]:
+    if isinstance(metric, str):
+        return metric, metric
+    return getattr(getattr(metric, "func", metric), "__name__", type(metric).__name__), metric
+
+
+def _measuring(model: Layer, function: Callable[[Any, Any], Any]) -> Function:
+    is_dotnet = type(function).__name__ == "MethodBinding"
+    order = -1 if not is_dotnet and _takes_target_first(function) else 1
+
+    def measure(outputs: list[Any], targets: list[Any]) -> Any:
+        if is_dotnet:
+            result = function(*(array.clr for array in (*outputs, *targets)))
+            return result if isinstance(result, (int, float)) else from_clr(result)
+        pair = _subclass.restructure(model, outputs), trees.one_or_tuple(targets)
+        return function(*pair[::order])
+
+    return Function(measure)
+
+
+def _takes_target_first(function: Callable[[Any, Any], Any]) -> bool:
+    try:
+        return next(iter(inspect.signature(function).parameters), None) == "y_true"
+    except (TypeError, ValueError):  # A function written in C need not say.
+        return False
+
+
+def _pull(
+    run: Any, display: Progress | None, cancel: threading.Event | None, canceller: Any
+) -> None:
+    """Takes a run to its end, in stretches between which it can be interrupted."""
+    try:
+        while True:
+            if cancel is not None and cancel.is_set():
+                call("TrainingFacade.Cancel", canceller)
+            state = call("TrainingFacade.Advance", run)
+            if state is None:
+                return
+            if display is not None and state[0] > 0:
+                display.show(*state)
+    except (KeyboardInterrupt, SystemExit):
+        call("FitRun.Suspend", run)
+        raise
+    finally:
+        call("FitRun.Dispose", run)
