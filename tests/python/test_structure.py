@@ -111,7 +111,12 @@ def test_every_way_to_use_a_module_is_found():
 
 
 def test_imports_make_no_cycle():
-    graph = {module: ours(imports(module, parse(module).body)) for module in MODULES}
+    def statements(module):
+        # In _arrays, even an import for the type checker counts.
+        tree = parse(module)
+        return ast.walk(tree) if part_of(module) == "_arrays" else tree.body
+
+    graph = {module: ours(imports(module, statements(module))) for module in MODULES}
     assert set(graphlib.TopologicalSorter(graph).static_order()) == set(MODULES)
 
 

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-import ndnet
+# The functions' modules import this one, so the functions are looked up when called.
+import ndnet as nd
 from ndnet._bridge import call, from_nested, to_clr, wire
 from ndnet._bridge.devices import CPU, check_device
 from ndnet._bridge.dtypes import as_dtype
 from ndnet._bridge.handles import Handle
 
 from . import ufuncs
-from .methods import Methods
-from .operators import Operators
+from .exports import to_numpy
 from .subscripts import subscripts
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 ArrayLike: TypeAlias = "NDarray | numpy.typing.ArrayLike"
 Axes: TypeAlias = "int | Sequence[int] | None"
 Out: TypeAlias = "NDarray | NDArray[Any] | None"
+DType: TypeAlias = "DTypeLike | None"
+_Binary: TypeAlias = "Callable[[Any, ArrayLike], NDarray]"
 
 # kDLCPU, device 0.
 _DLPACK_DEVICE = (1, 0)
@@ -52,36 +54,35 @@ def along(x: ArrayLike, axis: int | None) -> tuple[ArrayLike, int]:
     return (compute("Flatten", x), 0) if axis is None else (x, axis)
 
 
-def to_numpy(export: list[Any]) -> NDArray[Any]:
-    """Views the memory that ArrayFacade.Export describes."""
-    return np.asarray(_Export(*export))
+def _unary(name: str) -> Callable[[Any], NDarray]:
+    member = "ND." + name
+    return lambda self: cast("NDarray", call(member, self))
 
 
-class _Export:
-    """The base of a NumPy array over .NET memory, which it keeps alive."""
+def _binary(name: str) -> tuple[_Binary, _Binary, _Binary]:
+    """Returns the plain, the reflected and the in-place form of a C# function."""
+    member = "ND." + name
 
-    __slots__ = ("__array_interface__", "_region")
+    def plain(self: Any, other: Any) -> Any:
+        return NotImplemented if _is_foreign(other) else call(member, self, other)
 
-    def __init__(
-        self,
-        region: Handle,
-        address: int,
-        read_only: bool,
-        dtype: np.dtype[Any],
-        shape: list[int],
-        strides: list[int],
-    ) -> None:
-        self._region = region
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (address, read_only),
-            "typestr": dtype.str,
-            "shape": tuple(shape),
-            "strides": tuple(strides),
-        }
+    def reflected(self: Any, other: Any) -> Any:
+        return NotImplemented if _is_foreign(other) else call(member, other, self)
+
+    def in_place(self: Any, other: Any) -> Any:
+        return call(member, self, other, self)
+
+    return plain, reflected, in_place
 
 
-class NDarray(Operators, Methods):
+def _is_foreign(other: object) -> bool:
+    """Whether an operand holds no numbers, or asks in NumPy's way to handle operators itself."""
+    if isinstance(other, (Handle, float, int)):
+        return False
+    return other is None or isinstance(other, str) or getattr(other, "__array_ufunc__", 0) is None
+
+
+class NDarray(Handle):
     """An n-dimensional array that lives in .NET. `ndnet.asarray` makes one.
 
     `np.asarray(a)` views the same memory. Each side keeps that memory alive for the other.
@@ -132,7 +133,7 @@ class NDarray(Operators, Methods):
     @property
     def mT(self) -> NDarray:  # noqa: N802 - the standard's name
         """A view with the last two axes swapped."""
-        return ndnet.matrix_transpose(self)
+        return nd.matrix_transpose(self)
 
     @property
     def itemsize(self) -> int:
@@ -228,6 +229,194 @@ class NDarray(Operators, Methods):
         """Returns a view with the axes in another order; reversed, if none is given."""
         return compute("Transpose", self, axes[0] if len(axes) == 1 else axes)
 
+    # NumPy's functions, such as `np.sum`, call the methods below, and so keep gradients.
+
+    def sum(
+        self, axis: Axes = None, dtype: DType = None, out: Out = None, keepdims: bool = False
+    ) -> NDarray:
+        """See `ndnet.sum`."""
+        return nd.sum(self, axis, dtype, keepdims=keepdims, out=out)
+
+    def prod(
+        self, axis: Axes = None, dtype: DType = None, out: Out = None, keepdims: bool = False
+    ) -> NDarray:
+        """See `ndnet.prod`."""
+        return nd.prod(self, axis, dtype, keepdims=keepdims, out=out)
+
+    def mean(
+        self, axis: Axes = None, dtype: DType = None, out: Out = None, keepdims: bool = False
+    ) -> NDarray:
+        """See `ndnet.mean`."""
+        return nd.mean(self, axis, dtype, keepdims=keepdims, out=out)
+
+    def var(
+        self,
+        axis: Axes = None,
+        dtype: DType = None,
+        out: Out = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+    ) -> NDarray:
+        """See `ndnet.var`."""
+        return nd.var(self, axis, dtype, correction=ddof, keepdims=keepdims, out=out)
+
+    def std(
+        self,
+        axis: Axes = None,
+        dtype: DType = None,
+        out: Out = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+    ) -> NDarray:
+        """See `ndnet.std`."""
+        return nd.std(self, axis, dtype, correction=ddof, keepdims=keepdims, out=out)
+
+    def max(self, axis: Axes = None, out: Out = None, keepdims: bool = False) -> NDarray:
+        """See `ndnet.max`."""
+        return nd.max(self, axis, keepdims=keepdims, out=out)
+
+    def min(self, axis: Axes = None, out: Out = None, keepdims: bool = False) -> NDarray:
+        """See `ndnet.min`."""
+        return nd.min(self, axis, keepdims=keepdims, out=out)
+
+    def all(self, axis: Axes = None, out: Out = None, keepdims: bool = False) -> NDarray:
+        """See `ndnet.all`."""
+        return nd.all(self, axis, keepdims=keepdims, out=out)
+
+    def any(self, axis: Axes = None, out: Out = None, keepdims: bool = False) -> NDarray:
+        """See `ndnet.any`."""
+        return nd.any(self, axis, keepdims=keepdims, out=out)
+
+    def argmax(
+        self, axis: int | None = None, out: Out = None, *, keepdims: bool = False
+    ) -> NDarray:
+        """See `ndnet.argmax`."""
+        return nd.argmax(self, axis, keepdims=keepdims, out=out)
+
+    def argmin(
+        self, axis: int | None = None, out: Out = None, *, keepdims: bool = False
+    ) -> NDarray:
+        """See `ndnet.argmin`."""
+        return nd.argmin(self, axis, keepdims=keepdims, out=out)
+
+    def cumsum(self, axis: int | None = None, dtype: DType = None, out: Out = None) -> NDarray:
+        """See `ndnet.cumsum`."""
+        return nd.cumsum(self, axis, dtype, out)
+
+    def cumprod(self, axis: int | None = None, dtype: DType = None, out: Out = None) -> NDarray:
+        """See `ndnet.cumprod`."""
+        return nd.cumprod(self, axis, dtype, out)
+
+    def argsort(self, axis: int = -1, *, descending: bool = False, stable: bool = True) -> NDarray:
+        """See `ndnet.argsort`."""
+        return nd.argsort(self, axis, descending=descending, stable=stable)
+
+    def searchsorted(
+        self,
+        v: ArrayLike,
+        side: Literal["left", "right"] = "left",
+        sorter: ArrayLike | None = None,
+    ) -> NDarray:
+        """See `ndnet.searchsorted`."""
+        return nd.searchsorted(self, v, side, sorter)
+
+    def clip(
+        self, min: ArrayLike | None = None, max: ArrayLike | None = None, out: Out = None
+    ) -> NDarray:
+        """See `ndnet.clip`."""
+        return nd.clip(self, min, max, out=out)
+
+    def round(self, decimals: int = 0, out: Out = None) -> NDarray:
+        """See `ndnet.round`."""
+        return nd.round(self, decimals, out=out)
+
+    def dot(self, b: ArrayLike, out: Out = None) -> NDarray:
+        """See `ndnet.dot`."""
+        return nd.dot(self, b, out)
+
+    def swapaxes(self, axis1: int, axis2: int) -> NDarray:
+        """See `ndnet.swapaxes`."""
+        return nd.swapaxes(self, axis1, axis2)
+
+    def squeeze(self, axis: Axes = None) -> NDarray:
+        """See `ndnet.squeeze`."""
+        return nd.squeeze(self, axis)
+
+    def repeat(self, repeats: ArrayLike, axis: int | None = None) -> NDarray:
+        """See `ndnet.repeat`."""
+        return nd.repeat(self, repeats, axis=axis)
+
+    def take(
+        self,
+        indices: ArrayLike,
+        axis: int | None = None,
+        out: Out = None,
+        mode: str = "raise",
+    ) -> NDarray:
+        """See `ndnet.take`. `np.take` passes `out` and `mode`, which must keep their defaults."""
+        if out is not None or mode != "raise":
+            raise TypeError(f"take has no `out`, and no mode but 'raise', got mode={mode!r}.")
+        return nd.take(self, indices, axis=axis)
+
+    def nonzero(self) -> tuple[NDarray, ...]:
+        """See `ndnet.nonzero`."""
+        return nd.nonzero(self)
+
+    def sort(self, axis: int = -1, *, descending: bool = False, stable: bool = True) -> None:
+        """Sorts in place. `ndnet.sort` returns a new array."""
+        self[...] = nd.sort(self.copy(), axis, descending=descending, stable=stable)
+
+    def fill(self, value: ArrayLike) -> None:
+        """Sets every element to one value."""
+        self[...] = value
+
+    def reshape(self, *shape: int | Sequence[int], order: Literal["C"] = "C") -> NDarray:
+        """Returns the elements under another shape, in which one length may be −1."""
+        if order != "C":
+            raise TypeError(f"reshape reads in row-major order only, got order={order!r}.")
+        return nd.reshape(self, cast("Sequence[int]", shape[0] if len(shape) == 1 else shape))
+
+    def ravel(self) -> NDarray:
+        """Returns the elements along one axis, in row-major order. A view where possible."""
+        return nd.reshape(self, (-1,))
+
+    # Each operator is the C# function that the module's function of that meaning calls.
+
+    __neg__ = _unary("Negative")
+    __pos__ = _unary("Positive")
+    __abs__ = _unary("Abs")
+    __invert__ = _unary("BitwiseInvert")
+
+    __add__, __radd__, __iadd__ = _binary("Add")
+    __sub__, __rsub__, __isub__ = _binary("Subtract")
+    __mul__, __rmul__, __imul__ = _binary("Multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _binary("Divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _binary("FloorDivide")
+    __mod__, __rmod__, __imod__ = _binary("Remainder")
+    __pow__, __rpow__, __ipow__ = _binary("Pow")
+    __matmul__, __rmatmul__, __imatmul__ = _binary("MatMul")
+    __and__, __rand__, __iand__ = _binary("BitwiseAnd")
+    __or__, __ror__, __ior__ = _binary("BitwiseOr")
+    __xor__, __rxor__, __ixor__ = _binary("BitwiseXor")
+    __lshift__, __rlshift__, __ilshift__ = _binary("BitwiseLeftShift")
+    __rshift__, __rrshift__, __irshift__ = _binary("BitwiseRightShift")
+
+    __lt__ = _binary("Less")[0]
+    __le__ = _binary("LessEqual")[0]
+    __gt__ = _binary("Greater")[0]
+    __ge__ = _binary("GreaterEqual")[0]
+    __eq__: _Binary = _binary("Equal")[0]  # type: ignore[assignment]
+    __ne__: _Binary = _binary("NotEqual")[0]  # type: ignore[assignment]
+    __hash__ = None  # type: ignore[assignment]
+
+    def __divmod__(self, other: ArrayLike) -> tuple[NDarray, NDarray]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: ArrayLike) -> tuple[NDarray, NDarray]:
+        return call("ND.FloorDivide", other, self), call("ND.Remainder", other, self)
+
+    # The protocols of NumPy, the Array API standard and Python.
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(to_numpy(call("ArrayFacade.Export", self)), dtype=dtype, copy=copy)
 
@@ -235,10 +424,10 @@ class NDarray(Operators, Methods):
         return ufuncs.apply(ufunc, method, inputs, options)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
-        newest = ndnet.__array_api_version__
+        newest = nd.__array_api_version__
         if api_version not in (None, "2021.12", "2022.12", "2023.12", newest):
             raise ValueError(f"NDNet follows the Array API up to {newest}, not {api_version!r}.")
-        return ndnet
+        return nd
 
     def __dlpack__(
         self,
@@ -292,7 +481,7 @@ class NDarray(Operators, Methods):
         call("ND.SetAt", self, subscripts(key), value)
 
     def __contains__(self, value: ArrayLike) -> bool:
-        return bool(ndnet.any(self == value))
+        return bool(nd.any(self == value))
 
     def __bool__(self) -> bool:
         return bool(self.item())

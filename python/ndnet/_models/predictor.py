@@ -8,7 +8,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from ndnet._arrays.ndarray import ArrayLike, to_numpy
+from ndnet._arrays.exports import to_numpy
+from ndnet._arrays.ndarray import ArrayLike
 from ndnet._bridge import array_like, call, dataframes, trees
 from ndnet._bridge.handles import Handle, stand_for
 from ndnet._bridge.routes import Routes, follow
