@@ -1,4 +1,4 @@
-// The C# side of tests/python/test_cross_language.py. The two exchange files in one folder.
+// The C# side of tests/python/models/test_cross_language.py. The two exchange files in one folder.
 using CrossLanguage;
 using NDNet;
 using NDNet.Layers;

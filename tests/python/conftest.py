@@ -6,9 +6,9 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-import processes
+from support import processes
 
-pytest.register_assert_rewrite("small_models", "tables")
+pytest.register_assert_rewrite("support.small_models", "support.tables")
 
 # The references' idle threads would spin on cores that other tests are using.
 os.environ.setdefault("OMP_NUM_THREADS", "1")

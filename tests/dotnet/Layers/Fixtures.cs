@@ -2,7 +2,7 @@ using NDNet.Layers;
 
 namespace NDNet.Tests.Layers;
 
-/// <summary>The files of format 1 that every release must open. tests/python/format_fixtures.py adds to them.</summary>
+/// <summary>The files of format 1 that every release must open. tests/python/support/format_fixtures.py adds to them.</summary>
 internal static class Fixtures
 {
     private static readonly string Folder = Path.Join(AppContext.BaseDirectory, "format-1");

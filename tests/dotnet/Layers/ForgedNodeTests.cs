@@ -25,7 +25,7 @@ public class ForgedNodeTests
         foreach (Op op in OpCatalogue.Stored.Values.OrderBy(op => op.Name, StringComparer.Ordinal))
         {
             ForgedNode[] own = [.. uses.Where(use => use.Op == op).DistinctBy(use => use.ToString())];
-            Assert.True(own.Length > 0, $"No fixture has '{op.Name}'. Run tests/python/format_fixtures.py.");
+            Assert.True(own.Length > 0, $"No fixture has '{op.Name}'. Run support.format_fixtures in tests/python.");
             int rounds = Rounds * (Math.Min(own.Length, 4) + own[0].Inputs.Length + own[0].Attributes.Items.Count), ran = 0;
             for (int round = 0; round < rounds || (ran == 0 && round < 10 * rounds); round++)
             {

@@ -1,0 +1,1 @@
+"""The array class, its functions, its gradients and its files."""

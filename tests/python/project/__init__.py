@@ -1,0 +1,1 @@
+"""The public API, the manual, the packages, the samples and the tools."""

@@ -1,0 +1,119 @@
+"""Builds and runs the apps in samples/."""
+
+import http.client
+import json
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+import pytest
+
+import ndnet as nd
+from support.processes import ROOT, TIMEOUT_SECONDS, built, dotnet, run
+from support.tables.checks import assert_close
+from tools.sdk import Sdk
+
+SPIRALS = ROOT / "samples/spirals.ndnet"
+CLASSES = ["red", "green", "blue"]
+
+
+@pytest.fixture(scope="module")
+def spirals():
+    return nd.Predictor(nd.load(SPIRALS))
+
+
+@pytest.fixture(scope="module")
+def server():
+    """Sends a request to the web app, which listens on a free port of loopback."""
+    options = ("--model", SPIRALS, "--urls", "http://127.0.0.1:0")
+    command = (Sdk.find().program, built("samples/WebApi"), *options)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            line = next(line for line in process.stdout if "Now listening on" in line)
+            yield partial(request, int(re.search(r"http://127\.0\.0\.1:(\d+)", line)[1]))
+        finally:
+            process.kill()
+
+
+def request(port, path, body=None):
+    with closing(http.client.HTTPConnection("127.0.0.1", port, TIMEOUT_SECONDS)) as connection:
+        method, data = ("GET", None) if body is None else ("POST", json.dumps(body))
+        connection.request(method, path, data, {"Content-Type": "application/json"})
+        response = connection.getresponse()
+        return response.status, json.load(response)
+
+
+def test_model_trained_in_csharp_alone_classifies_in_python(tmp_path):
+    path = tmp_path / "spirals.ndnet"
+    dotnet(built("samples/Train"), path).output()
+
+    predictor = nd.Predictor(nd.load(path))
+    arm, radius = np.arange(90) % 3, np.linspace(0.2, 0.9, 90)
+    angle = arm * 2 * np.pi / 3 + 5 * radius
+    points = np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=1)
+    np.testing.assert_array_equal(predictor(points=points).argmax(1), arm)
+    assert predictor.metadata == {"classes": CLASSES}
+    assert nd.verify(path) == 0
+
+
+def test_run_model_compares_bits(spirals, tmp_path):
+    x = np.float32([[0.3, -0.4], [0.1, 0.7]])
+    for name, array in {"x": x, "same": spirals(x), "other": spirals(x) + 1}.items():
+        np.save(tmp_path / name, array)
+    app = partial(dotnet, built("samples/RunModel"), SPIRALS, tmp_path / "x.npy")
+    assert "the same bits for all 6 outputs" in app(tmp_path / "same.npy").output()
+    assert app(tmp_path / "other.npy").status == 1
+
+
+def test_native_executable_runs_its_embedded_model_alone(spirals, tmp_path):
+    # Warnings are errors here, and this switch keeps those of libraries from being folded.
+    publish = ("publish", ROOT / "samples/NativeAot", "-p:TrimmerSingleWarn=false")
+    assert "warning" not in dotnet(*publish, "-o", tmp_path / "published").output()
+    name = "NativeAot.exe" if sys.platform == "win32" else "NativeAot"
+    program = (tmp_path / "published" / name).rename(tmp_path / name)
+
+    output = run(program, 0.3, -0.4, cwd=tmp_path, env={"PATH": "", "DOTNET_ROOT": None}).output()
+
+    scores = dict(line.split(": ") for line in output.splitlines())
+    assert list(scores) == CLASSES
+    assert_close(np.float32([list(scores.values())]), spirals([[0.3, -0.4]]), np.float32)
+
+
+def test_web_api_gives_concurrent_requests_their_own_bits(server, spirals):
+    random = np.random.default_rng(0)
+    # More shapes than the predictor keeps plans for.
+    batches = [random.normal(size=(1 + i % 40, 2)).astype(np.float32) for i in range(320)]
+    bodies = [{"shape": x.shape, "values": x.ravel().tolist()} for x in batches]
+    with ThreadPoolExecutor(16) as pool:
+        answers = list(pool.map(partial(server, "/predict"), bodies))
+    for x, (status, answer) in zip(batches, answers, strict=True):
+        assert (status, answer["shape"]) == (200, [len(x), 3])
+        assert np.float32(answer["values"]).tobytes() == spirals(x).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ({"shape": [1, 3], "values": [1, 2, 3]}, r"\(batch, 2\).*\(1, 3\)"),
+        ({"shape": [2], "values": [1, 2]}, r"\(batch, 2\).*\(2,\)"),
+        ({"shape": [2, 2], "values": [1, 2]}, r"\(2, 2\)"),
+        ({"shape": [-3, 2], "values": [1, 2]}, "-3"),
+        ({"shape": [2**31 - 1] * 3, "values": [1]}, "2147483647"),
+        ({"shape": None, "values": None}, "null"),
+        ({}, r"\(\)"),
+    ],
+)
+def test_web_api_answers_a_wrong_shape_with_the_reason(server, body, reason):
+    status, problem = server("/predict", body)
+    assert status == 400
+    assert re.search(reason, problem["detail"])
+
+
+def test_web_api_describes_its_model(server):
+    status, model = server("/model")
+    assert (status, model["input"]) == (200, "points: float32 (batch, 2)")
+    assert model["metadata"] == {"classes": CLASSES}

@@ -1,0 +1,1 @@
+"""Starting .NET, and what crosses between it and Python."""

@@ -1,0 +1,220 @@
+"""The model files that every later release must open, and the script that adds to them.
+
+Run `python -m support.format_fixtures` in `tests/python` after adding a stored op, attribute or
+formula. It writes new files for what is not yet covered, and never changes one that exists.
+"""
+
+import itertools
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+
+import ndnet as nd
+from ndnet import nn, optim
+from support.small_models import description, layer, mlp
+from support.tables import LAYERS, OPS
+from support.tables.checks import noise
+from support.tables.inputs import is_float
+from support.tables.samplers import SAMPLERS
+from support.tables.sequences import CALLS, CELLS
+
+FOLDER = Path(__file__).resolve().parents[2] / "fixtures/format-1"
+PARTS_PER_FILE = 10
+RATE = 0.01
+
+
+def fixtures():
+    return sorted(FOLDER.glob("*.ndnet"))
+
+
+def nodes_of(path):
+    for entry in description(path)["entries"]:
+        for graph in filter(None, [entry["graph"], entry.get("training_graph")]):
+            yield from graph["nodes"]
+
+
+def features(path):
+    """What a reader must know to run the file's nodes."""
+    found = set()
+    for node in nodes_of(path):
+        op = node["op"]
+        found |= {op, f"{op} version {node['version']}", f"{op} of {min(len(node['inputs']), 3)}"}
+        for name, value in node["attributes"].items():
+            is_choice = isinstance(value, (bool, str)) and name != "dtype"
+            found.add(f"{op} {name}={value}" if is_choice else f"{op} {name}")
+    return found
+
+
+def sample(path, side):
+    prefix = f"__ndnet__.sample.forward.{side}."
+    with safe_open(path, "np") as file:
+        count = sum(name.startswith(prefix) for name in list(file.keys()))
+        return tuple(file.get_tensor(f"{prefix}{i}") for i in range(count))
+
+
+def step(model, path):
+    """Trains once on the file's sample. Returns the loss, and how far the parameters moved."""
+    before = [np.array(p, np.float64) for p in model.parameters()]
+    trainer = nd.Trainer(model, nn.mse_loss, optim.SGD(model.parameters(), lr=RATE), seed=0)
+    loss = trainer.step(sample(path, "input"), np.zeros_like(sample(path, "output")[0]))
+    after = [np.asarray(p) for p in model.parameters()]
+    return {
+        "loss": loss,
+        "movement": float(sum(np.abs(a - b).sum() for a, b in zip(after, before, strict=True))),
+    }
+
+
+class Part(nn.Layer):
+    """A function or a layer, on inputs of its own: parameters if they are floats."""
+
+    def __init__(self, function, arrays):
+        self.function, self.count = function, len(arrays)
+        for i, x in enumerate(arrays):
+            setattr(self, str(i), nn.Parameter(x) if is_float(x) else nn.Buffer(x))
+        # A file has one tolerance, so large results would hide the errors in small ones.
+        self.scale = 1.0
+        self.scale /= float(np.abs(np.asarray(self())).max(initial=1))
+
+    def forward(self):
+        y = self.function(*[getattr(self, str(i)) for i in range(self.count)])
+        return y.astype(np.float32).reshape(-1) * self.scale
+
+
+class Bundle(nn.Layer):
+    def __init__(self, parts):
+        self.parts = nn.LayerList(parts)
+        self.gain = nn.Parameter(np.ones(()))
+
+    def forward(self, x):
+        return nd.concat([part() for part in self.parts]) * x * self.gain
+
+
+def parts():
+    """The rows of the tables of ops and layers."""
+    for row in OPS:
+        yield Part(row, row.draw(np.float32, batch=2, length=3))
+    for sampler in SAMPLERS.values():
+        yield Part(sampler, [noise((2, 3))])
+    for row in [*LAYERS, *CALLS]:
+        given = row.draw(np.float32, batch=2)
+        yield Part(row.build(nn, np.float32)[0], given if isinstance(given, tuple) else [given])
+    for cell in CELLS:
+        small = getattr(nn, cell.name)(2, 2, **cell.kwargs)
+        yield Part(small, [noise((2, 4, 2))])
+
+
+def formulas():
+    def forward(self, x):
+        n, t = x.shape[:2]
+        rows = self.dense(x).reshape(n * t, 2)[: t // 2 + 1]
+        return rows * t**0.5 + 1 / n
+
+    axes = {"x": {0: "batch", 1: "time"}}
+    return layer(forward, dense=nn.Dense(3, 2)), {"example": noise((2, 3, 3)), "dynamic_axes": axes}
+
+
+def members():
+    def forward(self, x):
+        h = self.embed(x) * np.linspace(1, 2, 3, dtype=np.float32) + self.shift
+        return self.tied(self.again(self.frozen(self.shared(h))))
+
+    shared, tied = nn.Dense(3, 3), nn.Dense(3, 3)
+    frozen = nn.Sequential(nn.Dense(3, 3), nn.BatchNorm(3))
+    frozen.trainable, tied.weight = False, shared.weight
+    model = layer(
+        forward, body=mlp(), shared=shared, again=shared, tied=tied, frozen=frozen,
+        shift=nn.Buffer(noise(3)),
+    )  # fmt: skip
+    type(model).embed = lambda self, x: self.body(x)
+    x = noise((5, 4))
+    return model, {"example": x, "methods": {"embed": x}}
+
+
+def training_graph():
+    def forward(self, x):
+        y = self.main(x)
+        return y + self.auxiliary(x) if self.training else y
+
+    return layer(forward, main=mlp(), auxiliary=nn.Dense(4, 3)), {"example": noise((5, 4))}
+
+
+def special_numbers():
+    def forward(self, x):
+        y = self.dense(x)
+        nans = [nd.isnan(nd.full_like(y, value)) for value in (np.nan, -np.nan)]
+        sign = nd.copysign(nd.ones_like(y), nd.full_like(y, -0.0))
+        return nd.where(nans[0] & nans[1], nd.maximum(nd.minimum(y, np.inf), -np.inf), 0) + sign
+
+    return layer(forward, dense=nn.Dense(3, 2)).astype(np.float64), {"example": noise((2, 3))}
+
+
+def carried_state():
+    model = nn.Sequential(nn.LSTM(2, 3, 2, stateful=True), nn.GRU(3, 2, stateful=True))
+    return model, {"example": noise((2, 3, 2)), "dynamic_axes": (0, 1)}
+
+
+def seq2seq():
+    model = nn.Seq2Seq(
+        nn.Sequential(nn.Embedding(5, 2), nn.LSTM(2, 3)),
+        nn.Sequential(nn.Embedding(5, 2), nn.LSTM(2, 3), nn.Dense(3, 5)),
+    )
+    example = np.array([[1, 2, 3], [4, 0, 0]]), np.array([[0, 3], [0, 4]]), np.array([3, 1])
+    return model, {"example": example, "dynamic_axes": (0, 1)}
+
+
+MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq]
+BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
+
+
+def add(name, model, options, scratch):
+    """Stores the model, with what a step of training does to it as its metadata."""
+    nd.save(model, scratch, **options)
+    metadata = {**step(nd.load(scratch), scratch), "text": 'a "猫" \\ 😀\n', "list": [1, None]}
+    nd.save(model, scratch, metadata=metadata, **options)
+    with (FOLDER / f"{name}.ndnet").open("xb") as file:
+        file.write(scratch.read_bytes())
+    sys.stdout.write(f"Added {name}.ndnet\n")
+
+
+def is_tame(path):
+    """Whether the gradients are finite, and would not drown those of the file's other parts."""
+    try:
+        return step(nd.load(path), path)["movement"] < 1
+    except ArithmeticError:
+        return False
+
+
+def missing_parts(covered, scratch):
+    """The smallest parts that bring something new."""
+    candidates = []
+    for part in parts():
+        nd.save(Bundle([part]), scratch, **BUNDLE)
+        if new := features(scratch) - covered:
+            candidates.append((scratch.stat().st_size, new, part))
+    for _, new, part in sorted(candidates, key=lambda candidate: candidate[0]):
+        if not new <= covered:
+            nd.save(Bundle([part]), scratch, **BUNDLE)
+            if is_tame(scratch):
+                covered = covered | new
+                yield part
+
+
+def main(scratch):
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    for make in MODELS:
+        nd.seed(0)
+        if not (FOLDER / f"{make.__name__}.ndnet").exists():
+            add(make.__name__, *make(), scratch)
+    missing = list(missing_parts(set().union(*map(features, fixtures())), scratch))
+    names = (f"ops_{number:02}" for number in itertools.count(1))
+    for start in range(0, len(missing), PARTS_PER_FILE):
+        name = next(name for name in names if not (FOLDER / f"{name}.ndnet").exists())
+        add(name, Bundle(missing[start : start + PARTS_PER_FILE]), BUNDLE, scratch)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder, "model.ndnet"))

@@ -1,0 +1,11 @@
+"""The random ops, each in a function of one array."""
+
+import ndnet as nd
+
+SAMPLERS = {
+    "uniform": lambda x: x + nd.random.uniform(size=x.shape),
+    "normal": lambda x: x + nd.random.normal(size=x.shape),
+    "integers": lambda x: x + nd.random.integers(-9, x.shape[0], x.shape),
+    "bernoulli": lambda x: x + nd.random.bernoulli(nd.tanh(x * x)),
+    "permutation": nd.random.permutation,
+}

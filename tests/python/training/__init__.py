@@ -1,0 +1,1 @@
+"""Optimizers, schedules, `Trainer` and `fit`."""

@@ -1,0 +1,147 @@
+"""Data-parallel training on real MPI, against one process."""
+
+import os
+import pickle
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_equal
+
+from support import manual, ranks
+from support.processes import ROOT, run
+
+MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
+# MPICH, which the environment files ask for, is not built for Windows.
+pytestmark = pytest.mark.skipif(sys.platform == "win32" and not MPIEXEC, reason="There is no MPI")
+
+
+def mpiexec(size, *arguments):
+    path = os.pathsep.join(str(ROOT / folder) for folder in ("python", "tests/python"))
+    env = {"PYTHONPATH": path, "NDNET_THREADS": None}
+    return run(MPIEXEC, "-n", size, sys.executable, *arguments, env=env)
+
+
+@pytest.fixture(scope="module", params=[1, 2, 4])
+def job(request, tmp_path_factory):
+    """Gives the results of a case in ranks.py, one for each rank."""
+    folder = tmp_path_factory.mktemp("ranks")
+    mpiexec(request.param, "-m", "mpi4py", ranks.__file__, folder).output()
+    assert [path.name for path in folder.glob("*.ckpt")] == ["0.ckpt"]
+    files = [folder / f"{rank}.pickle" for rank in range(request.param)]
+    results = [pickle.loads(file.read_bytes()) for file in files]
+    return lambda case: [result[case] for result in results]
+
+
+def agreed(results):
+    for result in results[1:]:
+        assert_equal(result, results[0])
+    return results[0]
+
+
+@pytest.mark.filterwarnings("ignore:NDNet runs")
+@pytest.mark.parametrize("case", ranks.SAME_AS_ALONE)
+def test_ranks_reach_the_weights_and_history_of_one_process(job, case):
+    actual, expected = agreed(job(case)), ranks.SAME_AS_ALONE[case](False)
+    assert actual.keys() == expected.keys()
+    tolerance = 1e-5 if case == "float32" else 1e-12
+    for name, values in expected.items():
+        assert_allclose(actual[name], values, rtol=tolerance, atol=tolerance, err_msg=name)
+
+
+def test_a_run_that_one_rank_stops_resumes_to_the_same_bits(job):
+    stopped, resumed, whole = agreed(job("resumed"))
+    assert len(stopped["loss"]) == 1
+    assert_equal(resumed, whole)
+
+
+def test_cancelling_one_rank_cancels_all_and_keeps_every_step(job):
+    message, steps = agreed(job("cancelled"))
+    assert "cancel" in message
+    assert steps == list(range(1, len(steps) + 1))
+
+
+@pytest.mark.parametrize(
+    ("case", "words"), [("no checkpoint", "is a folder"), ("bad label", "label 7 is out of range")]
+)
+def test_a_run_that_cannot_start_is_refused_on_every_rank(job, case, words):
+    assert all(words in message for message in job(case))
+
+
+def test_running_statistics_are_averaged_by_rows(job):
+    state = agreed(job("statistics"))
+    shards = np.array_split(ranks.X[:11], len(job("statistics")))
+    variance = sum(len(shard) * shard.var(0, ddof=1) for shard in shards) / 11
+    assert_allclose(state["0.running_mean"], 0.1 * ranks.X[:11].mean(0), rtol=1e-12)
+    assert_allclose(state["0.running_var"], 0.9 + 0.1 * variance, rtol=1e-12)
+    assert state["0.num_batches_tracked"] == 1
+
+
+def test_each_rank_and_step_drops_other_units(job):
+    masks = [mask.tobytes() for steps in job("dropped") for mask in steps]
+    assert len(set(masks)) == len(masks) == 2 * len(job("dropped"))
+
+
+def test_nan_on_one_rank_stops_the_step_on_all(job):
+    message, before, after = agreed(job("not finite"))
+    assert "the loss is NaN at step 1" in message
+    assert_equal(after, before)
+
+
+@pytest.mark.parametrize(("case", "words"), [("other data", "hash"), ("other model", "(6, 4)")])
+def test_ranks_that_differ_are_all_refused(job, case, words):
+    first, *others = job(case)
+    assert ("rank 1 differs" in first) == bool(others)
+    assert all("differs from rank 0: " in message for message in others)
+    assert all(words in message for message in others[:1])
+
+
+def test_rank_0_alone_prints(job):
+    first, *others = job("printed")
+    assert "3/3" in first
+    assert not any(others)
+
+
+def test_the_ranks_of_a_machine_divide_its_threads(job):
+    share, threads = agreed(job("threads"))
+    assert share == max(1, threads // len(job("threads")))
+
+
+FAILING = """
+import sys
+import numpy as np
+import ndnet as nd
+
+model = nd.nn.Dense(2, 2)
+trainer = nd.Trainer(model, nd.nn.mse_loss, nd.optim.SGD(model.parameters()), distributed=True)
+
+def on_step(event):
+    if nd.distributed.rank() == 1:
+        print("failing", flush=True)
+        {failure}
+
+trainer.fit(np.ones((8, 2)), np.ones((8, 2)), epochs=10**9, on_step=on_step)
+"""
+
+
+@pytest.mark.parametrize(("runner", "failure"), [("", "1 / 0"), ("-m mpi4py", "sys.exit(3)")])
+def test_a_failure_on_one_rank_ends_the_job(runner, failure, tmp_path):
+    script = tmp_path / "train.py"
+    script.write_text(FAILING.format(failure=failure), encoding="utf-8")
+    outcome = mpiexec(2, *runner.split(), os.fspath(script))
+    assert outcome.status != 0
+    assert "failing" in outcome.stdout
+    assert bool(runner) or "ZeroDivisionError" in outcome.stderr
+
+
+def test_the_snippet_of_the_manual_runs_on_two_ranks(tmp_path, monkeypatch):
+    page = "docs/distributed.md"
+    givens = (
+        f"from support import manual_givens\nglobals().update(manual_givens.python({page!r}))\n"
+    )
+    script = "".join(snippet.code for snippet in manual.snippets(page, "python"))
+    monkeypatch.chdir(tmp_path)
+    mpiexec(2, "-m", "mpi4py", "-c", givens + script).output()
+    assert {file.name for file in tmp_path.iterdir()} == {"run.ckpt", "model.ndnet"}
