@@ -25,7 +25,8 @@ internal sealed class ArrayText
 
     private ArrayText(Value array, int[][] shown, string comma)
     {
-        (_shown, _comma) = (shown, comma);
+        _shown = shown;
+        _comma = comma;
         IEnumerable<long> offsets = [0];
         foreach (var (positions, stride) in shown.Zip(array.Layout.Strides))
         {
@@ -38,7 +39,8 @@ internal sealed class ArrayText
     /// <summary>The elements, and whatever they leave unsaid: Python's <c>repr</c>.</summary>
     public static string Full(Value array)
     {
-        bool traced = array.Recorder is not null, empty = array.Shape.Size == 0;
+        bool traced = array.Symbol is not null;
+        bool empty = array.Shape.Size == 0;
         string?[] notes =
         [
             traced || array.Shape.Size > Threshold || (empty && array.Rank > 1) ? $"shape={array.Shape}" : null,
@@ -52,7 +54,7 @@ internal sealed class ArrayText
     }
 
     /// <summary>The elements alone: Python's <c>str</c>.</summary>
-    public static string Plain(Value array) => array.Recorder is not null ? Full(array)
+    public static string Plain(Value array) => array.Symbol is not null ? Full(array)
         : array.Rank == 0 ? NumberText.Alone(array.Item(), array.DType)
         : Elements(array, "", "", LineWidth);
 

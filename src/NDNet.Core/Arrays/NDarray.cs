@@ -48,15 +48,17 @@ public abstract class NDarray
             }
 
             Require(array.DType.IsFloat(), $"Only float arrays have gradients, but this one is {array.DType.Name()}.");
-            if (array.Recorder is not null)
+            if (array.Symbol is not null)
             {
                 throw array.Unreadable();
             }
 
-            array.RequiresGrad = value || array.Producer is null
-                ? value
-                : throw Errors.State($"A computed array cannot stop requiring a gradient. Detach it instead.");
-            array.Producer = null;
+            if (!value && !array.Tape.IsLeaf)
+            {
+                throw Errors.State($"A computed array cannot stop requiring a gradient. Detach it instead.");
+            }
+
+            array.Tape = new(null, 0, RequiresGrad: value);
         }
     }
 

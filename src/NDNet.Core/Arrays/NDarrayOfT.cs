@@ -27,7 +27,7 @@ public sealed unsafe class NDarray<T> : NDarray
         set
         {
             T* place = Locate(indices);
-            Engine.BeforeRawWrite(Value);
+            InPlace.BeforeRawWrite(Value);
             *place = value;
             GC.KeepAlive(this);
         }

@@ -84,7 +84,7 @@ internal static class Promotion
             return NDarray.Apply(op, attributes, inputs);
         }
 
-        Engine.ApplyInto(op, attributes, inputs, destination.Value);
+        InPlace.ApplyInto(op, attributes, inputs, destination.Value);
         return destination;
     }
 

@@ -77,19 +77,19 @@ internal sealed class Selection
         Value target = _view.Value, source = Promotion.To(target.DType, value);
         if (_arrays.Count == 0)
         {
-            Engine.Assign(target, Trimmed(source, target.Rank));
+            InPlace.Assign(target, Trimmed(source, target.Rank));
         }
         else if (source.Rank == 0 && _arrays is [(int axis, { DType: DType.Bool } mask)])
         {
             // One value needs no count of the places, and so can be traced.
             int[] after = [.. Enumerable.Range(mask.Rank, target.Rank - axis - mask.Rank)];
-            Engine.ApplyInto(ConversionOps.Where, Attributes.None, [mask.ExpandDims(after).Value, source, target], target);
+            InPlace.ApplyInto(ConversionOps.Where, Attributes.None, [mask.ExpandDims(after).Value, source, target], target);
         }
         else
         {
             var (attributes, indices) = Indices();
             int rank = AdvancedIndexingOp.IndexedShape(target.Shape, Array.ConvertAll(indices, index => index.Spec), attributes).Count;
-            Engine.Scatter(attributes, [target, Trimmed(source, rank), .. indices]);
+            InPlace.Scatter(attributes, [target, Trimmed(source, rank), .. indices]);
         }
     }
 

@@ -20,7 +20,8 @@ internal sealed class BackwardPass
     public BackwardPass(
         IReadOnlyList<(Value Output, Value Gradient)> seeds, IEnumerable<Edge> ends, bool allLeaves, bool createGraph = false)
     {
-        (_ends, _allLeaves) = ([.. ends], allLeaves);
+        _ends = [.. ends];
+        _allLeaves = allLeaves;
         using GradMode.Scope mode = GradMode.Use(createGraph);
         Discover(seeds.Select(seed => Edge.Of(seed.Output)));
         foreach (var (output, gradient) in seeds)
@@ -167,7 +168,8 @@ internal sealed class BackwardPass
 
         if (node.Op is UpdateOp update)
         {
-            Value whole = _gradients.Own(result, node.Inputs[0]), part = (Value)whole.Apply(update.View, node.Attributes);
+            Value whole = _gradients.Own(result, node.Inputs[0]);
+            Value part = (Value)whole.Apply(update.View, node.Attributes);
             _ = _gradients.Remove(result);
             Add(node.Edges[1], part.Clone().SumTo(node.Inputs[1].Shape));
             Eager.Write(part, (Value)part.Constant(0).BroadcastTo(part.Shape));

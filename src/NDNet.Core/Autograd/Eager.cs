@@ -26,11 +26,14 @@ internal static unsafe class Eager
 
             // Writing to a broadcast view would write each element many times over.
             bool readOnly = viewed is not null && (viewed.IsReadOnly || op == ViewOps.BroadcastTo);
-            results[i] = new(dtype, regions[slot] ??= Region.Allocate(e.Slots[slot]), layout, readOnly)
+            Region region = regions[slot] ?? Region.Allocate(e.Slots[slot]);
+            regions[slot] = region;
+            results[i] = new(dtype, region, layout, readOnly);
+            if (viewed is not null)
             {
-                IsView = viewed is not null,
-                ViewsLayerState = viewed is { IsLayerState: true } or { ViewsLayerState: true },
-            };
+                results[i].Aliasing.IsView = true;
+                results[i].Aliasing.ViewsOwnedArray = viewed.Owner is not null || viewed.Aliasing.ViewsOwnedArray;
+            }
         }
 
         Execute(e, regions, 0);
@@ -42,13 +45,14 @@ internal static unsafe class Eager
     {
         var e = new Emitter(rowMajor: true);
         Operand[] sources = Array.ConvertAll(inputs, input => e.Source(input.DType, input.Layout));
-        Operand destination = e.Source(target.DType, target.Layout), result = e.Lower(op, sources, [target.Spec], attributes)[0];
+        Operand destination = e.Source(target.DType, target.Layout);
+        Operand result = e.Lower(op, sources, [target.Spec], attributes)[0];
         bool fresh = result.Slot > destination.Slot;
         bool direct = fresh && target.Layout.IsContiguous && result.Layout.IsContiguous && e.Slots[result.Slot] == target.Spec.Bytes
-            && Array.TrueForAll(inputs, input => !input.Overlaps(target) || (op.IsPointwise && SameElements(input, target)));
+            && Array.TrueForAll(inputs, input => !input.Memory.Overlaps(target.Memory) || (op.IsPointwise && SameElements(input, target)));
         if (!direct)
         {
-            e.Copy(destination, fresh || !inputs[result.Slot].Overlaps(target) ? result : e.Clone(result));
+            e.Copy(destination, fresh || !inputs[result.Slot].Memory.Overlaps(target.Memory) ? result : e.Clone(result));
         }
 
         Region?[] regions = Regions(e, [.. inputs, target]);
@@ -99,7 +103,15 @@ internal static unsafe class Eager
         {
             for (int slot = 0; slot < regions.Length; slot++)
             {
-                slots[slot] = regions[slot] is { } region ? region.Address : (temporaries[slot] = Pool.Take(e.Slots[slot])).Address;
+                if (regions[slot] is { } region)
+                {
+                    slots[slot] = region.Address;
+                    continue;
+                }
+
+                Lease temporary = Pool.Take(e.Slots[slot]);
+                temporaries[slot] = temporary;
+                slots[slot] = temporary.Address;
             }
 
             slots[shifted] += offset;

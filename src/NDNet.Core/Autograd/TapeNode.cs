@@ -6,7 +6,7 @@ namespace NDNet.Autograd;
 /// <summary>Where a gradient goes: to one output of an earlier op, to a leaf array, or nowhere.</summary>
 internal readonly record struct Edge(TapeNode? Node, int Slot, Value? Leaf)
 {
-    public static Edge Of(Value value) => new(value.Producer, value.Slot, value.Producer is null && value.RequiresGrad ? value : null);
+    public static Edge Of(Value value) => new(value.Tape.Producer, value.Tape.Slot, value.Tape.IsLeaf ? value : null);
 }
 
 /// <summary>One use of an op on the tape, with the values that its gradient rule may ask for.</summary>
@@ -14,14 +14,19 @@ internal sealed class TapeNode
 {
     private static long s_count;
 
-    private Value[]? _values;
-    private int[] _versions = [];
+    /// <summary>The <see cref="Region.Version"/> of each saved value when the op ran.</summary>
+    private readonly int[] _versions;
 
-    private TapeNode(Op op, Attributes attributes, Value[] inputs)
+    private Value[]? _values;
+
+    private TapeNode(Op op, Attributes attributes, Value[] inputs, Value[] outputs)
     {
-        (Op, Attributes) = (op, attributes);
+        Op = op;
+        Attributes = attributes;
         Inputs = Array.ConvertAll(inputs, input => input.Spec);
         Edges = Array.ConvertAll(inputs, Edge.Of);
+        _values = [.. inputs, .. outputs];
+        _versions = Array.ConvertAll(_values, VersionOf);
     }
 
     /// <summary>Later nodes have larger numbers, so sorting by it orders any part of the tape without recursion.</summary>
@@ -37,16 +42,31 @@ internal sealed class TapeNode
 
     public static void Record(Op op, Attributes attributes, Value[] inputs, Value[] outputs)
     {
-        var node = new TapeNode(op, attributes, inputs) { _values = [.. inputs, .. outputs] };
-        node._versions = Array.ConvertAll(node._values, VersionOf);
+        var node = new TapeNode(op, attributes, inputs, outputs);
         bool requiresGrad = Array.Exists(inputs, input => input.RequiresGrad);
         for (int slot = 0; slot < op.Results; slot++)
         {
             if (outputs[slot].DType.IsFloat())
             {
-                (outputs[slot].Producer, outputs[slot].Slot, outputs[slot].RequiresGrad) = (node, slot, requiresGrad);
+                outputs[slot].Tape = new(node, slot, requiresGrad);
             }
         }
+    }
+
+    /// <summary>
+    /// An alias of a float array that is on the tape even if it requires no gradient, so that a backward pass can end there.
+    /// </summary>
+    public static Value Watch(Value value)
+    {
+        Value alias = Engine.Apply(ViewOps.Alias, Attributes.None, value)[0];
+        if (alias.Tape.Producer is null)
+        {
+            // A write to the alias must not leave this history on the caller's array.
+            alias.Aliasing.Link = null;
+            Record(ViewOps.Alias, Attributes.None, [value], [alias]);
+        }
+
+        return alias;
     }
 
     public void RequireUnspent()
@@ -68,7 +88,11 @@ internal sealed class TapeNode
     }
 
     /// <summary>Lets go of the saved values and of the history before this node.</summary>
-    public void Release() => (_values, Edges) = (null, []);
+    public void Release()
+    {
+        _values = null;
+        Edges = [];
+    }
 
-    private static int VersionOf(Value value) => value.Recorder is null ? value.Region.Version : 0;
+    private static int VersionOf(Value value) => value.Symbol is null ? value.Region.Version : 0;
 }

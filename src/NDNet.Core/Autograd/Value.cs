@@ -1,76 +1,63 @@
+using System.Runtime.CompilerServices;
 using NDNet.Ops;
 using NDNet.Storage;
 
 namespace NDNet.Autograd;
 
 /// <summary>
-/// An array inside the engine: a view of memory, or a stand-in within a trace; and its place in the gradient's history.
+/// An array inside the engine. It has <see cref="Memory"/> or, as a stand-in within a trace, a <see cref="Symbol"/>. Either
+/// kind has a place on the <see cref="Tape"/>, and knows its <see cref="Aliasing"/>.
 /// </summary>
 internal sealed unsafe class Value : Term
 {
-    private readonly Region? _region;
-    private readonly Layout? _layout;
+    private readonly MemoryView _memory;
+
+    /// <summary>Boxed, since a scalar is large and few arrays have one.</summary>
+    private StrongBox<Scalar>? _number;
+
+    private Aliasing _aliasing;
 
     public Value(DType dtype, Region region, Layout layout, bool readOnly = false)
-        : base(new(dtype, layout.Shape)) => (_region, _layout, IsReadOnly, Stamp) = (region, layout, readOnly, region.RewrittenAt);
+        : base(new(dtype, layout.Shape))
+    {
+        _memory = new(dtype, region, layout, readOnly);
+        _aliasing.HistoryVersion = region.HistoryVersion;
+    }
 
-    public Value(Spec spec, Recorder recorder, int id)
-        : base(spec) => (Recorder, Id) = (recorder, id);
+    public Value(Spec spec, Symbol symbol)
+        : base(spec) => Symbol = symbol;
 
-    public Region Region => _region ?? throw Unreadable();
+    public ref readonly MemoryView Memory => ref Symbol is null ? ref _memory : ref ThrowUnreadable();
 
-    public Layout Layout => _layout ?? throw Unreadable();
+    public Region Region => Memory.Region;
+
+    public Layout Layout => Memory.Layout;
 
     /// <summary>The first element. Keep this value alive while the address is in use.</summary>
-    public byte* Address => Region.Address + Layout.Offset * DType.Size();
+    public byte* Address => Memory.Address;
 
-    public bool IsReadOnly { get; }
+    public bool IsReadOnly => _memory.IsReadOnly;
 
-    /// <summary>The trace that this stand-in belongs to; null if it has data.</summary>
-    public Recorder? Recorder { get; }
+    /// <summary>Null if the array has data.</summary>
+    public Symbol? Symbol { get; private set; }
 
-    /// <summary>A stand-in's number within its trace.</summary>
-    public int Id { get; set; }
+    public TapePosition Tape { get; set; }
 
-    /// <summary>Whether an array that no <see cref="Link"/> leads from would see a write to this stand-in, if it had data.</summary>
-    public bool IsShared { get; set; }
+    public bool RequiresGrad
+    {
+        get => Tape.RequiresGrad;
+        set => Tape = Tape with { RequiresGrad = value };
+    }
 
-    /// <summary>Set for a view whose writes can be followed to the array that it views.</summary>
-    public ViewLink? Link { get; set; }
-
-    /// <summary>Where the links end.</summary>
-    public Value Root => Link?.Root ?? this;
-
-    /// <summary>How many rewritings of the root this value's history accounts for.</summary>
-    public int Edition { get; set; }
-
-    /// <summary>If the code spelled this value out as a number: that number, before it was rounded to the dtype.</summary>
-    public Scalar? Number { get; private init; }
-
-    /// <summary>Whether this is a layer's parameter or buffer, which only a model that registered it may use.</summary>
-    public bool IsLayerState { get; set; }
-
-    /// <summary>Whether this was made as a view of another value.</summary>
-    public bool IsView { get; init; }
-
-    /// <summary>Whether this is a view, however indirect, of a layer's parameter or buffer.</summary>
-    public bool ViewsLayerState { get; init; }
-
-    /// <summary>The op that made this value, if gradients can flow through it.</summary>
-    public TapeNode? Producer { get; set; }
-
-    /// <summary>Which of the producer's outputs this is.</summary>
-    public int Slot { get; set; }
-
-    public bool RequiresGrad { get; set; }
-
-    /// <summary>A value can be on the tape for <c>Layer.Backward</c> alone, and require no gradient.</summary>
-    public bool IsTracked => RequiresGrad || Producer is not null;
-
+    /// <summary>What backward passes have added up for a leaf.</summary>
     public Value? Grad { get; set; }
 
-    /// <summary>The last rewriting of its region that this value's history accounts for.</summary>
-    public int Stamp { get; set; }
+    public ref Aliasing Aliasing => ref _aliasing;
+
+    public IValueOwner? Owner { get; set; }
+
+    /// <summary>If the code spelled this value out as a number: that number, before it was rounded to the dtype.</summary>
+    public Scalar? Number => _number?.Value;
 
     /// <summary>Row-major, with undefined contents.</summary>
     public static Value Allocate(Spec spec) => new(spec.DType, Region.Allocate(spec.Bytes), Layout.Dense(spec.Shape));
@@ -78,7 +65,7 @@ internal sealed unsafe class Value : Term
     public static Value Literal(DType dtype, Scalar number)
     {
         ulong bits = number.Bits(dtype);
-        var value = new Value(dtype, Region.Allocate(sizeof(ulong)), Layout.Dense([]), readOnly: true) { Number = number };
+        var value = new Value(dtype, Region.Allocate(sizeof(ulong)), Layout.Dense([]), readOnly: true) { _number = new(number) };
         *(ulong*)value.Address = bits;
         GC.KeepAlive(value);
         return value;
@@ -98,8 +85,12 @@ internal sealed unsafe class Value : Term
 
     public override Term Constant(double value) => Literal(DType, value);
 
-    /// <summary>Takes over another value's history and, for a stand-in, its meaning.</summary>
-    public void Become(Value other) => (Id, Producer, Slot, RequiresGrad) = (other.Id, other.Producer, other.Slot, other.RequiresGrad);
+    /// <summary>Takes over the place on the tape, and a stand-in's symbol, of another value of the same kind.</summary>
+    public void Become(Value other)
+    {
+        Symbol = other.Symbol;
+        Tape = other.Tape;
+    }
 
     /// <summary>The same memory, outside any trace or history.</summary>
     public Value Bare() => new(DType, Region, Layout, IsReadOnly);
@@ -118,17 +109,11 @@ internal sealed unsafe class Value : Term
         return item;
     }
 
-    /// <summary>Whether the two could share an element. It goes by address, since NumPy may lend the same memory twice.</summary>
-    public bool Overlaps(Value other)
-    {
-        var (start, end) = Layout.Extent();
-        var (otherStart, otherEnd) = other.Layout.Extent();
-        return Region.Address + start * DType.Size() < other.Region.Address + otherEnd * other.DType.Size()
-            && other.Region.Address + otherStart * other.DType.Size() < Region.Address + end * DType.Size();
-    }
-
-    public Exception Unreadable() => Recorder == Recorder.Current
-        ? Recorder!.Refuse("it reads the value of an array that depends on the computation, as item(), bool() and np.asarray do")
+    /// <summary>The error for asking a stand-in for its data.</summary>
+    public Exception Unreadable() => Recorder.Current is { } recorder && recorder == Symbol?.Recorder
+        ? recorder.Refuse("it reads the value of an array that depends on the computation, as item(), bool() and np.asarray do")
         : Errors.State(
             $"This array was made while a model was being traced, and has no data. Return arrays from forward; do not keep them.");
+
+    private ref readonly MemoryView ThrowUnreadable() => throw Unreadable();
 }

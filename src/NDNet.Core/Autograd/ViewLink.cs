@@ -16,73 +16,104 @@ internal sealed class ViewLink
     private readonly Attributes _attributes;
     private readonly int _depth;
 
-    private ViewLink(Value parent, ViewOp op, Attributes attributes) =>
-        (_parent, _op, _attributes, _depth, Root) = (parent, op, attributes, (parent.Link?._depth ?? 0) + 1, parent.Root);
+    // What the parent was, on the tape and in a trace, when the view last agreed with it.
+    private TapeNode? _parentProducer;
+    private int _parentId;
 
-    public Value Root { get; }
+    private ViewLink(Value parent, ViewOp op, Attributes attributes)
+    {
+        _parent = parent;
+        _op = op;
+        _attributes = attributes;
+        _depth = (parent.Aliasing.Link?._depth ?? 0) + 1;
+        NoteParent();
+    }
+
+    private int ParentId => _parent.Symbol?.Id ?? 0;
+
+    private bool ParentHasChanged => _parentProducer != _parent.Tape.Producer || _parentId != ParentId;
 
     /// <summary>Links a new view to its parent, if writes to either can be followed.</summary>
     public static void Connect(Value view, Value parent, ViewOp op, Attributes attributes)
     {
-        bool traced = view.Recorder is not null;
-        if (op.IsDifferentiable && GradMode.Enabled && parent.Link is not { _depth: MaxDepth } && (traced ? !op.MayCopy : view.IsView))
+        bool traced = view.Symbol is not null;
+        bool sharesMemory = traced ? !op.MayCopy : view.Aliasing.IsView;
+        if (sharesMemory && op.IsDifferentiable && GradMode.Enabled && parent.Aliasing.Link is not { _depth: MaxDepth })
         {
-            (view.Link, view.Edition) = (new(parent, op, attributes), parent.Root.Edition);
+            view.Aliasing.Link = new(parent, op, attributes);
         }
         else if (traced)
         {
-            view.IsShared = parent.Root.IsShared = true;
+            view.Aliasing.HasUnlinkedAlias = true;
+            RootOf(parent).Aliasing.HasUnlinkedAlias = true;
         }
     }
 
-    /// <summary>Brings a view's history up to date with its root's.</summary>
-    public static void Refresh(Value view)
-    {
-        if (view.Link is not { } link || view.Edition == link.Root.Edition || Edge.Of(view).Leaf is not null)
-        {
-            return;
-        }
-
-        using GradMode.Scope mode = GradMode.Use(true);
-        using Recorder.Scope recording = Recorder.Use(view.Recorder is null ? null : Recorder.Current);
-        Refresh(link._parent);
-        view.Become(Engine.Perform(link._op, link._attributes, [link._parent], [view.Spec])[0]);
-        (view.Edition, view.Stamp) = (link.Root.Edition, link._parent.Stamp);
-    }
+    /// <summary>Where the links end.</summary>
+    public static Value RootOf(Value view) => view.Aliasing.Link is { } link ? RootOf(link._parent) : view;
 
     /// <summary>The view, then each array that it was made from, up to the root.</summary>
     public static IEnumerable<Value> Lineage(Value view)
     {
-        for (Value? value = view; value is not null; value = value.Link?._parent)
+        for (Value? value = view; value is not null; value = value.Aliasing.Link?._parent)
         {
             yield return value;
+        }
+    }
+
+    /// <summary>Brings a view's history up to date with its root's. A leaf has none.</summary>
+    public static void Refresh(Value view)
+    {
+        if (view.Aliasing.Link is not { } link || view.Tape.IsLeaf)
+        {
+            return;
+        }
+
+        Refresh(link._parent);
+        if (link.ParentHasChanged)
+        {
+            link.Remake(view);
         }
     }
 
     /// <summary>Gives an array new contents as far as the tape or the trace goes, and the arrays that it views likewise.</summary>
     public static void Rewrite(Value target, Value contents)
     {
-        int edition = target.Root.Edition + 1;
-        foreach (Value value in Lineage(target))
+        target.Become(contents);
+        if (target.Aliasing.Link is { } link)
         {
-            value.Become(contents);
-            value.Edition = edition;
-            contents = value.Link?.Updated(contents) ?? contents;
+            Rewrite(link._parent, link.ParentWith(contents));
+            link.NoteParent();
         }
     }
 
+    private void NoteParent()
+    {
+        _parentProducer = _parent.Tape.Producer;
+        _parentId = ParentId;
+    }
+
+    private void Remake(Value view)
+    {
+        using GradMode.Scope mode = GradMode.Use(true);
+        using Recorder.Scope recording = Recorder.Use(view.Symbol is null ? null : Recorder.Current);
+        view.Become(Engine.Perform(_op, _attributes, [_parent], [view.Spec])[0]);
+        view.Aliasing.HistoryVersion = _parent.Aliasing.HistoryVersion;
+        NoteParent();
+    }
+
     /// <summary>The parent, with the part in the view's place. Memory holds that already, so only a trace needs it computed.</summary>
-    private Value Updated(Value part)
+    private Value ParentWith(Value part)
     {
         var (op, attributes) = _op.Inverse(_parent.Shape, _attributes);
         Value[] inputs = op.IsView ? [part] : [_parent, part];
-        if (_parent.Recorder is not null)
+        if (_parent.Symbol is not null)
         {
             return Engine.Perform(op, attributes, inputs, [_parent.Spec])[0];
         }
 
         Value updated = _parent.Bare();
-        if (Array.Exists(inputs, input => input.IsTracked))
+        if (Array.Exists(inputs, input => input.Tape.IsTracked))
         {
             TapeNode.Record(op, attributes, inputs, [updated]);
         }

@@ -33,7 +33,7 @@ internal sealed class Trace : Recorder
     public static Trace Of(IEnumerable<Spec> inputs, Func<Value[], IEnumerable<Value>> code, bool marksNoGrad = true)
     {
         var trace = new Trace(marksNoGrad);
-        Value[] standIns = [.. inputs.Select(spec => new Value(spec, trace, trace.AddSource(spec)) { IsShared = true })];
+        Value[] standIns = [.. inputs.Select(trace.NewInput)];
         int[] outputs;
         try
         {
@@ -55,15 +55,15 @@ internal sealed class Trace : Recorder
     /// <summary>A value's number in the graph. An array with data becomes a source.</summary>
     public int IdOf(Value value)
     {
-        if (value.Recorder is not null)
+        if (value.Symbol is { Recorder: var recorder })
         {
-            ViewLink.Refresh(value.Recorder == this ? value : throw value.Unreadable());
-            return value.Id;
+            ViewLink.Refresh(recorder == this ? value : throw value.Unreadable());
+            return value.Symbol.Value.Id;
         }
 
         if (!_capturedIds.TryGetValue(value, out int id))
         {
-            _capturedIds[value] = id = value.Producer is not null && value.RequiresGrad
+            _capturedIds[value] = id = value.Tape is { Producer: not null, RequiresGrad: true }
                 ? throw Refuse("it uses an array that was computed outside it and needs a gradient")
                 : AddSource(value.Spec);
             _captured.Add(value);
@@ -73,9 +73,9 @@ internal sealed class Trace : Recorder
     }
 
     /// <summary>The number of the value that a stand-in is a view of, however indirectly; or else its own.</summary>
-    public int OriginOf(Value value)
+    public int OriginOf(Symbol symbol)
     {
-        int id = value.Id;
+        int id = symbol.Id;
         for (int i = _nodes.Count - 1; i >= 0; i--)
         {
             id = _nodes[i].Op.IsView && _nodes[i].Outputs.Contains(id) ? _nodes[i].Inputs[0] : id;
@@ -87,16 +87,24 @@ internal sealed class Trace : Recorder
     public override Value[] Record(Op op, Attributes attributes, Value[] inputs, Spec[] outputs)
     {
         int[] ids = Array.ConvertAll(inputs, IdOf);
-        Value[] results = Array.ConvertAll(outputs, spec => new Value(spec, this, AddValue(spec)));
-        _nodes.Add(new(op, attributes, ids, Array.ConvertAll(results, result => result.Id)));
+        int[] results = Array.ConvertAll(outputs, AddValue);
+        _nodes.Add(new(op, attributes, ids, [.. results]));
         for (int i = 0; _marksNoGrad && op.IsDifferentiable && i < op.Results && !GradMode.Enabled; i++)
         {
             int detached = AddValue(outputs[i]);
-            _nodes.Add(new(ViewOps.Detach, Attributes.None, [results[i].Id], [detached]));
-            results[i].Id = detached;
+            _nodes.Add(new(ViewOps.Detach, Attributes.None, [results[i]], [detached]));
+            results[i] = detached;
         }
 
-        return results;
+        return [.. results.Select(id => new Value(_specs[id], new(this, id)))];
+    }
+
+    /// <summary>The caller would see a write to it.</summary>
+    private Value NewInput(Spec spec)
+    {
+        var input = new Value(spec, new(this, AddSource(spec)));
+        input.Aliasing.HasUnlinkedAlias = true;
+        return input;
     }
 
     private int AddValue(Spec spec)

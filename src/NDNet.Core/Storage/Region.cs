@@ -23,8 +23,8 @@ internal sealed unsafe class Region
     /// <summary>Counts in-place writes, so that a backward pass can tell that a value it needs has changed.</summary>
     public int Version { get; set; }
 
-    /// <summary>The version of the last write that gave one array here a new history, which other views do not share.</summary>
-    public int RewrittenAt { get; set; }
+    /// <summary>Counts the writes that gave one array here a new gradient history, which its unlinked aliases lack.</summary>
+    public int HistoryVersion { get; set; }
 
     /// <summary>The contents are undefined.</summary>
     public static Region Allocate(long bytes) => new(Pool.Take(bytes));

@@ -42,7 +42,7 @@ internal static class Handles
         {
             if (handle < Objects.Count && Objects[(int)handle] is { } target)
             {
-                if (target is NDarray { Value: { IsView: false, IsLayerState: false, Producer: null } value })
+                if (target is NDarray { Value: { Aliasing.IsView: false, Owner: null, Tape.Producer: null } value })
                 {
                     Ledger.Expect(value.Spec.Bytes);
                 }

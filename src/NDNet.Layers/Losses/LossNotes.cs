@@ -69,7 +69,7 @@ internal sealed class LossNotes(bool takesFloatLabels = false)
         return scope;
     }
 
-    private static object Origin(Value value) => value.Recorder is Trace trace ? trace.OriginOf(value) : value.Region;
+    private static object Origin(Value value) => value.Symbol is { Recorder: Trace trace } symbol ? trace.OriginOf(symbol) : value.Region;
 
     public readonly struct Scope(LossNotes? previous) : IDisposable
     {

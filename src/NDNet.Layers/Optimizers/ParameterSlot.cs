@@ -19,7 +19,7 @@ internal sealed unsafe class ParameterSlot
     {
         Value value = parameter.Value;
         Require(
-            value.DType.IsFloat() && value.Producer is null && !value.IsReadOnly
+            value.DType.IsFloat() && value.Tape.Producer is null && !value.IsReadOnly
                 && (parameter is StateArray { IsParameter: true } || value.RequiresGrad),
             $"An optimizer takes parameters, or writable arrays that require a gradient and were not computed from others; "
             + $"the {value.Spec} array is neither.");

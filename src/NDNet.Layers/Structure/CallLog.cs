@@ -37,7 +37,7 @@ internal sealed class CallLog
         }
 
         // Asking for the id makes anew a view whose root was written to, and those nodes must come before the position is read.
-        NDarray Distinct(NDarray array) => array.Value.Recorder is not null && seen.Add(trace.IdOf(array.Value))
+        NDarray Distinct(NDarray array) => array.Value.Symbol is not null && seen.Add(trace.IdOf(array.Value))
             ? array
             : Distinct(NDarray.Apply(Ops.ViewOps.Alias, Ops.Attributes.None, array.Value));
 

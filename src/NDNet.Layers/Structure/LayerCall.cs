@@ -64,7 +64,7 @@ internal static class LayerCall
             IsFaithful: writes == Engine.UnfollowedWrites));
 
         // A history kept for Backward alone is none of the caller's business.
-        return Array.ConvertAll(outputs, output => output.Value is { RequiresGrad: false, Producer: not null }
+        return Array.ConvertAll(outputs, output => output.Value.Tape is { RequiresGrad: false, Producer: not null }
             ? NDarray.Of(output.Value.Bare())
             : output);
     }
@@ -112,15 +112,7 @@ internal static class LayerCall
         Value value = Promotion.To(array.DType.IsFloat() ? floatType ?? array.DType : array.DType, array);
         if (mark && value.DType.IsFloat())
         {
-            Value alias = Engine.Apply(ViewOps.Alias, Attributes.None, value)[0];
-            if (alias.Producer is null)
-            {
-                // A write to the input must not leave this history on the caller's array.
-                alias.Link = null;
-                TapeNode.Record(ViewOps.Alias, Attributes.None, [value], [alias]);
-            }
-
-            return alias;
+            return TapeNode.Watch(value);
         }
 
         // Another model's parameter is fair as an input.
@@ -131,13 +123,13 @@ internal static class LayerCall
     private static Value Fixed(Value output)
     {
         ViewLink.Refresh(output);
-        if (output.Producer is null)
+        if (output.Tape.Producer is null)
         {
             return output;
         }
 
         Value copy = output.Bare();
-        (copy.Producer, copy.Slot) = (output.Producer, output.Slot);
+        copy.Tape = output.Tape with { RequiresGrad = false };
         return copy;
     }
 

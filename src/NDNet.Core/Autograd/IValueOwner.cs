@@ -1,0 +1,11 @@
+namespace NDNet.Autograd;
+
+/// <summary>
+/// Holds arrays that outlive the computations which use them. Unless such an array requires a gradient, a write to it takes
+/// over no history, which would tie every later computation to this one.
+/// </summary>
+internal interface IValueOwner
+{
+    /// <summary>Called before each op that has the array as an input. It throws to refuse the use.</summary>
+    void CheckUse(Value value);
+}

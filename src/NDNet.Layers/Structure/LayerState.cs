@@ -1,0 +1,33 @@
+using NDNet.Autograd;
+
+namespace NDNet.Layers;
+
+/// <summary>Tells the engine which arrays are parameters and buffers, which only a model that registered them may use.</summary>
+internal static class LayerState
+{
+    private static readonly Owner Layers = new();
+
+    extension(Value array)
+    {
+        /// <summary>Whether the array is a layer's parameter or buffer.</summary>
+        public bool IsLayerState
+        {
+            get => array.Owner == Layers;
+            set => array.Owner = value ? Layers : null;
+        }
+    }
+
+    private sealed class Owner : IValueOwner
+    {
+        public void CheckUse(Value value)
+        {
+            if (Engine.Registered?.Contains(value) == false)
+            {
+                throw new InvalidOperationException(
+                    $"The model uses a parameter or buffer of shape {value.Shape} that it never registered, so it would be "
+                    + "neither trained nor saved. In Python, assign layers and parameters to attributes, through nn.LayerList "
+                    + "or nn.LayerDict rather than a plain list or dict. In C#, call AddLayer or AddParameter.");
+            }
+        }
+    }
+}
