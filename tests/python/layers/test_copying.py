@@ -231,3 +231,19 @@ def test_models_and_arrays_cross_to_a_spawned_process_and_back():
             print(y.shape, y.tolist() == model(x).tolist() == back(x).tolist())
     """
     assert run_python(script).output() == "(2, 5) True"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("ndnet._array NDarray", nd.NDarray),
+        ("ndnet._elementwise tanh", nd.tanh),
+        ("ndnet._fit_options EarlyStopping", nd.EarlyStopping),
+        ("ndnet._history History", nd.History),
+        ("ndnet._predictor ArraySignature", nd.ArraySignature),
+    ],
+)
+def test_pickles_name_things_as_they_always_have(name, value):
+    written = b"c" + name.replace(" ", "\n").encode() + b"\n"
+    assert pickle.loads(written + b".") is value
+    assert pickle.dumps(value, protocol=0).startswith(written)
