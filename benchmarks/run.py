@@ -13,6 +13,7 @@ import re
 import statistics
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from sides import Bench, Side
@@ -33,9 +34,11 @@ def _round(suite: Suite, names: list[str], ours: Side, peer: Side) -> list[list[
     return figures
 
 
-def _compare(bench: Bench, suite: Suite, names: list[str], rounds: int) -> list[Result]:
+def _compare(
+    bench: Bench, suite: Suite, peer_name: str, names: list[str], rounds: int
+) -> list[Result]:
     with contextlib.closing(bench.side(suite.ours)) as ours:
-        with contextlib.closing(bench.side(suite.peer)) as peer:
+        with contextlib.closing(bench.side(peer_name)) as peer:
             turns = [_round(suite, names, ours, peer) for _ in range(rounds)]
         print(f"\n| {suite.name} | {ours.title} | {peer.title} | Ratio | Spread |")
     print("|---|---|---|---|---|")
@@ -49,10 +52,19 @@ def _compare(bench: Bench, suite: Suite, names: list[str], rounds: int) -> list[
     return results
 
 
-def _summarize(suite: Suite, results: list[Result]) -> None:
+def _measure_alone(bench: Bench, suite: Suite, names: list[str], rounds: int) -> None:
+    with contextlib.closing(bench.side(suite.ours)) as ours:
+        turns = [ours.measure(suite, names) for _ in range(rounds)]
+    print(f"\n| {suite.name} | {ours.title} | Lowest | Highest |\n|---|---|---|---|")
+    for name, figures in zip(names, zip(*turns, strict=True), strict=True):
+        shown = (statistics.median(figures), min(figures), max(figures))
+        print(f"| {name} | {' | '.join(suite.figure(name, one) for one in shown)} |", flush=True)
+
+
+def _summarize(group_of: Callable[[str], str], results: list[Result]) -> None:
     print()
-    ordered = sorted(results, key=lambda result: suite.group(result.name))
-    for group, members in itertools.groupby(ordered, key=lambda result: suite.group(result.name)):
+    ordered = sorted(results, key=lambda result: group_of(result.name))
+    for group, members in itertools.groupby(ordered, key=lambda result: group_of(result.name)):
         ratios = [member.ratio for member in members]
         mean = statistics.geometric_mean(ratios)
         print(f"- {group}: geometric mean {mean:.2f}, lowest {min(ratios):.2f}", flush=True)
@@ -75,10 +87,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), options.threads, options.avx2)
         for suite in map(SUITES.__getitem__, options.suites or usual):
-            if names := [name for name in suite.cases if re.search(options.only, name)]:
-                bench.prepare(suite, names)
-                results[suite.name] = _compare(bench, suite, names, options.rounds)
-                _summarize(suite, results[suite.name])
+            names = [name for name in suite.cases if re.search(options.only, name)]
+            if not names:
+                continue
+            bench.prepare(suite, names)
+            if suite.peer is None:
+                _measure_alone(bench, suite, names, options.rounds)
+                continue
+            results[suite.name] = _compare(bench, suite, suite.peer, names, options.rounds)
+            if suite.group:
+                _summarize(suite.group, results[suite.name])
     if options.chart:
         import chart
 

@@ -4,9 +4,21 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
+from pathlib import Path
 
+import formulas
 import numpy as np
-from workloads import ARRAYS, LARGE_NETWORKS, NETWORKS, PRODUCTS, Network, Variants
+from workloads import (
+    ARRAYS,
+    CHAINS,
+    FORMULAS,
+    LARGE_NETWORKS,
+    NETWORKS,
+    PRODUCTS,
+    Encoder,
+    Network,
+    Variants,
+)
 
 import ndnet as nd
 from ndnet import nn, optim
@@ -17,6 +29,7 @@ _LAYERS: dict[str, Callable[..., nn.Layer]] = {
     "norm1d": nn.BatchNorm,
     "norm2d": nn.BatchNorm,
     "relu": nn.ReLU,
+    "scale": lambda factor: formulas.Formula(lambda x: x * factor),
     "pool": nn.MaxPool2D,
     "flatten": nn.Flatten,
     "lstm": lambda inputs, units, both: nn.LSTM(inputs, units, bidirectional=both),
@@ -57,3 +70,42 @@ def gemm(name: str) -> Variants:
     a, b, out = map(nd.asarray, product.operands())
     multiply = {"plain": nd.gemm, "TAB": nd.gemm_tab, "ATB": nd.gemm_atb}[product.form]
     return [lambda: multiply(a, b, out=out)]  # type: ignore[operator]
+
+
+def open_minilm(folder: Path) -> Encoder:
+    predictor = nd.Predictor(nd.load(folder / "minilm.ndnet"))
+    return lambda inputs: predictor(**inputs)
+
+
+def chain(name: str) -> Variants:
+    x, y = (formulas.normal(CHAINS[name], seed) for seed in (0, 1))
+    predictor = nd.Predictor(formulas.Formula(formulas.chain))
+    expected = formulas.chain(nd.asarray(x), nd.asarray(y))
+    np.testing.assert_allclose(predictor(x, y), np.asarray(expected), atol=1e-5)
+    return formulas.calls(predictor, x, y)
+
+
+def formula(name: str) -> Variants:
+    function, shape = FORMULAS[name]
+    spelled_out, built_in = formulas.both_forms(function, shape[-1])
+    predictor, x = nd.Predictor(formulas.Formula(spelled_out)), formulas.normal(shape)
+    np.testing.assert_allclose(predictor(x), np.asarray(built_in(x)), atol=1e-5)
+    return formulas.calls(predictor, x)
+
+
+def new_predictor(network: Network) -> Callable[..., object]:
+    return nd.Predictor(build(network))
+
+
+def first_call(how: str, network: Network) -> Callable[[], object]:
+    """Makes a new model, and returns what plans and runs it."""
+    model, (x, y) = build(network), network.batches()[0]
+    if how == "trained":
+        optimizer = optim.Adam(model.parameters())
+        return lambda: nd.Trainer(model, nn.cross_entropy, optimizer).step(x, y)
+    if how == "loaded":
+        path = Path(f"{len(network.layers)}-layers.ndnet")
+        if not path.exists():
+            nd.save(model, path, example=x)
+        model = nd.load(path)
+    return lambda: nd.Predictor(model)(x)

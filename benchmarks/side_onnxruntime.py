@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import onnxruntime
-from workloads import Variants
+from workloads import Encoder, Variants
 
 _options = onnxruntime.SessionOptions()
 
@@ -14,7 +17,16 @@ def start(threads: int) -> str:
     return f"ONNX Runtime {onnxruntime.__version__}"
 
 
+def _open(path: Path) -> onnxruntime.InferenceSession:
+    return onnxruntime.InferenceSession(path, _options, ["CPUExecutionProvider"])
+
+
 def predict(name: str) -> Variants:
-    session = onnxruntime.InferenceSession(f"{name}.onnx", _options, ["CPUExecutionProvider"])
+    session = _open(Path(f"{name}.onnx"))
     outputs, inputs = [session.get_outputs()[0].name], {"x": np.load(f"{name}.npy")}
     return [lambda: session.run(outputs, inputs)]
+
+
+def open_minilm(folder: Path) -> Encoder:
+    session = _open(folder / "minilm.onnx")
+    return partial(session.run, None)

@@ -4,9 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-from workloads import ARRAYS, LARGE_NETWORKS, NETWORKS, PRODUCTS
+from workloads import (
+    ARRAYS,
+    CHAINS,
+    DEPTHS,
+    FORMULAS,
+    IDLE_SECONDS,
+    LARGE_NETWORKS,
+    NETWORKS,
+    PRODUCTS,
+    TOKEN_BATCHES,
+)
 
 
 class Result(NamedTuple):
@@ -19,6 +30,8 @@ class Result(NamedTuple):
 
 
 def _time(name: str, seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:.2f} s"
     return f"{seconds * 1e6:.3g} µs" if seconds < 9.995e-4 else f"{seconds * 1e3:.4g} ms"
 
 
@@ -29,6 +42,15 @@ def _rate(name: str, seconds: float) -> str:
 
 def _size(name: str, size: float) -> str:
     return f"{size / 1e6:.0f} MB"
+
+
+def _time_or_size(name: str, figure: float) -> str:
+    return _size(name, figure) if "memory" in name else _time(name, figure)
+
+
+def _time_per_layer(name: str, seconds: float) -> str:
+    _, depth = DEPTHS[name]
+    return f"{_time(name, seconds / depth)} a layer"
 
 
 def _family(name: str) -> str:
@@ -49,26 +71,31 @@ def _scale(name: str) -> str:
 
 @dataclass(frozen=True)
 class Suite:
-    """The cases that two sides run, each through its function named `task`.
+    """The cases that two sides run, each through its function, or the scenario, named `task`.
 
     Attributes:
+        peer: None if NDNet is measured alone.
         seconds: For how long a case runs in each round, after as long again to warm up.
-        group: Names the cases whose ratios are averaged together.
+        group: Names the cases whose ratios are averaged together. None if they are not.
         usual: Whether it runs when no suite is named.
     """
 
     name: str
     task: str
     ours: str
-    peer: str
+    peer: str | None
     cases: Iterable[str]
     seconds: float
-    group: Callable[[str], str] = _family
+    group: Callable[[str], str] | None = _family
     figure: Callable[[str, float], str] = _time
     usual: bool = True
 
 
 _SIX = [name for name in NETWORKS if not name.endswith("-odd")]
+_COLD = ["300 sentences", "peak memory", "opening"]
+_CALLERS = ["memory after one call", "peak memory", f"memory after {IDLE_SECONDS} s idle"]
+# Their cases differ in kind, so their ratios have no mean.
+_unusual = partial(Suite, group=None, usual=False)
 SUITES = {
     suite.name: suite
     for suite in (
@@ -81,5 +108,19 @@ SUITES = {
         Suite("start", "start", "fresh-ndnet", "fresh-torch", _SIX, 0),
         Suite("gemm-py", "gemm", "ndnet", "torch", PRODUCTS, 0.02, _dtype, _rate, usual=False),
         Suite("large", "train", "ndnet", "torch", LARGE_NETWORKS, 0.5, usual=False),
+        _unusual("minilm", "encode", "ndnet", "onnxruntime", TOKEN_BATCHES, 0.5),
+        _unusual(
+            "minilm-cold",
+            "cold",
+            "fresh-ndnet",
+            "fresh-onnxruntime",
+            _COLD,
+            0,
+            figure=_time_or_size,
+        ),
+        _unusual("callers", "callers", "fresh-ndnet", None, _CALLERS, 0, figure=_size),
+        _unusual("planning", "planning", "ndnet", None, DEPTHS, 0, figure=_time_per_layer),
+        _unusual("chain", "chain", "ndnet", "eager", CHAINS, 0.3),
+        _unusual("spelled-out", "formula", "ndnet", "builtin", FORMULAS, 0.2),
     )
 }

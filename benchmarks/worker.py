@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import json
 import statistics
@@ -11,7 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 
-_STEPS_FOR_MEMORY = 20
+from scenarios import SCENARIOS
+from workloads import TOKEN_BATCHES, Encoder, tokens
 
 
 def _median_time(run: Callable[[], object], seconds: float) -> float:
@@ -29,19 +31,17 @@ def _time(run: Callable[[], object], seconds: float) -> float:
     return _median_time(run, seconds)
 
 
-def _peak_memory(side: ModuleType, name: str) -> float:
-    """Linux's own count: the one from getrusage starts at the parent's."""
-    step, *others = side.train(name)
-    del others
-    for _ in range(_STEPS_FOR_MEMORY):
-        step()
-    status = Path("/proc/self/status").read_text(encoding="utf-8")
-    return 1024.0 * int(status.partition("VmHWM:")[2].split()[0])
+@functools.cache
+def _minilm(side: ModuleType) -> Encoder:
+    encoder: Encoder = side.open_minilm(Path())
+    return encoder
 
 
 def _measure(side: ModuleType, task: str, seconds: float, name: str) -> float:
-    if task == "memory":
-        return _peak_memory(side, name)
+    if task in SCENARIOS:
+        return SCENARIOS[task](side, name)
+    if task == "encode":
+        return _time(functools.partial(_minilm(side), tokens(*TOKEN_BATCHES[name])), seconds)
     return min(_time(run, seconds) for run in getattr(side, task)(name))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from types import ModuleType
@@ -157,3 +157,56 @@ ARRAYS = {
     for power in (4, 6, 7)
     for name in _OPERATIONS
 }
+
+# By name: the shape of both operands of a chain of elementwise ops.
+CHAINS = {f"eight ops 10^{power}": (10**power,) for power in (4, 6, 7)}
+# By name: a function that NDNet has built in, and the shape of its input.
+FORMULAS = {
+    f"{function} {rows}x{width}": (function, (rows, width))
+    for function in ("LayerNorm", "GELU", "GELU by tanh")
+    for rows, width in ((4096, 768), (64, 384))
+}
+
+# By name: how a deep, narrow network is first run, and the number of its layers.
+DEPTHS = {
+    f"{how}, {depth} layers": (how, depth)
+    for how in ("built", "loaded", "trained")
+    for depth in (100, 300, 1000)
+}
+
+
+def deep(depth: int) -> Network:
+    """Built-in layers, among which every fourth is written in Python and holds a constant."""
+    block: list[tuple[Any, ...]] = [("dense", 16, 16), ("relu",), ("dense", 16, 16), ("scale", 0.5)]
+    return Network(block * (depth // len(block)), (16,), 8)
+
+
+# Each of CALLERS threads calls this network at each number of rows. Its two hidden activations
+# are alive together, and take 9 MB.
+WIDE = _perceptron([32, 1024, 1024], 1100, norm=False)
+WIDE_ROWS = range(WIDE.batch - 16, WIDE.batch)
+CALLERS = 16
+IDLE_SECONDS = 15
+
+Tokens = dict[str, NDArray[np.int64]]
+# Takes a batch of tokens to the model's outputs.
+Encoder = Callable[[Tokens], Sequence[NDArray[np.float32]]]
+TOKEN_BATCHES = {
+    f"{batch}x{length}": (batch, length) for batch, length in ((1, 16), (1, 128), (16, 64))
+}
+
+
+def tokens(batch: int, length: int, seed: int = 0) -> Tokens:
+    """MiniLM's inputs. Its vocabulary has words from 1,000 to 30,521."""
+    ids = np.random.default_rng(seed).integers(1000, 30_522, (batch, length))
+    return {
+        "input_ids": ids,
+        "attention_mask": np.ones_like(ids),
+        "token_type_ids": np.zeros_like(ids),
+    }
+
+
+def sentences() -> list[Tokens]:
+    """300 sentences of 5 to 120 tokens, one to a batch."""
+    lengths = np.random.default_rng(0).integers(5, 120, 300, endpoint=True)
+    return [tokens(1, length, seed) for seed, length in enumerate(lengths)]
