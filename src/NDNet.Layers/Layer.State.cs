@@ -67,7 +67,7 @@ public abstract partial class Layer
             return existing;
         }
 
-        using Recorder.Scope eager = Recorder.Use(null);
+        using OpContext.Scope eager = Recorder.Use(null);
         Value value = Promotion.Given(initial).Value.Bare();
         return new(NDarray.Of(isParameter || value.DType.IsFloat() ? (Value)value.AsType(DType.Float32) : value), isParameter);
     }

@@ -20,7 +20,7 @@ public abstract partial class Layer
     private bool _trainable = true;
 
     /// <summary>Whether the layer is in training mode, as a new one is. Trainers and predictors run it in their own mode.</summary>
-    public bool Training => ModelView.Current?.Training ?? (_training && !IsStrayInEvaluation);
+    public bool Training => CallContext.Current.Training ?? (_training && !IsStrayInEvaluation);
 
     /// <summary>
     /// False freezes the parameters and running statistics of this layer and all inside it. Gradients still flow through it,
@@ -56,14 +56,14 @@ public abstract partial class Layer
     /// <summary>The mode that was set, whatever a running model or trainer imposes.</summary>
     internal bool OwnTraining => _training;
 
-    internal Members Members => ModelView.Current?.Snapshot?.MembersOf(this) ?? _members;
+    internal Members Members => CallContext.Current.Snapshot?.MembersOf(this) ?? _members;
 
-    internal Inventory Inventory => ModelView.Current?.Snapshot is not null ? new(this)
+    internal Inventory Inventory => CallContext.Current.Snapshot is not null ? new(this)
         : _inventory is { } known && known.Made == Inventory.Epoch ? known
         : _inventory = new(this);
 
     /// <summary>Whether a model in evaluation mode is using this layer without holding it, so that Eval could not reach it.</summary>
-    private bool IsStrayInEvaluation => LayerCall.Outermost is { _training: false } && LayerCall.IsInsideModelWithout(this);
+    private bool IsStrayInEvaluation => CallContext.Current.Model is { Root._training: false } && LayerCall.IsInsideModelWithout(this);
 
     /// <summary>Runs a layer that has one output. Float inputs are converted to the dtype of its parameters.</summary>
     public NDarray Forward(params IReadOnlyList<NDarray> inputs) => Single(ForwardMany(inputs));

@@ -6,14 +6,6 @@ namespace NDNet.Autograd;
 /// <summary>The one door through which ops are applied: it validates, then runs or records, then extends the tape.</summary>
 internal static class Engine
 {
-    /// <summary>While a model runs on this thread: the parameters and buffers that it has registered.</summary>
-    [field: ThreadStatic]
-    public static IReadOnlySet<Value>? Registered { get; set; }
-
-    /// <summary>Counts this thread's writes that the tape could not follow to other arrays, where no leaf's gradient is at stake.</summary>
-    [field: ThreadStatic]
-    public static int UnfollowedWrites { get; set; }
-
     public static Value[] Apply(Op op, Attributes attributes, params Value[] inputs)
     {
         Value[] outputs = Perform(op, attributes, inputs, Check(op, attributes, inputs));

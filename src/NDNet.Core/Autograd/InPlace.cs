@@ -126,7 +126,7 @@ internal static class InPlace
         }
         else if (root.Aliasing.IsView)
         {
-            Engine.UnfollowedWrites++;
+            OpContext.Current.OnUnfollowedWrite();
         }
 
         ViewLink.Rewrite(target, history);

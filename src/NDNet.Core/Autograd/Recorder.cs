@@ -6,20 +6,21 @@ namespace NDNet.Autograd;
 /// <summary>While one is current on a thread, ops there are recorded and run no kernel.</summary>
 internal abstract class Recorder
 {
-    [ThreadStatic]
-    private static Recorder? t_current;
+    private int? _thread = Environment.CurrentManagedThreadId;
 
-    public static Recorder? Current => t_current;
+    public static Recorder? Current => OpContext.Current.Recorder;
+
+    /// <summary>Whether this thread is inside the code that is being recorded, though perhaps in another context for now.</summary>
+    public bool IsOpen => _thread == Environment.CurrentManagedThreadId;
 
     /// <summary>Why the code could not be recorded. It is kept here too, in case that code swallows the exception.</summary>
     public UntraceableException? Refusal { get; private set; }
 
     /// <summary>Makes a recorder current until the result is disposed; with null, ops run at once again.</summary>
-    public static Scope Use(Recorder? recorder)
+    public static OpContext.Scope Use(Recorder? recorder)
     {
-        var scope = new Scope(t_current);
-        t_current = recorder;
-        return scope;
+        OpContext context = OpContext.Current;
+        return (context.Recorder == recorder ? context : context with { Recorder = recorder }).Enter();
     }
 
     public abstract Value[] Record(Op op, Attributes attributes, Value[] inputs, Spec[] outputs);
@@ -27,10 +28,8 @@ internal abstract class Recorder
     /// <param name="reason">What the code did, as a clause that starts with "it".</param>
     public UntraceableException Refuse(string reason) => Refusal ??= new(reason);
 
-    public readonly struct Scope(Recorder? previous) : IDisposable
-    {
-        public void Dispose() => t_current = previous;
-    }
+    /// <summary>To be called once the recorded code has returned.</summary>
+    protected void Close() => _thread = null;
 }
 
 /// <summary>Code did something that a graph cannot express.</summary>

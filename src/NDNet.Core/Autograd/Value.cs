@@ -110,7 +110,7 @@ internal sealed unsafe class Value : Term
     }
 
     /// <summary>The error for asking a stand-in for its data.</summary>
-    public Exception Unreadable() => Recorder.Current is { } recorder && recorder == Symbol?.Recorder
+    public Exception Unreadable() => Symbol?.Recorder is { IsOpen: true } recorder
         ? recorder.Refuse("it reads the value of an array that depends on the computation, as item(), bool() and np.asarray do")
         : Errors.State(
             $"This array was made while a model was being traced, and has no data. Return arrays from forward; do not keep them.");

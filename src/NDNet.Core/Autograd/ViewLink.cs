@@ -96,7 +96,7 @@ internal sealed class ViewLink
     private void Remake(Value view)
     {
         using GradMode.Scope mode = GradMode.Use(true);
-        using Recorder.Scope recording = Recorder.Use(view.Symbol is null ? null : Recorder.Current);
+        using OpContext.Scope recording = Recorder.Use(view.Symbol is null ? null : Recorder.Current);
         view.Become(Engine.Perform(_op, _attributes, [_parent], [view.Spec])[0]);
         view.Aliasing.HistoryVersion = _parent.Aliasing.HistoryVersion;
         NoteParent();

@@ -47,6 +47,10 @@ internal sealed class Trace : Recorder
         {
             throw trace.Refusal;
         }
+        finally
+        {
+            trace.Close();
+        }
 
         trace.Graph = trace.Refusal is null ? new(trace._specs, [.. trace._sources], trace._nodes, outputs) : throw trace.Refusal;
         return trace;

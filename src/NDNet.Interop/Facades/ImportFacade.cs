@@ -29,7 +29,7 @@ internal static class ImportFacade
                 spec.Shape.Size <= limit, $"arithmetic on shapes may use arrays of {limit} elements, got one of shape {spec.Shape}.");
         }
 
-        using Recorder.Scope eager = Recorder.Use(null);
+        using OpContext.Scope eager = Recorder.Use(null);
         return Array.ConvertAll(trace.Graph.Apply([.. trace.Captured]), value => NDarray.Of(value.Bare()));
     }
 

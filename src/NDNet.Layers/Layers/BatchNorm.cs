@@ -46,7 +46,7 @@ public sealed class BatchNorm : Layer
 
     internal override FormattableString Settings => $"{Weight.Size}, eps={_eps}, momentum={_momentum}";
 
-    internal static bool IsLoneRow(Shape x) => ModelView.Current is { TakesLoneRows: true } && x.Count > 1 && x.Size == x[1];
+    internal static bool IsLoneRow(Shape x) => CallContext.Current.TakesLoneRows && x.Count > 1 && x.Size == x[1];
 
     /// <inheritdoc/>
     protected override NDarray Compute(NDarray x)

@@ -21,7 +21,7 @@ public sealed class Embedding : Layer
             paddingIdx is not { } id || (id >= -numEmbeddings && id < numEmbeddings),
             $"Embedding: padding_idx must be one of the {numEmbeddings} ids, got {paddingIdx}.");
         _paddingIdx = paddingIdx < 0 ? paddingIdx + numEmbeddings : paddingIdx;
-        using Recorder.Scope eager = Recorder.Use(null);
+        using OpContext.Scope eager = Recorder.Use(null);
         NDarray<float> table = ND.Random.Normal<float>([numEmbeddings, embeddingDim]);
         if (_paddingIdx is { } row)
         {

@@ -16,8 +16,7 @@ internal sealed class LossNotes(bool takesFloatLabels = false)
     private readonly List<(Value Prediction, (double, bool) Scale)> _scales = [];
     private readonly List<(NDarray Logits, NDarray Target)> _classified = [];
 
-    [field: ThreadStatic]
-    public static LossNotes? Current { get; private set; }
+    public static LossNotes? Current => CallContext.Current.LossNotes;
 
     public bool TakesFloatLabels => takesFloatLabels;
 
@@ -62,17 +61,7 @@ internal sealed class LossNotes(bool takesFloatLabels = false)
         return first < 0 ? null : _scales[first].Scale;
     }
 
-    public Scope Use()
-    {
-        var scope = new Scope(Current);
-        Current = this;
-        return scope;
-    }
+    public OpContext.Scope Use() => (CallContext.Current with { LossNotes = this }).Enter();
 
     private static object Origin(Value value) => value.Symbol is { Recorder: Trace trace } symbol ? trace.OriginOf(symbol) : value.Region;
-
-    public readonly struct Scope(LossNotes? previous) : IDisposable
-    {
-        public void Dispose() => Current = previous;
-    }
 }

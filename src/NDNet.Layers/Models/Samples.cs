@@ -1,3 +1,4 @@
+using NDNet.Autograd;
 using NDNet.Kernels;
 using NDNet.Storage;
 
@@ -33,6 +34,7 @@ internal static class Samples
     /// <summary>Replays every sample, and returns the largest difference.</summary>
     public static double Check(StoredModel model, bool required)
     {
+        using OpContext.Scope fresh = CallContext.Fresh.Enter();
         StoredEntry[] entries = Array.FindAll(model.Description.Entries, entry => entry.Tolerances is not null);
         Expect(entries.Length > 0 || !required, $"The model was saved without a sample, so there is nothing to verify it against.");
         double largest = 0;

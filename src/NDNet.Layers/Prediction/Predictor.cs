@@ -24,7 +24,7 @@ public sealed unsafe class Predictor
 {
     private readonly Layer _model;
     private readonly PredictorOptions _options;
-    private readonly ModelView _view;
+    private readonly CallContext _context;
     private readonly PredictionPlans _plans;
     private readonly string _metadata;
     private readonly bool _stateful;
@@ -36,7 +36,8 @@ public sealed unsafe class Predictor
         ArgumentNullException.ThrowIfNull(model);
         (_model, _options) = (model, options ?? new());
         _ = Workers.Check(_options.Threads ?? 1);
-        _view = new(Training: false, new Snapshot(model));
+        using OpContext.Scope fresh = CallContext.Fresh.Enter();
+        _context = new() { Training = false, Snapshot = new(model) };
         (_plans, _stateful) = (new(Record), model.Inventory.IsStateful);
         StoredModel? file = StoredModel.Of(model);
         _metadata = file?.Metadata ?? "{}";
@@ -179,7 +180,9 @@ public sealed unsafe class Predictor
         {
             using GradMode.Scope off = GradMode.Use(false);
             using Workers.Limit threads = Workers.Use(_options.Threads);
-            return Array.ConvertAll(Call([.. inputs], names, CarriesOf(state)), output => output.Contiguous());
+            NDarray[] arrays = Array.ConvertAll(inputs.ToArray(), input => NDarray.Of(input.Value));
+            using OpContext.Scope scope = (_context with { Carries = CarriesOf(state) }).Enter();
+            return Array.ConvertAll(Call(arrays, names), output => output.Contiguous());
         }
 
         for (int i = 0; i < inputs.Length; i++)
@@ -194,15 +197,20 @@ public sealed unsafe class Predictor
     {
         Require(state is not null || !_stateful, $"Predictor: the model has stateful layers, so a call needs a state from new_state.");
         Require(state is null || state.Owner == this, $"Predictor: the state belongs to another predictor.");
+        if (state is not null && Recorder.Current is { } recorder)
+        {
+            throw recorder.Refuse("it moves a predictor's stream on");
+        }
+
         return state?.Carries;
     }
 
-    private Trace Record(Spec[] inputs, string[]? names, Carries carries) =>
-        Trace.Of(inputs, values => Call(Array.ConvertAll(values, NDarray.Of), names, carries));
-
-    private Value[] Call(NDarray[] inputs, string[]? names, Carries? carries)
+    private Trace Record(Spec[] inputs, string[]? names, Carries carries)
     {
-        using ModelView.Scope view = (_view with { Carries = carries }).Use();
-        return Array.ConvertAll(_model.Call(new(inputs, names, _options.Method)), output => output.Value);
+        using OpContext.Scope scope = (_context with { Carries = carries }).Enter();
+        return Trace.Of(inputs, values => Call(Array.ConvertAll(values, NDarray.Of), names));
     }
+
+    private Value[] Call(NDarray[] inputs, string[]? names) =>
+        Array.ConvertAll(_model.Call(new(inputs, names, _options.Method)), output => output.Value);
 }

@@ -57,7 +57,9 @@ public sealed class Seq2Seq : Layer
         Require(!tokens || start.Rank == 0, $"generate: start must be one token id or floats, got integers of shape {start.Shape}.");
         Require(tokens || options.End is null, $"generate: only tokens have an end, but start holds floats.");
         using GradMode.Scope off = GradMode.Use(false);
-        using ModelView.Scope view = new ModelView(Training: false, Carries: new()).Use();
+
+        // Inside a forward function this is part of that model's work, on the weights that it sees.
+        using OpContext.Scope scope = (CallContext.Current with { Training = false, Carries = new(), Log = null }).Enter();
         Arguments given = Arguments.Of(options.Lengths is { } lengths ? [source, lengths] : [source]);
         NDarray[] state = model.Call(given with { Method = Encode });
         int batch = source.Shape[0];

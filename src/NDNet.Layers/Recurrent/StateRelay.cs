@@ -1,3 +1,5 @@
+using NDNet.Autograd;
+
 namespace NDNet.Layers;
 
 /// <summary>
@@ -8,39 +10,31 @@ internal sealed class StateRelay
 {
     private const string Remedy = "Use the same kinds of recurrent layer in both.";
 
-    [ThreadStatic]
-    private static StateRelay? t_current;
-
     private readonly List<NDarray> _final = [];
     private Queue<NDarray>? _initial;
 
-    public static bool IsCollecting => t_current is not null;
+    public static bool IsCollecting => Current is not null;
+
+    private static StateRelay? Current => CallContext.Current.Relay;
 
     /// <param name="initial">Each recurrent layer's h, and c if it has one; null leaves the layers to start as they would.</param>
     /// <param name="code">What runs them.</param>
     public static (NDarray[] Outputs, NDarray[] State) Run(NDarray[]? initial, Func<NDarray[]> code)
     {
-        StateRelay? outer = t_current;
-        StateRelay relay = t_current = new() { _initial = initial is null ? null : new(initial) };
-        try
-        {
-            NDarray[] outputs = code();
-            Require(relay._final.Count > 0, $"Seq2Seq: the encoder and the decoder each need an RNN, LSTM or GRU inside them.");
-            Require(
-                relay._initial is null or { Count: 0 },
-                $"Seq2Seq: the encoder's state has {initial?.Length} arrays, but the decoder takes {relay._final.Count}. {Remedy}");
-            return (outputs, [.. relay._final]);
-        }
-        finally
-        {
-            t_current = outer;
-        }
+        var relay = new StateRelay { _initial = initial is null ? null : new(initial) };
+        using OpContext.Scope scope = (CallContext.Current with { Relay = relay }).Enter();
+        NDarray[] outputs = code();
+        Require(relay._final.Count > 0, $"Seq2Seq: the encoder and the decoder each need an RNN, LSTM or GRU inside them.");
+        Require(
+            relay._initial is null or { Count: 0 },
+            $"Seq2Seq: the encoder's state has {initial?.Length} arrays, but the decoder takes {relay._final.Count}. {Remedy}");
+        return (outputs, [.. relay._final]);
     }
 
     /// <summary>The next layer's initial state, if states are being handed out.</summary>
     public static NDarray[]? Take(int count)
     {
-        if (t_current?._initial is not { } initial)
+        if (Current?._initial is not { } initial)
         {
             return null;
         }
@@ -50,7 +44,7 @@ internal sealed class StateRelay
     }
 
     /// <summary>A bidirectional layer's two halves are joined, to start a layer of twice its size.</summary>
-    public static void Give(NDarray[] final, bool bidirectional) => t_current?._final.AddRange(final.Select(state => bidirectional
+    public static void Give(NDarray[] final, bool bidirectional) => Current?._final.AddRange(final.Select(state => bidirectional
         ? ND.Concat([state.At(Subscript.Slice(0, null, 2)), state.At(Subscript.Slice(1, null, 2))], 2)
         : state));
 }

@@ -13,7 +13,7 @@ internal sealed class LayerMemory
 
 /// <summary>
 /// The state that stateful layers carry between calls, each array of shape (layers, batch, hidden). A layer has its own; a
-/// <see cref="ModelView"/> can put another set in its place, such as a stream's.
+/// <see cref="CallContext"/> can put another set in its place, such as a stream's.
 /// </summary>
 /// <param name="batch">The batch size that the state is for, if that is settled in advance.</param>
 internal sealed class Carries(int? batch = null)
@@ -23,12 +23,12 @@ internal sealed class Carries(int? batch = null)
     public IReadOnlyDictionary<(LayerMemory Layer, string Key), Value> Values => _values;
 
     /// <summary>The state that a layer left under a key, or on its first call zeros like the given ones.</summary>
-    public static NDarray Read(Layer layer, string key, NDarray zeros) => ModelView.Current?.Log is not null
+    public static NDarray Read(Layer layer, string key, NDarray zeros) => CallContext.Current.Log is not null
         ? NDarray.Apply(SequenceOps.CarryIn, new(("key", key)), zeros.Value)
         : NDarray.Of(Of(layer).Get((layer.Memory, key), zeros.Value.Spec));
 
     /// <summary>Leaves state for the layer's next call, without gradient. A plan writes it once its step has succeeded.</summary>
-    public static NDarray Write(Layer layer, string key, NDarray next) => ModelView.Current?.Log is not null
+    public static NDarray Write(Layer layer, string key, NDarray next) => CallContext.Current.Log is not null
         ? NDarray.Apply(SequenceOps.CarryOut, new(("key", key)), next.Value)
         : NDarray.Apply(SequenceOps.NextState, Attributes.None, Of(layer).Get((layer.Memory, key), next.Value.Spec), next.Value);
 
@@ -48,7 +48,7 @@ internal sealed class Carries(int? batch = null)
                 throw Errors.Value($"The carried state is for a batch of {expected}, but the input has {rows} rows. {remedy}.");
             }
 
-            using Recorder.Scope eager = Recorder.Use(null);
+            using OpContext.Scope eager = Recorder.Use(null);
             return _values[name] = value is null ? ND.Zeros(spec.Shape, spec.DType).Value : (Value)value.AsType(spec.DType);
         }
     }
@@ -74,5 +74,5 @@ internal sealed class Carries(int? batch = null)
         }
     }
 
-    private static Carries Of(Layer layer) => ModelView.Current?.Carries ?? layer.Memory.Own;
+    private static Carries Of(Layer layer) => CallContext.Current.Carries ?? layer.Memory.Own;
 }

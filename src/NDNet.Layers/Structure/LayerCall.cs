@@ -11,62 +11,40 @@ internal static class LayerCall
     private const string Usable =
         "one on this thread, with gradients on, not made from inside another layer, and not gone back through before";
 
+    /// <summary>Each layer's latest outermost call on this thread. It outlasts the call, so it is no part of the context.</summary>
     [ThreadStatic]
     private static ConditionalWeakTable<Layer, Latest>? t_latest;
 
-    [ThreadStatic]
-    private static Inventory? t_model;
-
-    /// <summary>The model that is running on this thread, if any.</summary>
-    public static Layer? Outermost => t_model?.Layers[0].Layer;
-
-    /// <summary>Whether a model is running on this thread that does not hold the layer.</summary>
-    public static bool IsInsideModelWithout(Layer layer) => t_model?.Layers.Exists(entry => entry.Layer == layer) == false;
+    /// <summary>Whether a model is running that does not hold the layer.</summary>
+    public static bool IsInsideModelWithout(Layer layer) =>
+        CallContext.Current.Model?.Inventory.Layers.Exists(entry => entry.Layer == layer) == false;
 
     public static NDarray[] Run(Layer layer, Arguments arguments, Func<Arguments, NDarray[]> body)
     {
         RuntimeHelpers.EnsureSufficientExecutionStack();
-        if (t_model is not null)
+        CallContext context = CallContext.Current;
+        if (context.Model is not null)
         {
-            return Observed(layer, arguments, body);
+            return Observed(context, layer, arguments, body);
         }
 
-        Inventory inventory = layer.Inventory;
-        bool remembers = ModelView.Current is null && Recorder.Current is null && GradMode.Enabled;
-        Value[] inputs = Array.ConvertAll(arguments.Arrays, array => Admit(array, inventory.FloatType, remembers));
+        var model = new RunningModel(layer, layer.Inventory);
+        bool isDirect = context.Training is null;
+        bool remembers = isDirect && context.Recorder is null && GradMode.Enabled;
+        Value[] inputs = Array.ConvertAll(arguments.Arrays, array => Admit(array, model.Inventory.FloatType, remembers));
         Edge[] ends = Array.ConvertAll(inputs, Edge.Of);
-        if (ModelView.Current is null)
+        if (isDirect)
         {
             t_latest?.Remove(layer);
         }
 
         NDarray[] outputs;
-        int writes = Engine.UnfollowedWrites;
-        (t_model, Engine.Registered) = (inventory, inventory.Registered);
-        try
+        using ((context with { Model = model }).Enter())
         {
-            outputs = Observed(layer, arguments.With(inputs), body);
-        }
-        finally
-        {
-            (t_model, Engine.Registered) = (null, null);
+            outputs = Observed(context, layer, arguments.With(inputs), body);
         }
 
-        if (!remembers)
-        {
-            return outputs;
-        }
-
-        (t_latest ??= []).AddOrUpdate(layer, new(
-            [.. inputs.Zip(ends, (input, end) => (input.Spec, end))],
-            Array.ConvertAll(outputs, output => Fixed(output.Value)),
-            [.. inventory.Arrays.Where(array => array.IsParameter).Select(array => (array, array.Live, array.Live.Region.Version))],
-            IsFaithful: writes == Engine.UnfollowedWrites));
-
-        // A history kept for Backward alone is none of the caller's business.
-        return Array.ConvertAll(outputs, output => output.Value.Tape is { RequiresGrad: false, Producer: not null }
-            ? NDarray.Of(output.Value.Bare())
-            : output);
+        return remembers ? Remember(model, inputs, ends, outputs) : outputs;
     }
 
     /// <summary>The gradient of each input of the layer's latest outermost call; null for one that holds no floats.</summary>
@@ -106,6 +84,24 @@ internal static class LayerCall
         return results;
     }
 
+    /// <summary>Keeps what <see cref="Backward"/> needs of a call, and returns the outputs as the caller should see them.</summary>
+    private static NDarray[] Remember(RunningModel model, Value[] inputs, Edge[] ends, NDarray[] outputs)
+    {
+        IEnumerable<StateArray> parameters = model.Inventory.Arrays.Where(array => array.IsParameter);
+        var call = new Latest(
+            [.. inputs.Zip(ends, (input, end) => (input.Spec, end))],
+            Array.ConvertAll(outputs, output => Fixed(output.Value)),
+            [.. parameters.Select(array => (array, array.Live, array.Live.Region.Version))],
+            IsFaithful: !model.HasUnfollowedWrite);
+        t_latest ??= [];
+        t_latest.AddOrUpdate(model.Root, call);
+
+        // A history kept for Backward alone is none of the caller's business.
+        return Array.ConvertAll(outputs, output => output.Value.Tape is { RequiresGrad: false, Producer: not null }
+            ? NDarray.Of(output.Value.Bare())
+            : output);
+    }
+
     /// <summary>Converts a float input to the model's dtype, and marks on the tape where <see cref="Backward"/> must stop.</summary>
     private static Value Admit(NDarray array, DType? floatType, bool mark)
     {
@@ -133,8 +129,8 @@ internal static class LayerCall
         return copy;
     }
 
-    private static NDarray[] Observed(Layer layer, Arguments arguments, Func<Arguments, NDarray[]> body) =>
-        ModelView.Current?.Log is { } log ? log.Observe(layer, arguments, body) : body(arguments);
+    private static NDarray[] Observed(CallContext context, Layer layer, Arguments arguments, Func<Arguments, NDarray[]> body) =>
+        context.Log is { } log ? log.Observe(layer, arguments, body) : body(arguments);
 
     private sealed record Latest(
         (Spec Spec, Edge End)[] Inputs, Value[] Outputs, (StateArray Array, Value Value, int Version)[] Weights, bool IsFaithful);

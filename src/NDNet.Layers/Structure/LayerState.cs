@@ -21,7 +21,7 @@ internal static class LayerState
     {
         public void CheckUse(Value value)
         {
-            if (Engine.Registered?.Contains(value) == false)
+            if (CallContext.Current.Model?.Inventory.Registered.Contains(value) == false)
             {
                 throw new InvalidOperationException(
                     $"The model uses a parameter or buffer of shape {value.Shape} that it never registered, so it would be "

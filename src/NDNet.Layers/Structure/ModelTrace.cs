@@ -18,7 +18,7 @@ internal sealed record ModelTrace(
     public static ModelTrace Of(Layer model, Arguments call, IEnumerable<Spec> inputs, bool training)
     {
         var log = new CallLog();
-        using ModelView.Scope view = new ModelView(training, Log: log).Use();
+        using OpContext.Scope scope = new CallContext { Training = training, Log = log }.Enter();
         Trace trace = Trace.Of(inputs, values => model.Call(call.With(values)).Select(output => output.Value));
         return new(trace.Graph, trace.Captured, log.Calls, model.Inventory, training);
     }

@@ -24,7 +24,7 @@ internal sealed class StateArray : NDarray
     /// <summary>The current value, whatever snapshot this thread is looking at.</summary>
     public Value Live { get; private set; }
 
-    internal override Value Value => ModelView.Current?.Snapshot?.ValueOf(this) ?? Live;
+    internal override Value Value => CallContext.Current.Snapshot?.ValueOf(this) ?? Live;
 
     /// <summary>The value in another dtype, ready for <see cref="Become"/>.</summary>
     public Value Converted(DType dtype)

@@ -1,5 +1,6 @@
 using System.Globalization;
 using System.Text;
+using NDNet.Autograd;
 
 namespace NDNet.Layers;
 
@@ -10,6 +11,7 @@ internal static class Summary
 
     public static string Of(Layer model, Arguments example)
     {
+        using OpContext.Scope fresh = CallContext.Fresh.Enter();
         var specs = example.Arrays.Length > 0 || model.InputNames(Arguments.Forward).Count == 0 ? [.. example.Specs]
             : StoredModel.Of(model) is { } stored ? stored.ExampleSpecs(stored.Entry(Arguments.Forward))
             : throw Errors.Value($"summary: a model that was not loaded from a file needs an example input.");

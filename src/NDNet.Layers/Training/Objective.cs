@@ -41,7 +41,7 @@ internal sealed class Objective(Layer model, Measure[] measures, bool weighs)
     {
         NDarray[] arrays = Array.ConvertAll(batch, NDarray.Of), predictions = model.Call(new(arrays[..^targets], names));
         var notes = new LossNotes();
-        using LossNotes.Scope scope = notes.Use();
+        using OpContext.Scope scope = notes.Use();
         List<Value> outputs = [];
         foreach (int i in _traced)
         {
@@ -61,7 +61,7 @@ internal sealed class Objective(Layer model, Measure[] measures, bool weighs)
     {
         NDarray[] arrays = Array.ConvertAll(batch, NDarray.Of), predictions = model.Call(new(arrays[..^targets], names));
         var notes = new LossNotes(takesFloatLabels: true);
-        using LossNotes.Scope scope = notes.Use();
+        using OpContext.Scope scope = notes.Use();
         measures[0].Compute(predictions, arrays[^targets..]);
         return [.. notes.Labels.Select(use => new LabelRule(Array.IndexOf(batch, use.Target), use.Classes, use.IgnoreIndex))
             .Where(rule => rule.Column >= 0)];
@@ -91,7 +91,7 @@ internal sealed class Objective(Layer model, Measure[] measures, bool weighs)
     private void ReadOthers(Value[] predictions, Value[] batch, int targets)
     {
         var notes = new LossNotes();
-        using LossNotes.Scope scope = notes.Use();
+        using OpContext.Scope scope = notes.Use();
         using GradMode.Scope mode = GradMode.Use(false);
         foreach (int i in Enumerable.Range(0, measures.Length).Except(_traced))
         {

@@ -34,21 +34,21 @@ internal sealed class StepRunner(Objective objective, Optimizer[] optimizers, Gr
     private readonly List<StepPlan> _plans = [];
 
     /// <summary>Evaluation carries state of its own, so that it leaves the model's as it was.</summary>
-    private readonly ModelView _view = optimizers.Length > 0 ? new(Training: true) : new(Training: false, Carries: new());
+    private readonly Carries? _carries = optimizers.Length > 0 ? null : new();
     private LabelRule[]? _labels;
     private bool _eager;
 
-    public bool Trains => _view.Training;
+    public bool Trains => optimizers.Length > 0;
 
     public IEnumerable<string> Names => objective.Names;
 
     /// <summary>Each measure of the latest batch, before the update.</summary>
     public Scores Scores => objective.Scores;
 
-    /// <summary>See <see cref="ModelView.TakesLoneRows"/>. Off at first, so that batches which all have one row are refused.</summary>
+    /// <summary>See <see cref="CallContext.TakesLoneRows"/>. Off at first, so that batches which all have one row are refused.</summary>
     public bool TakesLoneRows { get; set; }
 
-    private ModelView View => _view with { TakesLoneRows = TakesLoneRows };
+    private CallContext Context => new() { Training = Trains, Carries = _carries, TakesLoneRows = TakesLoneRows };
 
     public OrderedDictionary<string, double> Latest() => new(Names.Zip(Scores.Values, KeyValuePair.Create));
 
@@ -57,7 +57,7 @@ internal sealed class StepRunner(Objective objective, Optimizer[] optimizers, Gr
     {
         try
         {
-            using ModelView.Scope view = View.Use();
+            using OpContext.Scope scope = Context.Enter();
             _ = _labels is not null ? null : Trace.Of(batch.Values.Select(value => value.Spec), values =>
             {
                 _labels = objective.FindLabels(values, batch.Targets, batch.Names);
@@ -73,7 +73,7 @@ internal sealed class StepRunner(Objective objective, Optimizer[] optimizers, Gr
     }
 
     /// <summary>Starts an evaluation's carried state from zeros again.</summary>
-    public void Rewind() => _view.Carries?.Zero();
+    public void Rewind() => _carries?.Zero();
 
     /// <param name="batch">The inputs, then the targets.</param>
     /// <param name="targets">How many targets there are.</param>
@@ -168,7 +168,7 @@ internal sealed class StepRunner(Objective objective, Optimizer[] optimizers, Gr
         Trace trace;
         try
         {
-            using ModelView.Scope view = View.Use();
+            using OpContext.Scope scope = Context.Enter();
             trace = Trace.Of(batch.Select(value => value.Spec), values => objective.Compute(values, targets, names));
         }
         catch (UntraceableException refusal)
@@ -214,7 +214,7 @@ internal sealed class StepRunner(Objective objective, Optimizer[] optimizers, Gr
         bool accepted = false;
         try
         {
-            using ModelView.Scope view = View.Use();
+            using OpContext.Scope scope = Context.Enter();
             using GradMode.Scope mode = GradMode.Use(Trains);
 
             // The batch may be a view of the caller's data, and this code may write to its input.

@@ -16,6 +16,7 @@ internal static class ModelWriter
         Layer model, IReadOnlyList<Arguments> examples, SaveOptions options)
     {
         ArgumentNullException.ThrowIfNull(model);
+        using OpContext.Scope fresh = CallContext.Fresh.Enter();
         var tensors = new TensorNames(model.Inventory);
         Description description = Describe(
             model, tensors, Requests(model, examples, options).Select(request => Entry(model, request, tensors, traceTraining: true)));
@@ -42,6 +43,7 @@ internal static class ModelWriter
     /// <param name="metadata">As JSON.</param>
     public static StoredModel Freeze(Layer model, EntryRequest forward, IReadOnlyDictionary<string, string> kinds, string metadata)
     {
+        using OpContext.Scope fresh = CallContext.Fresh.Enter();
         var tensors = new TensorNames(model.Inventory);
         Description description = Describe(model, tensors, [Entry(model, forward, tensors, traceTraining: false)]);
         description = description with { Layers = [.. description.Layers.Select(layer => layer with { Kind = kinds[layer.Path] })] };
