@@ -15,7 +15,7 @@ GUIDES = ("README.md", "docs/python.md", "docs/csharp.md", "docs/pytorch.md")
 NOT_RUN_HERE = {
     "*/README.md": "test_install.py runs them from the built packages",
     "docs/distributed.md": "test_distributed.py runs it under mpiexec",
-    "docs/architecture.md": "its snippets are parts of the library's own source",
+    "docs/architecture.md": "all but one of its snippets are parts of the library's own source",
     "docs/api*.md": "they list signatures",
 }
 RUN = [
@@ -82,6 +82,13 @@ def test_snippets_run_in_order(page, request, tmp_path, monkeypatch, capsys):
     if page in CSHARP:
         output = dotnet(request.getfixturevalue("program"), page, cwd=tmp_path).output()
         assert_printed(output, page, "csharp")
+
+
+def test_the_architecture_pages_example_of_views_runs(capsys):
+    page = "docs/architecture.md"
+    (example,) = [part for part in manual.snippets(page, "python") if "import ndnet" in part.code]
+    exec(example.python(), {})
+    assert_printed(capsys.readouterr().out, page, "python")
 
 
 @pytest.mark.parametrize("page", GUIDES)
