@@ -105,8 +105,10 @@ public static partial class ND
         where TArray : NDarray
     {
         int[] order = Axes.Range(Promotion.Given(x).Rank);
-        (axis1, axis2) = (Axes.Resolve(axis1, order.Length), Axes.Resolve(axis2, order.Length));
-        (order[axis1], order[axis2]) = (axis2, axis1);
+        axis1 = Axes.Resolve(axis1, order.Length);
+        axis2 = Axes.Resolve(axis2, order.Length);
+        order[axis1] = axis2;
+        order[axis2] = axis1;
         return x.Transpose(order);
     }
 

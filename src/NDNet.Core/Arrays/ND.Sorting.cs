@@ -52,7 +52,8 @@ public static partial class ND
         {
             if (i == 0 || changes[i - 1])
             {
-                firsts[++group] = order[i];
+                group++;
+                firsts[group] = order[i];
             }
 
             inverse[order[i]] = group;

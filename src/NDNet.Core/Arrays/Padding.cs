@@ -5,7 +5,11 @@ namespace NDNet;
 /// <summary>The zeros around an image: a number, a (height, width) pair, <see cref="Same"/> or <see cref="Valid"/>.</summary>
 public readonly record struct Padding
 {
-    private Padding(Pair cells, bool same) => (Cells, IsSame) = (cells, same);
+    private Padding(Pair cells, bool same)
+    {
+        Cells = cells;
+        IsSame = same;
+    }
 
     /// <summary>None.</summary>
     public static Padding Valid => default;

@@ -23,7 +23,8 @@ internal sealed class Selection
         }
 
         _view = WithoutPositions(x, subscripts, spare);
-        int first = Array.FindIndex(subscripts, Picks), last = Array.FindLastIndex(subscripts, Picks);
+        int first = Array.FindIndex(subscripts, Picks);
+        int last = Array.FindLastIndex(subscripts, Picks);
         for (int place = 0; place < subscripts.Length; place++)
         {
             Subscript subscript = subscripts[place];
@@ -38,11 +39,13 @@ internal sealed class Selection
                     _view = NDarray.Apply(SlicingOps.Slice, SliceOp.Of(axis, subscript.Start, subscript.Stop, subscript.Step), _view.Value);
                     break;
                 case { Kind: SubscriptKind.NewAxis }:
-                    _view = _view.ExpandDims(axis++);
+                    _view = _view.ExpandDims(axis);
+                    axis++;
                     break;
                 case { Array: { DType: DType.Bool, Rank: 0 } flag }:
                     _view = _view.ExpandDims(axis);
-                    _arrays.Add((axis++, flag.ExpandDims(0)));
+                    _arrays.Add((axis, flag.ExpandDims(0)));
+                    axis++;
                     break;
                 case { Array: { } array }:
                     _arrays.Add((axis, array.DType != DType.Bool || array.Shape == _view.Shape.Slice(axis, array.Rank)
@@ -74,7 +77,8 @@ internal sealed class Selection
 
     public void Write(NDarray value)
     {
-        Value target = _view.Value, source = Promotion.To(target.DType, value);
+        Value target = _view.Value;
+        Value source = Promotion.To(target.DType, value);
         if (_arrays.Count == 0)
         {
             InPlace.Assign(target, Trimmed(source, target.Rank));

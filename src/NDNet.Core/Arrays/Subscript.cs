@@ -5,8 +5,13 @@ namespace NDNet;
 /// </summary>
 public readonly struct Subscript
 {
-    private Subscript(SubscriptKind kind, long? start = null, long? stop = null, long? step = null) =>
-        (Kind, Start, Stop, Step) = (kind, start, stop, step);
+    private Subscript(SubscriptKind kind, long? start = null, long? stop = null, long? step = null)
+    {
+        Kind = kind;
+        Start = start;
+        Stop = stop;
+        Step = step;
+    }
 
     /// <summary>Inserts an axis of length 1.</summary>
     public static Subscript NewAxis => new(SubscriptKind.NewAxis);

@@ -44,7 +44,8 @@ internal sealed record NpyHeader(Element Element, bool FortranOrder, Shape Shape
     {
         char order = spec.DType.Size() == 1 ? '|' : '<';
         string dict = $"{{'descr': '{order}{Codes[(int)spec.DType]}', 'fortran_order': False, 'shape': {spec.Shape}, }}";
-        int prefix = Magic.Length + 4, length = ((prefix + dict.Length + Alignment) & -Alignment) - prefix;
+        int prefix = Magic.Length + 4;
+        int length = ((prefix + dict.Length + Alignment) & -Alignment) - prefix;
         return [.. Magic, 1, 0, (byte)length, (byte)(length >> 8), .. Encoding.ASCII.GetBytes(dict.PadRight(length - 1) + "\n")];
     }
 
@@ -77,7 +78,9 @@ internal sealed record NpyHeader(Element Element, bool FortranOrder, Shape Shape
 
         public NpyHeader Header()
         {
-            (Element? element, bool? fortran, Shape? shape) = (null, null, null);
+            Element? element = null;
+            bool? fortran = null;
+            Shape? shape = null;
             Need("{");
             while (!Take("}"))
             {

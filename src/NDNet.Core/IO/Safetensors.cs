@@ -72,8 +72,11 @@ public static class Safetensors
 /// <summary>What a safetensors file holds.</summary>
 public sealed class SafetensorsFile
 {
-    internal SafetensorsFile(IReadOnlyDictionary<string, NDarray> tensors, IReadOnlyDictionary<string, string> metadata) =>
-        (Tensors, Metadata) = (tensors, metadata);
+    internal SafetensorsFile(IReadOnlyDictionary<string, NDarray> tensors, IReadOnlyDictionary<string, string> metadata)
+    {
+        Tensors = tensors;
+        Metadata = metadata;
+    }
 
     /// <summary>The arrays, in the order of the file's header. Each is writable and contiguous, and has its own memory.</summary>
     public IReadOnlyDictionary<string, NDarray> Tensors { get; }

@@ -115,7 +115,9 @@ internal sealed record SafetensorsHeader(IReadOnlyList<SafetensorsHeader.Entry> 
     {
         try
         {
-            (Element? element, Shape? shape, long[]? offsets) = (null, null, null);
+            Element? element = null;
+            Shape? shape = null;
+            long[]? offsets = null;
             Expect(json.TokenType == JsonTokenType.StartObject, $"Its description is not a JSON object.");
             while (NextKey(ref json) is { } key)
             {

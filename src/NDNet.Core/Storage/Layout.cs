@@ -110,7 +110,8 @@ internal sealed class Layout(Shape shape, long[] strides, long offset)
         for (int axis = 0; axis < Rank; axis++)
         {
             long span = checked((Shape[axis] - 1) * Strides[axis]);
-            (start, end) = span < 0 ? (checked(start + span), end) : (start, checked(end + span));
+            start = checked(start + Math.Min(span, 0));
+            end = checked(end + Math.Max(span, 0));
         }
 
         return Shape.Size == 0 ? (0, 0) : (start, end);

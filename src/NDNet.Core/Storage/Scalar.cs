@@ -6,7 +6,12 @@ internal readonly unsafe struct Scalar
     private readonly double _real;
     private readonly Int128 _whole;
 
-    private Scalar(int kind, double real, Int128 whole) => (Kind, _real, _whole) = (kind, real, whole);
+    private Scalar(int kind, double real, Int128 whole)
+    {
+        Kind = kind;
+        _real = real;
+        _whole = whole;
+    }
 
     /// <summary>As <see cref="DTypes.Kind"/> numbers them.</summary>
     public int Kind { get; }
