@@ -11,6 +11,8 @@ public sealed record AdadeltaOptions : OptimizerOptions
 
     /// <summary>Added under both roots. It sets the size of the first steps.</summary>
     public double Eps { get; init; } = 1e-6;
+
+    private protected override (string Name, object? Value)[] OwnFields => [("rho", Rho), ("eps", Eps)];
 }
 
 /// <summary>Adadelta: p ← p − lr·d, where d = g·√(u + eps) / √(v + eps), and u and v are averages of d² and g².</summary>

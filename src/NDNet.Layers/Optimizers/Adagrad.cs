@@ -14,6 +14,9 @@ public sealed record AdagradOptions : OptimizerOptions
 
     /// <summary>Added to the denominator.</summary>
     public double Eps { get; init; } = 1e-10;
+
+    private protected override (string Name, object? Value)[] OwnFields =>
+        [("lr_decay", LrDecay), ("initial_accumulator_value", InitialAccumulatorValue), ("eps", Eps)];
 }
 
 /// <summary>Adagrad: v ← v + g², and p ← p − lr·g / (√v + eps).</summary>

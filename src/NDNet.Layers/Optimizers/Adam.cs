@@ -20,6 +20,12 @@ public record AdamOptions : OptimizerOptions
 
     /// <summary>Whether weight decay shrinks the parameter directly, as it always does in <see cref="AdamW"/>.</summary>
     public bool DecoupledWeightDecay { get; init; }
+
+    private protected override (string Name, object? Value)[] OwnFields =>
+    [
+        ("betas", Betas), ("eps", Eps), ("eps_uncorrected", EpsUncorrected), ("amsgrad", Amsgrad),
+        ("decoupled_weight_decay", DecoupledWeightDecay),
+    ];
 }
 
 /// <summary>Adam: p ← p − lr·m̂ / (√v̂ + eps), where m̂ and v̂ are the bias-corrected averages of g and g².</summary>

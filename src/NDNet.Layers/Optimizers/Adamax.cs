@@ -11,6 +11,8 @@ public sealed record AdamaxOptions : OptimizerOptions
 
     /// <summary>Added to the gradient's size.</summary>
     public double Eps { get; init; } = 1e-8;
+
+    private protected override (string Name, object? Value)[] OwnFields => [("betas", Betas), ("eps", Eps)];
 }
 
 /// <summary>Adamax: u ← max(β₂·u, |g| + eps), and p ← p − lr·m̂ / u, where m̂ is the bias-corrected average of g.</summary>

@@ -1,5 +1,4 @@
 using System.Globalization;
-using System.Text.Json;
 using NDNet.Autograd;
 using NDNet.Kernels;
 using NDNet.Ops;
@@ -119,21 +118,7 @@ public abstract class Optimizer
     }
 
     /// <summary>The kind, the schedule and each option as text, for a checkpoint to compare.</summary>
-    internal IEnumerable<(string Name, string Text)> Settings()
-    {
-        // A record prints all its properties, so none can be forgotten here; but it does so in the current culture.
-        CultureInfo culture = CultureInfo.CurrentCulture;
-        CultureInfo.CurrentCulture = CultureInfo.InvariantCulture;
-        string text = (_options with { Schedule = null }).ToString();
-        CultureInfo.CurrentCulture = culture;
-
-        // Each part is one property's value, a comma, and the next one's name.
-        string[] parts = text.Replace(" }", ",", StringComparison.Ordinal).Split(" = ");
-        return parts.Zip(parts[1..], (before, after) => (Name: before.Split(' ')[^1], Text: after[..after.LastIndexOf(',')]))
-            .Where(option => option.Name != nameof(OptimizerOptions.Schedule))
-            .Select(option => (JsonNamingPolicy.SnakeCaseLower.ConvertName(option.Name), option.Text is "" ? "none" : option.Text))
-            .Prepend(("kind", Kind)).Append(("schedule", _options.Schedule?.Description ?? "none"));
-    }
+    internal IEnumerable<(string Name, string Text)> Settings() => _options.Describe().Prepend(("kind", Kind));
 
     internal static IEnumerable<Value> Trained(Optimizer[] optimizers) =>
         optimizers.SelectMany(optimizer => optimizer.Slots).Select(slot => slot.Parameter.Value);

@@ -17,4 +17,26 @@ public abstract record OptimizerOptions
 
     /// <summary>Multiplies the learning rate by a factor that changes as training goes.</summary>
     public Schedule? Schedule { get; init; }
+
+    /// <summary>The options that a derived record adds.</summary>
+    private protected virtual (string Name, object? Value)[] OwnFields => [];
+
+    /// <summary>Every option as text. Checkpoints store and compare these names and texts, so both stay for good.</summary>
+    internal IEnumerable<(string Name, string Text)> Describe()
+    {
+        (string Name, object? Value)[] fields =
+        [
+            ("weight_decay", WeightDecay), ("clip_value", ClipValue), ("clip_norm", ClipNorm), ("maximize", Maximize),
+            .. OwnFields,
+            ("schedule", Schedule?.Description),
+        ];
+        return fields.Select(field => (field.Name, Text(field.Value)));
+    }
+
+    private static string Text(object? value) => value switch
+    {
+        null => "none",
+        ValueTuple<double, double> pair => FormattableString.Invariant($"({pair.Item1}, {pair.Item2})"),
+        _ => FormattableString.Invariant($"{value}"),
+    };
 }

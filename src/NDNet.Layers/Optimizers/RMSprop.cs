@@ -17,6 +17,9 @@ public sealed record RMSpropOptions : OptimizerOptions
 
     /// <summary>Whether to divide by the gradient's standard deviation, and not by its root mean square.</summary>
     public bool Centered { get; init; }
+
+    private protected override (string Name, object? Value)[] OwnFields =>
+        [("alpha", Alpha), ("eps", Eps), ("momentum", Momentum), ("centered", Centered)];
 }
 
 /// <summary>RMSprop: v ← alpha·v + (1 − alpha)·g², and p ← p − lr·g / (√v + eps).</summary>

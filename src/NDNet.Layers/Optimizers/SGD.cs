@@ -14,6 +14,9 @@ public sealed record SGDOptions : OptimizerOptions
 
     /// <summary>Whether to step along g + momentum·v. It needs momentum, and no dampening.</summary>
     public bool Nesterov { get; init; }
+
+    private protected override (string Name, object? Value)[] OwnFields =>
+        [("momentum", Momentum), ("dampening", Dampening), ("nesterov", Nesterov)];
 }
 
 /// <summary>Stochastic gradient descent: v ← momentum·v + (1 − dampening)·g, and p ← p − lr·v.</summary>

@@ -49,6 +49,10 @@ internal sealed class EarlyStopping
 
     public bool HasEnded => _waited >= _options.Patience;
 
+    /// <summary>The rule, as a checkpoint stores and compares it.</summary>
+    public string Description => FormattableString.Invariant(
+        $"{(_sign < 0 ? "max" : "min")} {_monitor}, patience {_options.Patience}, min_delta {_options.MinDelta}");
+
     /// <summary>Takes in the epochs that the history has gained. Returns whether the last of them is the best so far.</summary>
     public bool CatchUp()
     {
@@ -63,7 +67,4 @@ internal sealed class EarlyStopping
 
         return isBest;
     }
-
-    public override string ToString() => FormattableString.Invariant(
-        $"{(_sign < 0 ? "max" : "min")} {_monitor}, patience {_options.Patience}, min_delta {_options.MinDelta}");
 }

@@ -100,6 +100,9 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
     private static double[] Numbers(SavedState saved, string name, int count) =>
         new NDarray<double>(saved.Get(name, new(DType.Float64, [count]))).ToArray();
 
+    private static bool IsOptimizerOption(string key) =>
+        key.StartsWith("optimizer.", StringComparison.Ordinal) && !key.EndsWith(".kind", StringComparison.Ordinal);
+
     /// <summary>An empty file is what a temporary name comes as.</summary>
     private SavedState? Read()
     {
@@ -120,9 +123,18 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
         var there = saved.Fields.Where(field => field.Key.StartsWith(Setting, StringComparison.Ordinal))
             .ToDictionary(field => field.Key[Setting.Length..], field => field.Value);
 
-        // An optimizer may have gained an option since the file was written.
-        var here = new OrderedDictionary<string, string>(settings.Values.Where(entry => there.ContainsKey(entry.Key)
-            || !entry.Key.StartsWith("optimizer.", StringComparison.Ordinal) || entry.Key.EndsWith(".kind", StringComparison.Ordinal)));
+        // An optimizer may have gained an option since the file was written. And a file may list the properties that a user's
+        // record added to AdamOptions, which have no effect on training.
+        var here = new OrderedDictionary<string, string>(settings.Values);
+        foreach (string key in here.Keys.Union(there.Keys).Where(IsOptimizerOption).ToArray())
+        {
+            if (!here.ContainsKey(key) || !there.ContainsKey(key))
+            {
+                here.Remove(key);
+                there.Remove(key);
+            }
+        }
+
         if (RunSettings.Difference(here, there, "there") is { } difference)
         {
             return difference;

@@ -73,7 +73,7 @@ internal sealed class RunSettings(Trainer trainer, IData data, IData? validation
                 null => "none",
                 BatchStream when trainer.Replicas is { } replicas => Invariant($"batches on each of {replicas.Size} ranks"),
                 BatchStream stream => Invariant($"{stream.Count} batches").TrimStart(),
-                _ => $"{source} with hash {Convert.ToHexStringLower(hash.GetCurrentHash())}",
+                _ => $"{((Dataset)source).Description} with hash {Convert.ToHexStringLower(hash.GetCurrentHash())}",
             };
         }
 
@@ -83,7 +83,7 @@ internal sealed class RunSettings(Trainer trainer, IData data, IData? validation
         }
 
         Values["metrics"] = $"[{string.Join(", ", options.Metrics.Select(metric => metric.Name).Distinct())}]";
-        Values["early_stopping"] = stopping?.ToString() ?? "none";
+        Values["early_stopping"] = stopping?.Description ?? "none";
         foreach (var (name, text) in Of(trainer))
         {
             Values[name] = text;

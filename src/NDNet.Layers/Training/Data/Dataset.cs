@@ -50,6 +50,10 @@ internal sealed class Dataset : IData
 
     public string[]? Names { get; }
 
+    /// <summary>Each column's name, dtype and shape, as a checkpoint stores and compares them.</summary>
+    public string Description =>
+        string.Join(", ", Columns.Select((column, i) => (i < Names?.Length ? $"{Names[i]}: " : "") + column.Spec));
+
     /// <summary>A range of the rows, as they stand or in the given order.</summary>
     public Batch Read(Range rows, RowOrder? order = null)
     {
@@ -68,9 +72,6 @@ internal sealed class Dataset : IData
             yield return start;
         }
     }
-
-    public override string ToString() =>
-        string.Join(", ", Columns.Select((column, i) => (i < Names?.Length ? $"{Names[i]}: " : "") + column.Spec));
 }
 
 /// <summary>The inputs and then the targets of one step.</summary>
