@@ -31,6 +31,9 @@ public sealed class Adadelta : Optimizer
         _options = options;
     }
 
-    private protected override void Configure(ref UpdateSettings settings, long step) =>
-        (settings.A, settings.Eps) = (_options.Rho, _options.Eps);
+    private protected override void Configure(ref UpdateSettings settings, long step)
+    {
+        settings.A = _options.Rho;
+        settings.Eps = _options.Eps;
+    }
 }

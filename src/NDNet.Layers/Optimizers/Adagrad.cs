@@ -37,6 +37,9 @@ public sealed class Adagrad : Optimizer
         _options = options;
     }
 
-    private protected override void Configure(ref UpdateSettings settings, long step) =>
-        (settings.Rate, settings.Eps) = (settings.Rate / (1 + (step - 1) * _options.LrDecay), _options.Eps);
+    private protected override void Configure(ref UpdateSettings settings, long step)
+    {
+        settings.Rate /= 1 + (step - 1) * _options.LrDecay;
+        settings.Eps = _options.Eps;
+    }
 }

@@ -53,7 +53,8 @@ public class Adam : Optimizer
     {
         if (_options.DecoupledWeightDecay)
         {
-            (settings.Shrink, settings.Decay) = (1 - settings.Rate * settings.Decay, 0);
+            settings.Shrink = 1 - settings.Rate * settings.Decay;
+            settings.Decay = 0;
         }
 
         (settings.A, settings.B) = _options.Betas;

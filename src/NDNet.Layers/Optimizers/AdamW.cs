@@ -4,7 +4,11 @@ namespace NDNet.Layers;
 public sealed record AdamWOptions : AdamOptions
 {
     /// <summary>Adam's defaults, with a decoupled weight decay of 0.01.</summary>
-    public AdamWOptions() => (WeightDecay, DecoupledWeightDecay) = (1e-2, true);
+    public AdamWOptions()
+    {
+        WeightDecay = 1e-2;
+        DecoupledWeightDecay = true;
+    }
 }
 
 /// <summary>Adam with decoupled weight decay: p ← p·(1 − lr·weight_decay), and then Adam's step.</summary>

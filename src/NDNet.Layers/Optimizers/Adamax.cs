@@ -33,7 +33,8 @@ public sealed class Adamax : Optimizer
 
     private protected override void Configure(ref UpdateSettings settings, long step)
     {
-        ((settings.A, settings.B), settings.Eps) = (_options.Betas, _options.Eps);
+        (settings.A, settings.B) = _options.Betas;
+        settings.Eps = _options.Eps;
         settings.Rate /= 1 - Math.Pow(settings.A, step);
     }
 }

@@ -43,7 +43,11 @@ public sealed class RMSprop : Optimizer
         _options = options;
     }
 
-    private protected override void Configure(ref UpdateSettings settings, long step) =>
-        (settings.A, settings.B, settings.C, settings.Eps) =
-            (_options.Alpha, _options.Momentum, _options.Centered ? 1 : 0, _options.Eps);
+    private protected override void Configure(ref UpdateSettings settings, long step)
+    {
+        settings.A = _options.Alpha;
+        settings.B = _options.Momentum;
+        settings.C = _options.Centered ? 1 : 0;
+        settings.Eps = _options.Eps;
+    }
 }

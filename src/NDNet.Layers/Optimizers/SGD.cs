@@ -42,7 +42,12 @@ public sealed class SGD : Optimizer
 
     private protected override void Configure(ref UpdateSettings settings, long step)
     {
-        (settings.A, settings.B) = (_options.Momentum, step == 1 ? 1 : 1 - _options.Dampening);
-        (settings.C, settings.D) = _options.Nesterov || _options.Momentum == 0 ? (1, _options.Momentum) : (0.0, 1.0);
+        settings.A = _options.Momentum;
+        settings.B = step == 1 ? 1 : 1 - _options.Dampening;
+
+        // The step is along g + momentum·v, or else along v alone.
+        bool addsGradient = _options.Nesterov || _options.Momentum == 0;
+        settings.C = addsGradient ? 1 : 0;
+        settings.D = addsGradient ? _options.Momentum : 1;
     }
 }

@@ -24,7 +24,8 @@ public sealed class Schedule
     {
         ArgumentNullException.ThrowIfNull(factor);
         Require(per is Per.Step or Per.Epoch, $"Schedule: per must be Step or Epoch, got {per}.");
-        (_factor, Per) = (factor, per);
+        _factor = factor;
+        Per = per;
     }
 
     /// <summary>What t counts.</summary>
@@ -62,14 +63,18 @@ public sealed class Schedule
         Require(length > 0, $"Cosine: length must be positive, got {length}.");
         Require(warmup >= 0 && warmup < length, $"Cosine: warmup must be at least 0 and below the length {length}, got {warmup}.");
         Require(floor is >= 0 and <= 1, $"Cosine: floor must be from 0 to 1, got {floor}.");
-        return new(
-            t => t < warmup
-                ? (t + 1.0) / (warmup + 1)
-                : double.Lerp(floor, 1, (1 + double.CosPi((double)(Math.Min(t, length) - warmup) / (length - warmup))) / 2),
-            per)
+        return new(FactorAt, per) { Formula = $"cosine({length}, warmup={warmup}, floor={floor})" };
+
+        double FactorAt(long t)
         {
-            Formula = $"cosine({length}, warmup={warmup}, floor={floor})",
-        };
+            if (t < warmup)
+            {
+                return (t + 1.0) / (warmup + 1);
+            }
+
+            double progress = (double)(Math.Min(t, length) - warmup) / (length - warmup);
+            return double.Lerp(floor, 1, (1 + double.CosPi(progress)) / 2);
+        }
     }
 
     /// <summary>The factor once t steps or epochs are done.</summary>

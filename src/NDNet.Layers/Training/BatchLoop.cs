@@ -18,7 +18,10 @@ internal sealed class BatchLoop : IDisposable
     public BatchLoop(Trainer trainer, StepRunner runner, IData data, int batchSize)
     {
         Require(batchSize > 0, $"batch_size must be positive, got {batchSize}.");
-        (_trainer, _runner, _data, _batchSize) = (trainer, runner, data, batchSize);
+        _trainer = trainer;
+        _runner = runner;
+        _data = data;
+        _batchSize = batchSize;
         Totals = new double[2 * runner.Scores.Values.Length];
         if (data is not Dataset set)
         {
@@ -46,7 +49,7 @@ internal sealed class BatchLoop : IDisposable
     /// <summary>A stream may run past its own count, or be outlasted by another rank's.</summary>
     public int MostBatches => _data is Dataset ? Batches!.Value : int.MaxValue;
 
-    /// <summary>The batches behind it. A pass that is resumed starts after them.</summary>
+    /// <summary>The batches behind it. A loop that is resumed starts after them.</summary>
     public int Done { get; set; }
 
     /// <summary>For each measure, the weighted sum of its values so far and then the sum of the weights.</summary>
@@ -92,8 +95,16 @@ internal sealed class BatchLoop : IDisposable
         Require(
             passed == 0 || _trainer.Replicas is { Size: > 1 },
             $"fit: the checkpoint is at batch {Done} of an epoch, but the iterable gave only {Done - passed}.");
-        while (together && _data is BatchStream && Run(Batch.None) is not Outcome.Exhausted and var outcome)
+
+        // A rank whose stream has ended takes part in the others' steps until all have.
+        while (together && _data is BatchStream)
         {
+            Outcome outcome = Run(Batch.None);
+            if (outcome == Outcome.Exhausted)
+            {
+                break;
+            }
+
             Done++;
             yield return outcome == Outcome.Done;
         }
@@ -118,7 +129,12 @@ internal sealed class BatchLoop : IDisposable
         }
 
         // A rank with no share of the first batch must find the same faults, or it would go on and wait for the others.
-        Batch first = Source(null).First() is { Rows: > 0 } own ? own : set.Read(0..Math.Min(_batchSize, set.Rows));
+        Batch first = Source(null).First();
+        if (first.Rows == 0)
+        {
+            first = set.Read(0..Math.Min(_batchSize, set.Rows));
+        }
+
         foreach (LabelRule rule in _runner.Labels(first))
         {
             foreach (var (start, rows) in set.Columns[rule.Column].Chunks())
@@ -142,27 +158,51 @@ internal sealed class BatchLoop : IDisposable
 
     /// <summary>A rank's share of each batch of a data set, or the whole of each batch of its own stream.</summary>
     private IEnumerable<Batch> Source(RowOrder? order) => _data is Dataset set
-        ? Enumerable.Range(Done, Batches!.Value - Done).Select(index =>
-        {
-            Range rows = (index * _batchSize)..(index == Batches - 1 ? set.Rows : (index + 1) * _batchSize);
-            return set.Read(_trainer.Replicas is { } replicas ? Share(replicas, rows, index) : rows, order);
-        })
+        ? Enumerable.Range(Done, Batches!.Value - Done).Select(index => set.Read(OwnRows(set, index), order))
         : ((BatchStream)_data).Batches.Select(batch => batch.Read(..));
 
-    /// <summary>
-    /// Evaluation deals out whole batches, so that a measure which is no mean comes out as in one process. Carried state
-    /// belongs to its rows, though, which must then stay with one rank.
-    /// </summary>
-    private Range Share(Replicas replicas, Range rows, int index) =>
-        _runner.Trains || _trainer.Model.Inventory.IsStateful ? replicas.Shard(rows)
-        : index % replicas.Size == replicas.Rank ? rows
-        : 0..0;
+    private Range OwnRows(Dataset set, int index)
+    {
+        int end = index == Batches - 1 ? set.Rows : (index + 1) * _batchSize;
+        Range rows = (index * _batchSize)..end;
+        if (_trainer.Replicas is not { } replicas)
+        {
+            return rows;
+        }
+
+        // Carried state belongs to its rows, which must stay with one rank.
+        if (_runner.Trains || _trainer.Model.Inventory.IsStateful)
+        {
+            return replicas.Shard(rows);
+        }
+
+        // Evaluation deals out whole batches, so that a measure which is no mean comes out as in one process.
+        return index % replicas.Size == replicas.Rank ? rows : 0..0;
+    }
 
     private Outcome Run(Batch batch)
     {
+        ConvertFloatLabels(batch);
+        _runner.TakesLoneRows |= Done > 0;
+        Outcome outcome = _trainer.Run(_runner, batch.Values, batch.Targets, batch.Names);
+        if (outcome == Outcome.Done)
+        {
+            AddToTotals(_runner.Scores);
+        }
+
+        return outcome;
+    }
+
+    /// <summary>Replaces the batch's class indices that are floats with integers.</summary>
+    private void ConvertFloatLabels(Batch batch)
+    {
         Value[] values = batch.Values;
-        bool floats = batch.Rows > 0 && Array.Exists(values[^batch.Targets..], target => target.DType.IsFloat());
-        foreach (LabelRule rule in floats ? _runner.Labels(batch) : [])
+        if (batch.Rows == 0 || !Array.Exists(values[^batch.Targets..], target => target.DType.IsFloat()))
+        {
+            return;
+        }
+
+        foreach (LabelRule rule in _runner.Labels(batch))
         {
             if (rule.Column < values.Length && values[rule.Column].DType.IsFloat())
             {
@@ -170,17 +210,18 @@ internal sealed class BatchLoop : IDisposable
                 values[rule.Column] = (Value)values[rule.Column].AsType(DType.Int64);
             }
         }
+    }
 
-        _runner.TakesLoneRows |= Done > 0;
-        Outcome outcome = _trainer.Run(_runner, values, batch.Targets, batch.Names);
-        Scores scores = _runner.Scores;
-        for (int i = 0; outcome == Outcome.Done && i < scores.Values.Length; i++)
+    private void AddToTotals(Scores scores)
+    {
+        for (int i = 0; i < scores.Values.Length; i++)
         {
             // The mean of no labels is NaN.
-            Totals[2 * i] += scores.Weights[i] == 0 ? 0 : scores.Values[i] * scores.Weights[i];
-            Totals[2 * i + 1] += scores.Weights[i];
+            if (scores.Weights[i] != 0)
+            {
+                Totals[2 * i] += scores.Values[i] * scores.Weights[i];
+                Totals[2 * i + 1] += scores.Weights[i];
+            }
         }
-
-        return outcome;
     }
 }

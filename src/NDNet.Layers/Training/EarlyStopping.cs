@@ -2,22 +2,6 @@ using NDNet.Autograd;
 
 namespace NDNet.Layers;
 
-/// <summary>When a run has stopped improving.</summary>
-public sealed record EarlyStoppingOptions
-{
-    /// <summary>How many epochs in a row without improvement end the run.</summary>
-    public int Patience { get; init; } = 5;
-
-    /// <summary>A name in the history. By default "val_loss", or "loss" if there is no validation.</summary>
-    public string? Monitor { get; init; }
-
-    /// <summary>An improvement must be larger than this to count against the patience.</summary>
-    public double MinDelta { get; init; }
-
-    /// <summary>Whether higher is better. It must be given for a metric of your own.</summary>
-    public bool? Maximize { get; init; }
-}
-
 /// <summary>Keeps the weights of the best epoch. All else follows from the history, so a checkpoint needs no more.</summary>
 internal sealed class EarlyStopping
 {
@@ -26,7 +10,7 @@ internal sealed class EarlyStopping
     private readonly string _monitor;
     private readonly int _sign;
     private double _best = double.PositiveInfinity;
-    private double _mark = double.PositiveInfinity;
+    private double _lastImprovement = double.PositiveInfinity;
     private int _seen;
     private int _waited;
 
@@ -39,9 +23,13 @@ internal sealed class EarlyStopping
             history.Names.Contains(_monitor),
             $"early_stopping: there is no '{_monitor}' to monitor, only {string.Join(", ", history.Names)}.");
         Metric? metric = metrics.FirstOrDefault(metric => _monitor == metric.Name || _monitor == History.ValidationPrefix + metric.Name);
-        bool maximize = options.Maximize ?? (metric is null ? false : metric.IsBetterHigh)
-            ?? throw Errors.Value($"early_stopping: set maximize, to say whether a higher '{_monitor}' is better.");
-        (_options, _series, _sign) = (options, history[_monitor], maximize ? -1 : 1);
+        Require(
+            options.Maximize is not null || metric is not { IsBetterHigh: null },
+            $"early_stopping: set maximize, to say whether a higher '{_monitor}' is better.");
+        bool maximize = options.Maximize ?? metric?.IsBetterHigh ?? false;
+        _options = options;
+        _series = history[_monitor];
+        _sign = maximize ? -1 : 1;
     }
 
     /// <summary>Empty until an epoch has given a finite value.</summary>
@@ -61,8 +49,20 @@ internal sealed class EarlyStopping
         {
             double cost = _sign * _series[_seen];
             isBest = cost < _best;
-            _best = isBest ? cost : _best;
-            (_mark, _waited) = cost < _mark - _options.MinDelta ? (cost, 0) : (_mark, _waited + 1);
+            if (isBest)
+            {
+                _best = cost;
+            }
+
+            if (cost < _lastImprovement - _options.MinDelta)
+            {
+                _lastImprovement = cost;
+                _waited = 0;
+            }
+            else
+            {
+                _waited++;
+            }
         }
 
         return isBest;

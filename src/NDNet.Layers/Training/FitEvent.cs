@@ -3,7 +3,12 @@ namespace NDNet.Layers;
 /// <summary>What a callback is told.</summary>
 public sealed class FitEvent
 {
-    internal FitEvent(int epoch, long step, IReadOnlyDictionary<string, double> values) => (Epoch, Step, Values) = (epoch, step, values);
+    internal FitEvent(int epoch, long step, IReadOnlyDictionary<string, double> values)
+    {
+        Epoch = epoch;
+        Step = step;
+        Values = values;
+    }
 
     /// <summary>The epoch, from 1.</summary>
     public int Epoch { get; }

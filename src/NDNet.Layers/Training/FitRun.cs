@@ -3,9 +3,6 @@ using NDNet.Autograd;
 
 namespace NDNet.Layers;
 
-/// <summary>Where a run stands: within an epoch, counted from 1, with the means of its measures so far. Epoch 0 is the checks.</summary>
-internal sealed record FitProgress(int Epoch, int Done, int? Batches, bool EpochEnded, IReadOnlyDictionary<string, double> Measures);
-
 /// <summary>
 /// The loop of <c>Fit</c>. Its caller pulls it along in short stretches, so that Python can draw progress and be
 /// interrupted.
@@ -24,6 +21,9 @@ internal sealed class FitRun : IDisposable
     private BatchLoop _epoch;
     private bool _begun;
 
+    /// <summary>Whether a callback, on any rank, has asked to stop.</summary>
+    private bool _stopped;
+
     /// <summary>False while a checkpoint would catch an epoch's end or a callback half done.</summary>
     private bool _settled;
 
@@ -33,14 +33,19 @@ internal sealed class FitRun : IDisposable
         Require(
             options.CheckpointInterval >= TimeSpan.Zero,
             $"checkpoint_interval must not be negative, got {options.CheckpointInterval.TotalSeconds} seconds.");
-        (_trainer, _data, _validation, _options) = (trainer, data, validation, options);
+        _trainer = trainer;
+        _data = data;
+        _validation = validation;
+        _options = options;
         Require(
             !Shuffles || !trainer.Model.Inventory.IsStateful,
             $"A stateful model's batches follow on from each other, so they cannot be shuffled. Pass shuffle=False.");
-        (_training, _evaluation) = (trainer.Runner(options.Metrics, training: true), trainer.Runner(options.Metrics, training: false));
+        _training = trainer.Runner(options.Metrics, training: true);
+        _evaluation = trainer.Runner(options.Metrics, training: false);
         History = new(_training.Names.Concat(validation is null ? [] : _training.Names.Select(name => History.ValidationPrefix + name)));
         _stopping = options.EarlyStopping is { } rule ? new(rule, History, options.Metrics) : null;
-        (_epoch, _work) = (NewEpoch(), Work().GetEnumerator());
+        _epoch = NewEpoch();
+        _work = Work().GetEnumerator();
     }
 
     public History History { get; }
@@ -53,7 +58,7 @@ internal sealed class FitRun : IDisposable
         long start = Stopwatch.GetTimestamp();
         do
         {
-            // A rank that left by itself would leave the others waiting, so ranks vote on this in Tell.
+            // A rank that left by itself would leave the others waiting, so ranks vote on this in Notify.
             if (_trainer.Replicas is null && _options.CancellationToken.IsCancellationRequested)
             {
                 Suspend();
@@ -108,49 +113,66 @@ internal sealed class FitRun : IDisposable
         Begin(settings);
 
         // Only some ranks may have a callback or a token, and each of them may ask to stop.
-        bool stops = false;
-        bool watched = Anyone(_options.OnStep is not null || (_trainer.Replicas is not null && _options.CancellationToken.CanBeCanceled));
-        while (!stops && History.Epochs < _options.Epochs && _stopping?.HasEnded != true)
+        bool mayCancel = _trainer.Replicas is not null && _options.CancellationToken.CanBeCanceled;
+        bool watchesSteps = Anyone(_options.OnStep is not null || mayCancel);
+        while (!_stopped && History.Epochs < _options.Epochs && _stopping?.HasEnded != true)
         {
-            foreach (bool stepped in _epoch.Walk(Shuffles ? _trainer.Order(((Dataset)_data).Rows) : null))
+            foreach (FitProgress? progress in Epoch(watchesSteps))
             {
-                stops = stepped && watched && Tell(_options.OnStep, History.Epochs + 1, _training.Latest());
-                if (stops || (stepped && _checkpoint?.Age >= _options.CheckpointInterval))
-                {
-                    _checkpoint?.Write(_epoch);
-                }
-
-                if (stops)
-                {
-                    break;
-                }
-
-                yield return null;
+                yield return progress;
             }
-
-            if (stops)
-            {
-                break;
-            }
-
-            BatchLoop? check = Validate();
-            foreach (bool _ in check?.Walk(null) ?? [])
-            {
-                yield return null;
-            }
-
-            FitProgress ended = EndEpoch(check);
-            stops = Tell(_options.OnEpoch, ended.Epoch, new OrderedDictionary<string, double>(ended.Measures));
-            _checkpoint?.Write(_epoch);
-            yield return ended;
         }
 
-        // No rank goes on before the last checkpoint is there. That holds the latest weights, so that the run can be extended.
-        _ = Anyone(false);
+        // The last checkpoint holds the latest weights, and not the best, so that the run can be extended.
+        WaitForAllRanks();
         _settled = false;
         if (_stopping is { Best.Count: > 0 })
         {
             TrainerState.SetWeights(_trainer, _stopping.Best);
+        }
+    }
+
+    /// <summary>Trains for an epoch, or what is left of it, and validates. It ends early if a step's callback asks to stop.</summary>
+    private IEnumerable<FitProgress?> Epoch(bool watchesSteps)
+    {
+        RowOrder? order = Shuffles ? _trainer.Order(((Dataset)_data).Rows) : null;
+        foreach (bool stepped in _epoch.Walk(order))
+        {
+            if (stepped)
+            {
+                AfterStep(watchesSteps);
+            }
+
+            if (_stopped)
+            {
+                yield break;
+            }
+
+            yield return null;
+        }
+
+        BatchLoop? check = Validate();
+        foreach (bool _ in check?.Walk(null) ?? [])
+        {
+            yield return null;
+        }
+
+        FitProgress ended = EndEpoch(check);
+        Notify(_options.OnEpoch, ended.Epoch, new OrderedDictionary<string, double>(ended.Measures));
+        _checkpoint?.Write(_epoch);
+        yield return ended;
+    }
+
+    private void AfterStep(bool isWatched)
+    {
+        if (isWatched)
+        {
+            Notify(_options.OnStep, History.Epochs + 1, _training.Latest());
+        }
+
+        if (_stopped || _checkpoint?.Age >= _options.CheckpointInterval)
+        {
+            _checkpoint?.Write(_epoch);
         }
     }
 
@@ -165,7 +187,8 @@ internal sealed class FitRun : IDisposable
         }
 
         _training.TakesLoneRows = History.Epochs > 0;
-        _begun = _settled = true;
+        _begun = true;
+        _settled = true;
     }
 
     private FitProgress EndEpoch(BatchLoop? check)
@@ -184,9 +207,10 @@ internal sealed class FitRun : IDisposable
             _trainer.Reshuffle();
         }
 
-        if (_stopping?.CatchUp() == true)
+        bool isBest = _stopping?.CatchUp() ?? false;
+        if (isBest)
         {
-            _stopping.Best = TrainerState.Weights(_trainer).ToDictionary(entry => entry.Key, Value (entry) => entry.Value.Clone());
+            _stopping!.Best = TrainerState.Weights(_trainer).ToDictionary(entry => entry.Key, Value (entry) => entry.Value.Clone());
         }
 
         var ended = new FitProgress(History.Epochs, _epoch.Done, _epoch.Batches, EpochEnded: true, measures);
@@ -194,8 +218,8 @@ internal sealed class FitRun : IDisposable
         return ended;
     }
 
-    /// <summary>Runs a callback. Returns whether the run is to stop.</summary>
-    private bool Tell(Action<FitEvent>? callback, int epoch, IReadOnlyDictionary<string, double> values)
+    /// <summary>Runs a callback, and finds out whether any rank wants to stop or has been cancelled.</summary>
+    private void Notify(Action<FitEvent>? callback, int epoch, IReadOnlyDictionary<string, double> values)
     {
         var news = new FitEvent(epoch, _trainer.Position.Steps, values);
         _settled = false;
@@ -203,22 +227,27 @@ internal sealed class FitRun : IDisposable
         _settled = true;
         if (_trainer.Replicas is not { } replicas)
         {
-            return news.Stops;
+            _stopped = news.Stops;
+            return;
         }
 
+        const int Stop = 0, Cancel = 1;
         double[] votes = [news.Stops ? 1 : 0, _options.CancellationToken.IsCancellationRequested ? 1 : 0];
         replicas.Sum(votes);
-        if (votes[1] > 0)
+        if (votes[Cancel] > 0)
         {
             _checkpoint?.Write(_epoch);
-            _ = Anyone(false);
+            WaitForAllRanks();
             throw new OperationCanceledException(_options.CancellationToken);
         }
 
-        return votes[0] > 0;
+        _stopped = votes[Stop] > 0;
     }
 
     private bool Anyone(bool says) => _trainer.Replicas?.Any(says) ?? says;
+
+    /// <summary>So that no rank goes on before the first has written the checkpoint.</summary>
+    private void WaitForAllRanks() => _ = Anyone(false);
 
     private BatchLoop NewEpoch() => new(_trainer, _training, _data, _options.BatchSize);
 

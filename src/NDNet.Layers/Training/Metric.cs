@@ -26,7 +26,8 @@ public sealed class Metric
             !string.IsNullOrEmpty(measure.Name) && measure.Name != "loss"
                 && !measure.Name.StartsWith(History.ValidationPrefix, StringComparison.Ordinal),
             $"A metric needs a name that is not 'loss' and does not start with '{History.ValidationPrefix}', got '{measure.Name}'.");
-        (Measure, IsBetterHigh) = (measure, isBetterHigh);
+        Measure = measure;
+        IsBetterHigh = isBetterHigh;
     }
 
     /// <summary>Its name in the history.</summary>

@@ -45,7 +45,10 @@ public sealed class Trainer
     {
         ArgumentNullException.ThrowIfNull(model);
         ArgumentNullException.ThrowIfNull(optimizers);
-        (Model, Loss, Optimizers, _options) = (model, loss, [.. optimizers], options ?? new());
+        Model = model;
+        Loss = loss;
+        Optimizers = [.. optimizers];
+        _options = options ?? new();
         Require(Optimizers.Length > 0 && !Optimizers.Contains(null), $"Trainer: an optimizer is needed.");
         Value[] trained = [.. Optimizer.Trained(Optimizers)];
         Require(
@@ -75,8 +78,10 @@ public sealed class Trainer
         get => new(_noise.Seed, _noise.Draws, _shuffles, _steps);
         set
         {
-            (_noise, _shuffles, _steps) = (Noise(value.Seed), value.Shuffles, value.Steps);
+            _noise = Noise(value.Seed);
             _noise.Draws = value.Draws;
+            _shuffles = value.Shuffles;
+            _steps = value.Steps;
         }
     }
 
@@ -157,7 +162,13 @@ public sealed class Trainer
     /// <summary>Gives every rank the weights, the optimizers' state and the seed of rank 0.</summary>
     internal void Synchronize()
     {
-        if (Replicas?.Share(new(TrainerState.Capture(this), new Dictionary<string, string>())) is { } state && Replicas.Rank > 0)
+        if (Replicas is null)
+        {
+            return;
+        }
+
+        SavedState state = Replicas.Share(new(TrainerState.Capture(this), new Dictionary<string, string>()))!;
+        if (Replicas.Rank > 0)
         {
             TrainerState.Restore(this, state);
         }
@@ -170,20 +181,32 @@ public sealed class Trainer
         {
             using Generator.Scope noise = _noise.Use();
             using Workers.Limit threads = Workers.Use(_options.Threads);
-            bool shares = Replicas is { Size: > 1 } && runner.Trains, updated = false;
-            SharedStatistics? statistics = shares ? new(Model) : null;
-            ulong draws = _noise.Draws;
+            bool isDistributed = Replicas is { Size: > 1 } && runner.Trains;
+            SharedStatistics? statistics = isDistributed ? new(Model) : null;
+            ulong drawsBefore = _noise.Draws;
+
+            // Neither a failed step nor an evaluation may change what later steps draw.
+            ulong drawsAfter = drawsBefore;
             try
             {
                 Outcome outcome = runner.Run(batch, targets, names);
-                updated = outcome == Outcome.NotFinite ? throw NotFinite(runner.Scores) : outcome == Outcome.Done && runner.Trains;
-                (updated ? statistics : null)?.Average(Replicas!, _exchange!.RowShare);
+                if (outcome == Outcome.NotFinite)
+                {
+                    throw NotFinite(runner.Scores);
+                }
+
+                if (outcome == Outcome.Done && runner.Trains)
+                {
+                    _steps++;
+                    drawsAfter = isDistributed ? drawsBefore + DrawsPerStep : _noise.Draws;
+                    statistics?.Average(Replicas!, _exchange!.RowShare);
+                }
+
                 return outcome;
             }
             finally
             {
-                // Neither a failed step nor an evaluation may change what later steps draw.
-                (_noise.Draws, _steps) = updated ? (shares ? draws + DrawsPerStep : _noise.Draws, _steps + 1) : (draws, _steps);
+                _noise.Draws = drawsAfter;
             }
         }
     }
@@ -203,9 +226,9 @@ public sealed class Trainer
 
     private OrderedDictionary<string, double> Evaluate(IData data, IEnumerable<Metric>? metrics, int batchSize)
     {
-        using BatchLoop pass = BeginEvaluation(data, metrics ?? [], batchSize);
-        pass.Advance(TimeSpan.MaxValue);
-        return pass.Means();
+        using BatchLoop loop = BeginEvaluation(data, metrics ?? [], batchSize);
+        loop.Advance(TimeSpan.MaxValue);
+        return loop.Means();
     }
 
     private double Step(ReadOnlySpan<Value> batch, int targets, string[]? names)

@@ -29,7 +29,9 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
         }
 
         Dictionary<string, NDarray> tensors = TrainerState.Capture(trainer);
-        (tensors[BatchesKey], tensors[TotalsKey], tensors[RatesKey]) = (epoch.Done, Vector(epoch.Totals), Vector(_firstRates));
+        tensors[BatchesKey] = epoch.Done;
+        tensors[TotalsKey] = Vector(epoch.Totals);
+        tensors[RatesKey] = Vector(_firstRates);
         foreach (string name in history.Names)
         {
             tensors[Series + name] = Vector(history[name]);
@@ -54,20 +56,22 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
     }
 
     /// <summary>Takes up the run in the file, if there is one. Nothing changes if it is refused.</summary>
-    /// <param name="epoch">The pass that comes next.</param>
+    /// <param name="epoch">The loop that comes next.</param>
     /// <param name="epochs">How many epochs the run is to have.</param>
     public void Resume(BatchLoop epoch, int epochs)
     {
         Require(
             trainer.Replicas is null or { Size: 1 } || !trainer.Model.Inventory.IsStateful,
             $"fit: a checkpoint cannot hold the state that a stateful model carries on each of several ranks.");
-        if ((trainer.Replicas is { } replicas ? replicas.ReadOnce(Read) : Read()) is not { } saved)
+        SavedState? saved = trainer.Replicas is { } replicas ? replicas.ReadOnce(Read) : Read();
+        if (saved is null)
         {
             return;
         }
 
+        string? difference = Difference(saved);
         Require(
-            Difference(saved) is var difference && difference is null,
+            difference is null,
             $"fit: the checkpoint '{path}' is from another run: {difference}. Delete it to start afresh, or pass another path.");
         int done = saved.Tensors.GetValueOrDefault(Series + "loss")?.Shape is [var length] ? length : 0;
         long batches = saved.Whole(BatchesKey);
@@ -84,7 +88,8 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
 
         TrainerState.Restore(trainer, saved);
         RestoreCarries(saved);
-        (epoch.Done, _firstRates) = ((int)batches, Numbers(saved, RatesKey, _firstRates.Length));
+        epoch.Done = (int)batches;
+        _firstRates = Numbers(saved, RatesKey, _firstRates.Length);
         totals.CopyTo(epoch.Totals, 0);
         for (int i = 0; i < done; i++)
         {
@@ -113,9 +118,13 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
             throw new DirectoryNotFoundException($"fit: the folder of the checkpoint '{path}' does not exist.");
         }
 
-        return file is { Exists: true, Length: > 0 } && Container.Checkpoint.Check(Safetensors.Read(_path)) is var read
-            ? new(read.Tensors, read.Metadata)
-            : null;
+        if (!file.Exists || file.Length == 0)
+        {
+            return null;
+        }
+
+        SafetensorsFile contents = Container.Checkpoint.Check(Safetensors.Read(_path));
+        return new(contents.Tensors, contents.Metadata);
     }
 
     private string? Difference(SavedState saved)
@@ -141,7 +150,8 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
         }
 
         // A seed that was drawn gives way to the run's own.
-        if (trainer.HasGivenSeed && saved.Whole("trainer.seed") is var seed && seed != (long)trainer.Position.Seed)
+        long seed = saved.Whole("trainer.seed");
+        if (trainer.HasGivenSeed && seed != (long)trainer.Position.Seed)
         {
             return string.Create(CultureInfo.InvariantCulture, $"seed is {seed} there, but {(long)trainer.Position.Seed} here");
         }
@@ -170,7 +180,8 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
             string prefix = $"{Carry}{layer}.";
             foreach (var (name, array) in saved.Tensors.Where(entry => entry.Key.StartsWith(prefix, StringComparison.Ordinal)))
             {
-                if (name[prefix.Length..] is var key && !key.Contains('.', StringComparison.Ordinal))
+                string key = name[prefix.Length..];
+                if (!key.Contains('.', StringComparison.Ordinal))
                 {
                     Eager.Write(memory.Own.Get((memory, key), array.Value.Spec), array.Value);
                 }

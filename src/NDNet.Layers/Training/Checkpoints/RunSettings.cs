@@ -79,7 +79,8 @@ internal sealed class RunSettings(Trainer trainer, IData data, IData? validation
 
         if (data is Dataset)
         {
-            (Values["batch_size"], Values["shuffle"]) = (Invariant($"{options.BatchSize}"), $"{options.Shuffle}");
+            Values["batch_size"] = Invariant($"{options.BatchSize}");
+            Values["shuffle"] = $"{options.Shuffle}";
         }
 
         Values["metrics"] = $"[{string.Join(", ", options.Metrics.Select(metric => metric.Name).Distinct())}]";

@@ -1,20 +1,9 @@
 using NDNet.Autograd;
-using NDNet.Storage;
 
 namespace NDNet.Layers;
 
 /// <summary>How far a trainer has come. Its random numbers are a function of these.</summary>
 internal readonly record struct TrainerPosition(ulong Seed, ulong Draws, ulong Shuffles, long Steps);
-
-/// <summary>Named arrays with named texts: what a checkpoint holds, and what one rank sends to the others.</summary>
-internal sealed record SavedState(IReadOnlyDictionary<string, NDarray> Tensors, IReadOnlyDictionary<string, string> Fields)
-{
-    public Value Get(string name, Spec spec) => Tensors.TryGetValue(name, out NDarray? array) && array.Value.Spec == spec
-        ? array.Value
-        : throw Errors.File($"The saved state of the training lacks a tensor '{name}' of {spec}.");
-
-    public long Whole(string name) => (long)Get(name, new(DType.Int64, [])).Item().Whole;
-}
 
 /// <summary>All that a trainer's next step depends on, as named arrays.</summary>
 internal static class TrainerState
@@ -47,9 +36,11 @@ internal static class TrainerState
             }
         }
 
-        var (seed, draws, shuffles, steps) = trainer.Position;
-        (tensors["trainer.seed"], tensors["trainer.draws"]) = ((long)seed, (long)draws);
-        (tensors["trainer.shuffles"], tensors["trainer.steps"]) = ((long)shuffles, steps);
+        TrainerPosition position = trainer.Position;
+        tensors["trainer.seed"] = (long)position.Seed;
+        tensors["trainer.draws"] = (long)position.Draws;
+        tensors["trainer.shuffles"] = (long)position.Shuffles;
+        tensors["trainer.steps"] = position.Steps;
         return tensors;
     }
 

@@ -1,24 +1,6 @@
 using System.IO.Hashing;
-using NDNet.Autograd;
 
 namespace NDNet.Layers;
-
-/// <summary>What a trainer goes through: a <see cref="Dataset"/> or a <see cref="BatchStream"/>.</summary>
-internal interface IData;
-
-/// <summary>Batches that the user's code makes, anew for each pass.</summary>
-/// <param name="Batches">Each is one step.</param>
-/// <param name="Count">How many there are, if that is known.</param>
-internal sealed record BatchStream(IEnumerable<Dataset> Batches, int? Count) : IData
-{
-    public static BatchStream Of(IEnumerable<Examples> batches)
-    {
-        ArgumentNullException.ThrowIfNull(batches);
-        return new(
-            batches.Select(batch => batch?.Data ?? throw Errors.Value($"A batch is null.")),
-            batches.TryGetNonEnumeratedCount(out int count) ? count : null);
-    }
-}
 
 /// <summary>Inputs and targets with one example in each row. Only a batch at a time is ever copied.</summary>
 internal sealed class Dataset : IData
@@ -33,7 +15,9 @@ internal sealed class Dataset : IData
     /// <param name="names">The inputs' names, if they go by name.</param>
     public Dataset(Column[] columns, int targets, string[]? names)
     {
-        (Columns, Targets, Names) = (columns, targets, names);
+        Columns = columns;
+        Targets = targets;
+        Names = names;
         Require(
             columns.Length > targets
                 && Array.TrueForAll(columns, column => column.Spec.Rank > 0 && column.Spec.Shape[0] == columns[0].Spec.Shape[0]),
@@ -72,13 +56,4 @@ internal sealed class Dataset : IData
             yield return start;
         }
     }
-}
-
-/// <summary>The inputs and then the targets of one step.</summary>
-internal sealed record Batch(Value[] Values, int Targets, string[]? Names)
-{
-    /// <summary>What a rank brings to a step once its own batches have run out.</summary>
-    public static readonly Batch None = new([], 0, null);
-
-    public int Rows => Values.Length == 0 ? 0 : Values[0].Shape[0];
 }

@@ -27,7 +27,8 @@ internal sealed class RowOrder
 
         Draw draw = generator.Next();
         _keys = [.. Enumerable.Range(0, Rounds).Select(round => draw.Block(round).Low)];
-        (_rows, _halfBits) = (rows, BitOperations.Log2((uint)rows - 1) / 2 + 1);
+        _rows = rows;
+        _halfBits = BitOperations.Log2((uint)rows - 1) / 2 + 1;
     }
 
     /// <summary>The rows at a range of places in the order.</summary>
@@ -47,7 +48,7 @@ internal sealed class RowOrder
         ulong mask = (1UL << _halfBits) - 1, row = (ulong)place;
         do
         {
-            (ulong left, ulong right) = (row >> _halfBits, row & mask);
+            ulong left = row >> _halfBits, right = row & mask;
             foreach (ulong key in _keys)
             {
                 (left, right) = (right, left ^ (Mix(right + key) & mask));

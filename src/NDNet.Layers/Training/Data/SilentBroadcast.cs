@@ -25,13 +25,14 @@ internal static class SilentBroadcast
             Array.ForEach(node.Outputs, id => origins[id] = origin);
             if (node.Op is ElementwiseOp && node.Inputs is [var a, var b] && origins[a] * origins[b] == FromInput * FromTarget)
             {
-                var (prediction, target) = origins[a] == FromInput ? (graph.Specs[a], graph.Specs[b]) : (graph.Specs[b], graph.Specs[a]);
+                Shape prediction = graph.Specs[origins[a] == FromInput ? a : b].Shape;
+                Shape target = graph.Specs[origins[a] == FromInput ? b : a].Shape;
                 Shape joint = graph.Specs[node.Outputs[0]].Shape;
 
                 // Code that means all pairs gives both arrays the same number of axes.
                 Require(
-                    prediction.Rank == target.Rank || joint.Size <= Math.Max(prediction.Shape.Size, target.Shape.Size),
-                    $"The loss would broadcast a prediction of shape {prediction.Shape} against a target of shape {target.Shape} "
+                    prediction.Count == target.Count || joint.Size <= Math.Max(prediction.Size, target.Size),
+                    $"The loss would broadcast a prediction of shape {prediction} against a target of shape {target} "
                     + $"to {joint}, and so compare the wrong pairs. Give them the same number of axes.");
             }
         }

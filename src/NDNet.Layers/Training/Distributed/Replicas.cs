@@ -12,7 +12,9 @@ internal sealed class Replicas
 
     public Replicas(ICommunicator link)
     {
-        (_link, Rank, Size) = (link, link.Rank, link.Size);
+        _link = link;
+        Rank = link.Rank;
+        Size = link.Size;
         Require(
             Size <= MaxRanks && Rank >= 0 && Rank < Size,
             $"Trainer: a communicator has 1 to {MaxRanks} ranks, numbered from 0, got rank {Rank} of {Size}.");
@@ -97,14 +99,17 @@ internal sealed class Replicas
     /// <summary>Ranks that disagree would wait for each other for ever, or add up what does not belong together.</summary>
     public void RequireSame(IReadOnlyDictionary<string, string> settings)
     {
-        string? difference = RunSettings.Difference(settings, Share(new(new Dictionary<string, NDarray>(), settings))!.Fields, "on rank 0");
+        SavedState first = Share(new(new Dictionary<string, NDarray>(), settings))!;
+        string? difference = RunSettings.Difference(settings, first.Fields, "on rank 0");
         double[] differs = new double[Size];
         differs[Rank] = difference is null ? 0 : 1;
         Sum(differs);
+
+        // Only the rank that differs knows how.
+        int culprit = difference is null ? Array.IndexOf(differs, 1) : Rank;
+        string detail = difference is null ? "" : $": {difference}";
         Require(
-            !differs.Contains(1),
-            $"Trainer: every rank must have the same model, settings and arrays, "
-            + $"but rank {(difference is null ? Array.IndexOf(differs, 1) : Rank)} differs from rank 0"
-            + $"{(difference is null ? "" : ": ")}{difference}.");
+            culprit < 0,
+            $"Trainer: every rank must have the same model, settings and arrays, but rank {culprit} differs from rank 0{detail}.");
     }
 }

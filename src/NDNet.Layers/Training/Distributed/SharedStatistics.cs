@@ -30,13 +30,16 @@ internal sealed class SharedStatistics
             return;
         }
 
+        double[] after = Read();
+
         // A constant may be infinite, as in a mask, and the difference would then be NaN.
-        double[] after = Read(), changes = [.. after.Zip(_before, (now, was) => now.Equals(was) ? 0 : (now - was) * share)];
+        double[] changes = [.. after.Zip(_before, (now, was) => now.Equals(was) ? 0 : (now - was) * share)];
         replicas.Sum(changes);
         int start = 0;
         foreach (Value buffer in _buffers)
         {
-            Range part = start..(start += (int)buffer.Shape.Size);
+            Range part = start..(start + (int)buffer.Shape.Size);
+            start = part.End.Value;
             bool isCount = !buffer.DType.IsFloat();
             double[] next = [.. _before[part].Zip(changes[part], (was, change) => was + (isCount ? Math.Round(change) : change))];
             if (!next.AsSpan().SequenceEqual(after.AsSpan(part)))
