@@ -14,6 +14,8 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
 
     internal override bool IsBuiltIn => true;
 
+    internal override ILoadedModel? Loaded => Path.Length == 0 ? Model : null;
+
     internal override bool UsesBatchStatistics =>
         Trainable && Model.Description.Entries[0].Graph.Nodes.Any(node => node.Layer == Path && node.Op == BatchNormOps.BatchNorm);
 

@@ -6,7 +6,7 @@ using NDNet.Storage;
 namespace NDNet.Layers;
 
 /// <summary>What the layers of a loaded model share: the file's description, its tensors by name, and its metadata.</summary>
-internal sealed class StoredModel
+internal sealed class StoredModel : ILoadedModel
 {
     private readonly Dictionary<string, NDarray> _tensors;
     private readonly Dictionary<string, StoredLayer> _layers = [];
@@ -54,13 +54,12 @@ internal sealed class StoredModel
     /// <summary>The parameters, buffers, constants and samples, by their names in the file.</summary>
     public IReadOnlyDictionary<string, NDarray> Tensors => _tensors;
 
-    /// <summary>As JSON.</summary>
     public string Metadata { get; }
 
     public StoredLayer Root => _layers[""];
 
     /// <summary>The file that a model was loaded from; null for any other layer, a part of a loaded model included.</summary>
-    public static StoredModel? Of(Layer layer) => layer is StoredLayer { Path: "" } root ? root.Model : null;
+    public static StoredModel? Of(Layer layer) => layer.Loaded as StoredModel;
 
     public StoredLayer Layer(string path) => _layers[path];
 
@@ -90,13 +89,14 @@ internal sealed class StoredModel
     /// <summary>What a dtype in the file stands for now, since the model may have been converted.</summary>
     public DType Current(DType saved) => saved == Description.FloatType ? Root.Inventory.FloatType ?? saved : saved;
 
+    public Spec[] ExampleSpecs(string method) => ExampleSpecs(Entry(method));
+
     public Spec[] ExampleSpecs(StoredEntry entry) =>
         Array.ConvertAll(entry.Inputs, input => new Spec(Current(input.DType), input.ShapeAt(entry.Sizes)));
 
     public NDarray[] Sample(StoredEntry entry, bool inputs) =>
         [.. (inputs ? entry.Inputs : entry.Outputs).Select((_, index) => _tensors[Description.SampleName(entry.Name, inputs, index)])];
 
-    /// <summary>The signature as the model stands now: a replaced head changes the outputs.</summary>
     public (IReadOnlyList<ArraySignature> Inputs, IReadOnlyList<ArraySignature> Outputs) Describe(string method)
     {
         StoredEntry entry = Entry(method);

@@ -39,7 +39,7 @@ public sealed unsafe class Predictor
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
         _context = new() { Training = false, Snapshot = new(model) };
         (_plans, _stateful) = (new(Record), model.Inventory.IsStateful);
-        StoredModel? file = StoredModel.Of(model);
+        ILoadedModel? file = model.Loaded;
         _metadata = file?.Metadata ?? "{}";
         var (inputs, outputs) = file?.Describe(_options.Method) ?? ([], []);
         (Inputs, Outputs) = ([.. inputs], [.. outputs]);

@@ -24,19 +24,6 @@ internal static class Lengths
 
     public static bool AreTakenBy(Layer layer) => layer.InputNames(Arguments.Forward).Contains(Name);
 
-    /// <summary>What each input of a call by position is, where the lengths come last whichever others are left out.</summary>
-    public static IReadOnlyList<string> InputNames(Layer layer, Arguments call)
-    {
-        IReadOnlyList<string> names = layer.InputNames(call.Method);
-        if (layer is not (RecurrentLayer or Sequential) || !AreTakenBy(layer) || Split(call) is not (var others, not null))
-        {
-            return names;
-        }
-
-        string[] known = [.. names.Where(name => name != Name)];
-        return [.. others.Arrays.Select((_, i) => known.ElementAtOrDefault(i) ?? FormattableString.Invariant($"x{i}")), Name];
-    }
-
     /// <summary>Calls a layer, with the lengths if there are any and it takes them.</summary>
     public static NDarray[] Call(Layer layer, NDarray[] inputs, NDarray? lengths)
     {

@@ -27,7 +27,7 @@ public sealed record GenerateOptions
 /// </summary>
 public sealed class Seq2Seq : Layer
 {
-    private const string Encode = "encode", Step = "step";
+    internal const string Encode = "encode", Step = "step";
 
     /// <param name="encoder">Reads the source. Only its state is used.</param>
     /// <param name="decoder">Maps (batch, time, …) to (batch, time, outputs).</param>
@@ -63,7 +63,7 @@ public sealed class Seq2Seq : Layer
         Arguments given = Arguments.Of(options.Lengths is { } lengths ? [source, lengths] : [source]);
         NDarray[] state = model.Call(given with { Method = Encode });
         int batch = source.Shape[0];
-        DType dtype = StoredModel.Of(model)?.Entry(Step).Inputs[0].DType ?? start.DType;
+        DType dtype = model.Loaded?.ExampleSpecs(Step)[0].DType ?? start.DType;
         NDarray x = start.BroadcastTo([batch, 1, .. start.Shape]), ended = ND.Zeros([batch, 1], DType.Bool);
         List<NDarray> steps = [];
         while (steps.Count < options.MaxLength && (steps.Count == 0 || batch == 0 || ended.Min().Item() == 0))
@@ -105,41 +105,6 @@ public sealed class Seq2Seq : Layer
                 $"Seq2Seq: expected the inputs ({string.Join(", ", InputNames(arguments.Method))}), got {inputs.Length}."),
             _ => throw Errors.Value($"Seq2Seq has no method '{arguments.Method}'."),
         };
-    }
-
-    /// <summary>The other two entry points take their signatures from the forward function's.</summary>
-    internal override IEnumerable<EntryRequest> Entries(EntryRequest forward)
-    {
-        Require(
-            forward.Inputs is [_, { Axes.Count: >= 2 }, ..],
-            $"save: a Seq2Seq's example is (source, target) or (source, target, lengths), the target of shape (batch, time, ...).");
-        ArraySignature source = forward.Inputs[0], target = forward.Inputs[1];
-
-        // The two time axes are unrelated, even where the example has one length for both.
-        if (target.Axes[1].Name is { } shared && source.Axes.Any(axis => axis.Name == shared))
-        {
-            string own = $"{target.Name}_{shared}";
-            target = new(target.Name, target.DType, [target.Axes[0], new(null, own), .. target.Axes.Skip(2)]);
-            forward = forward with
-            {
-                Inputs = [source, target, .. forward.Inputs[2..]],
-                Sizes = new Dictionary<string, int>(forward.Sizes) { [own] = forward.Sizes[shared] },
-            };
-        }
-
-        forward = forward.FirstRows(Samples.MaxRows) is { } fewer ? fewer : forward;
-        EntryRequest encode = Entry(Encode, [source, .. forward.Inputs[2..]], [forward.Sample![0], .. forward.Sample[2..]]);
-        NDarray[] state = Samples.Predict(this, encode.Call);
-        IEnumerable<ArraySignature> states = state.Select((part, index) => new ArraySignature(
-            FormattableString.Invariant($"state{index}"), part.DType,
-            [new(part.Shape[0], null), source.Axes[0], new(part.Shape[2], null)]));
-        ArraySignature one = new(target.Name, target.DType, [target.Axes[0], new(1, null), .. target.Axes.Skip(2)]);
-        return [forward, encode, Entry(Step, [one, .. states], [forward.Sample[1].At(.., ..1), .. state])];
-
-        EntryRequest Entry(string method, ArraySignature[] inputs, NDarray[] sample) => new(
-            method, inputs,
-            forward.Sizes.Where(size => inputs.Any(input => input.Axes.Any(axis => axis.Name == size.Key))).ToDictionary(),
-            null, sample);
     }
 
     private NDarray[] Encoded(NDarray source, NDarray? lengths)

@@ -51,6 +51,9 @@ public abstract partial class Layer
     /// <summary>What the inputs are called, as far as the layer knows.</summary>
     internal virtual IReadOnlyList<string> InputNames(string method) => method == Arguments.Forward ? _inputNames : ["x"];
 
+    /// <summary>Null unless this is the whole of a model that was loaded from a file.</summary>
+    internal virtual ILoadedModel? Loaded => null;
+
     internal LayerMemory Memory { get; private set; } = new();
 
     /// <summary>The mode that was set, whatever a running model or trainer imposes.</summary>
@@ -211,9 +214,6 @@ public abstract partial class Layer
     internal virtual void Check(Members members)
     {
     }
-
-    /// <summary>The entry points that a file gets for an example of the forward function.</summary>
-    internal virtual IEnumerable<EntryRequest> Entries(EntryRequest forward) => [forward];
 
     /// <summary>Throws if a new child under this name would not take the old one's part in the computation.</summary>
     internal virtual void BeforeReplacing(string name)

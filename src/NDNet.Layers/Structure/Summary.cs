@@ -13,8 +13,8 @@ internal static class Summary
     {
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
         var specs = example.Arrays.Length > 0 || model.InputNames(Arguments.Forward).Count == 0 ? [.. example.Specs]
-            : StoredModel.Of(model) is { } stored ? stored.ExampleSpecs(stored.Entry(Arguments.Forward))
-            : throw Errors.Value($"summary: a model that was not loaded from a file needs an example input.");
+            : model.Loaded?.ExampleSpecs(Arguments.Forward)
+                ?? throw Errors.Value($"summary: a model that was not loaded from a file needs an example input.");
         var trace = ModelTrace.Of(model, example, specs, training: false);
         var owners = Owners(trace.Inventory);
         List<string[]> cells = [["Layer", "Type", "Output shape", "Parameters", ""]];

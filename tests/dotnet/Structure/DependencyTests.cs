@@ -8,17 +8,21 @@ namespace NDNet.Tests.Structure;
 /// <summary>The layout that docs/architecture.md gives. Between the projects, the compiler keeps the order.</summary>
 public class DependencyTests
 {
-    private static readonly Assembly Core = typeof(ND).Assembly;
+    private static readonly Assembly[] Assemblies = [typeof(ND).Assembly, typeof(Layer).Assembly];
+
+    private static readonly Type[] Types = [.. Assemblies.SelectMany(assembly => assembly.GetTypes()).Where(type => !type.IsNested)];
 
     private static readonly Folder[] Folders =
     [
-        .. Regex.Matches(File.ReadAllText(Path.Join(Folder.Root(), "docs/architecture.md")), @"(?m)^\| `(src/NDNet\.Core/\w+)` \|")
-            .Select(row => new Folder(row.Groups[1].Value, Core)),
+        .. from assembly in Assemblies
+           let table = File.ReadAllText(Path.Join(Folder.Root(), "docs/architecture.md"))
+           from row in Regex.Matches(table, $@"(?m)^\| `(src/{assembly.GetName().Name}/\w+)` \|")
+           select new Folder(row.Groups[1].Value, assembly),
     ];
 
     [Fact]
-    public void EveryTypeOfCoreBelongsToOneFolder() => Assert.All(
-        Core.GetTypes().Where(type => !type.IsNested && type.Namespace?.StartsWith("NDNet", StringComparison.Ordinal) == true),
+    public void EveryTypeBelongsToOneFolder() => Assert.All(
+        Types.Where(type => type.Namespace?.StartsWith("NDNet", StringComparison.Ordinal) == true),
         type => Assert.Single(Folders, folder => folder.Holds(type)));
 
     [Fact]
@@ -41,8 +45,7 @@ public class DependencyTests
     [Fact]
     public void CoreAndLayersUseNoReflectionAndNoNativeCode()
     {
-        IEnumerable<Type> types = Core.GetTypes().Concat(typeof(Layer).Assembly.GetTypes()).Where(type => !type.IsNested);
-        string[] faults = [.. types.SelectMany(type => Forbidden(type).Select(used => $"{type.Name} uses {used}"))];
+        string[] faults = [.. Types.SelectMany(type => Forbidden(type).Select(used => $"{type.Name} uses {used}"))];
         Assert.True(faults.Length == 0, string.Join('\n', faults));
     }
 
@@ -53,7 +56,7 @@ public class DependencyTests
 
     /// <summary>The compiler leaves no trace of a constant's type, so those are looked for in the text.</summary>
     private static IEnumerable<string> Dependencies(Folder user, Folder used) =>
-        user.Types.SelectMany(type => Uses.Of(type).OfType<Type>().Where(used.Holds).Select(other => $"{type.Name} uses {other.Name}"))
+        user.TypeUses.Where(use => used.Holds(use.Used)).Select(use => $"{use.User.Name} uses {use.Used.Name}")
             .Concat(used.Types.SelectMany(type => type.GetFields(Uses.Declared)).Where(field => field.IsLiteral)
                 .Select(field => $"{field.DeclaringType!.Name}.{field.Name}")
                 .Where(name => user.Code.Contains(name, StringComparison.Ordinal) && Regex.IsMatch(user.Code, $@"\b{name}\b"))

@@ -14,6 +14,7 @@ internal sealed partial class Folder
         Code = Comment().Replace(string.Concat(files), "");
         HashSet<string> names = [.. files.SelectMany(NamesIn)];
         Types = [.. assembly.GetTypes().Where(type => !type.IsNested && names.Contains(type.FullName!.Split('`')[0]))];
+        TypeUses = [.. Types.SelectMany(type => Uses.Of(type).OfType<Type>().Select(used => (type, used)))];
     }
 
     public string Name { get; }
@@ -22,6 +23,8 @@ internal sealed partial class Folder
     public string Code { get; }
 
     public HashSet<Type> Types { get; }
+
+    public HashSet<(Type User, Type Used)> TypeUses { get; }
 
     public static string Root([CallerFilePath] string here = "") => Path.GetFullPath(Path.Join(here, "../../../.."));
 

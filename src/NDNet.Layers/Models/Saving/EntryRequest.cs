@@ -33,7 +33,7 @@ internal sealed record EntryRequest(
     {
         StoredEntry? loaded = StoredModel.Of(model)?.Entry(example.Method);
         IReadOnlyList<string> known = (example.Method == Arguments.Forward ? options.InputNames : null)
-            ?? Lengths.InputNames(model, example);
+            ?? InputNames(model, example);
         example = InParameterOrder(example, model.InputNames(example.Method));
         example = loaded is null ? example : new(example.InOrder(model.InputNames(example.Method), model.Kind), null, example.Method);
         string[] names = example.Names
@@ -107,6 +107,19 @@ internal sealed record EntryRequest(
             Sample = [.. Sample!.Zip(Inputs, (array, input) =>
                 input.Axes is [{ Name: { } name }, ..] ? array.At(..sizes[name]) : array)],
         };
+    }
+
+    /// <summary>What each input of a call by position is, where the lengths come last whichever others are left out.</summary>
+    private static IReadOnlyList<string> InputNames(Layer layer, Arguments call)
+    {
+        IReadOnlyList<string> names = layer.InputNames(call.Method);
+        if (layer is not (RecurrentLayer or Sequential) || !Lengths.AreTakenBy(layer) || Lengths.Split(call) is not (var others, not null))
+        {
+            return names;
+        }
+
+        string[] known = [.. names.Where(name => name != Lengths.Name)];
+        return [.. others.Arrays.Select((_, i) => known.ElementAtOrDefault(i) ?? FormattableString.Invariant($"x{i}")), Lengths.Name];
     }
 
     /// <summary>A loaded model takes inputs by position too, which must mean what it did in the code.</summary>

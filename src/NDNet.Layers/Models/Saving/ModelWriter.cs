@@ -87,7 +87,9 @@ internal static class ModelWriter
         EntryRequest[] requests =
         [
             .. examples.Select(example => EntryRequest.Of(model, example, options))
-                .SelectMany(request => request.Method == Arguments.Forward ? model.Entries(request) : [request])
+                .SelectMany(request => request.Method == Arguments.Forward && model is Seq2Seq seq2seq
+                    ? Seq2SeqEntries.Of(seq2seq, request)
+                    : [request])
                 .Concat(loaded?.Description.Entries.Select(entry => EntryRequest.Of(loaded, entry)) ?? [])
                 .DistinctBy(request => request.Method).OrderBy(request => request.Method != Arguments.Forward),
         ];

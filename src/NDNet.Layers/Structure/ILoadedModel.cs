@@ -1,0 +1,16 @@
+using NDNet.Storage;
+
+namespace NDNet.Layers;
+
+/// <summary>What a model knows about itself because it came from a file.</summary>
+internal interface ILoadedModel
+{
+    /// <summary>As JSON.</summary>
+    string Metadata { get; }
+
+    /// <summary>An entry point's signature as the model stands now: a replaced head changes the outputs.</summary>
+    (IReadOnlyList<ArraySignature> Inputs, IReadOnlyList<ArraySignature> Outputs) Describe(string method);
+
+    /// <summary>Inputs that an entry point is known to take.</summary>
+    Spec[] ExampleSpecs(string method);
+}
