@@ -148,7 +148,7 @@ class NDarray(Handle):
     @property
     def strides(self) -> tuple[int, ...]:
         """How far apart neighbours lie along each axis, in bytes."""
-        return tuple(call("ArrayFacade.Export", self)[-1])
+        return tuple(call("ArrayFacade.Strides", self))
 
     @property
     def device(self) -> str:
@@ -418,7 +418,8 @@ class NDarray(Handle):
     # The protocols of NumPy, the Array API standard and Python.
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(to_numpy(call("ArrayFacade.Export", self)), dtype=dtype, copy=copy)
+        view = to_numpy(call("ArrayFacade.Export", self, bool(copy)))
+        return np.array(view, dtype=dtype, copy=copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
         return ufuncs.apply(ufunc, method, inputs, options)

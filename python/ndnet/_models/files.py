@@ -76,16 +76,25 @@ def save_options(
     }
 
 
-def load(path: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]) -> Layer:
+def load(
+    path: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes], *, mmap: bool = False
+) -> Layer:
     """Loads a model, in evaluation mode, with the names and paths that it was saved with.
 
     Args:
         path: A path; or the file's bytes; or a binary file, which is read to its end and left open.
+        mmap: Whether the weights stay in the file's pages, which processes share, until they are
+            written to. Training never changes the file. While the model lives, the file may be
+            replaced or deleted, but not changed in place: truncating it ends the process.
 
     Raises:
         ValueError: The file is damaged, is not a model, or needs a newer release.
     """
-    return cast("Layer", _read("Load", path))
+    if not mmap:
+        return cast("Layer", _read("Load", path))
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"load: mmap=True needs a path, got {type(path).__name__}.")
+    return cast("Layer", call("ModelFile.Load", path, {"memory_map": True}))
 
 
 def verify(path: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]) -> float:

@@ -27,7 +27,7 @@ public sealed unsafe class NDarray<T> : NDarray
         set
         {
             T* place = Locate(indices);
-            InPlace.BeforeRawWrite(Value);
+            using Region.WriteScope write = InPlace.RawWrite(Value);
             *place = value;
             GC.KeepAlive(this);
         }
@@ -55,10 +55,10 @@ public sealed unsafe class NDarray<T> : NDarray
     /// <exception cref="InvalidOperationException">The array is not contiguous, is read-only, or is too long for a span.</exception>
     public Span<T> AsSpan() => Value.IsReadOnly
         ? throw Errors.State($"The array is read-only: use AsReadOnlySpan, or Copy it.")
-        : Expose();
+        : Expose(writable: true);
 
     /// <summary>As <see cref="AsSpan"/>, for reading; the array may be read-only.</summary>
-    public ReadOnlySpan<T> AsReadOnlySpan() => Expose();
+    public ReadOnlySpan<T> AsReadOnlySpan() => Expose(writable: false);
 
     /// <summary>A copy of the elements, in row-major order.</summary>
     public T[] ToArray()
@@ -106,11 +106,16 @@ public sealed unsafe class NDarray<T> : NDarray
         ? (int)Size
         : throw Errors.State($"The array has {Size} elements, more than a span or a .NET array can hold. Take a slice of it first.");
 
-    private Span<T> Expose()
+    private Span<T> Expose(bool writable)
     {
         if (!IsContiguous)
         {
             throw Errors.State($"The array of shape {Shape} is not contiguous, so no span covers it. Use ToArray, or Copy it first.");
+        }
+
+        if (writable)
+        {
+            Value.Region.AllowOutsideWrites();
         }
 
         Value.Region.Expose();

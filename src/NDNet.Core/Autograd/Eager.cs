@@ -61,7 +61,7 @@ internal static unsafe class Eager
             regions[result.Slot] = target.Region;
         }
 
-        target.Region.Version++;
+        using Region.WriteScope write = target.Region.Write();
         Execute(e, regions, direct ? result.Slot : 0, direct ? destination.ByteOffset : 0);
     }
 
@@ -73,8 +73,8 @@ internal static unsafe class Eager
     {
         var e = new Emitter(rowMajor: true);
         emit(e, Array.ConvertAll(inputs, input => e.Source(input.DType, input.Layout)));
+        using Region.WriteScope write = inputs[0].Region.Write();
         Execute(e, Regions(e, inputs), 0);
-        inputs[0].Region.Version++;
     }
 
     private static bool SameElements(Value a, Value b) => a.Address == b.Address && a.Spec == b.Spec && a.Layout.IsContiguous;

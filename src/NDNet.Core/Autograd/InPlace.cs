@@ -82,8 +82,8 @@ internal static class InPlace
 
     public static void RequireWritable(Value target) => Require(!target.IsReadOnly, $"The array to write to is read-only.");
 
-    /// <summary>To be called before writing through an address, which neither a trace nor the tape can follow.</summary>
-    public static void BeforeRawWrite(Value target)
+    /// <summary>Brackets a write through an address, which neither a trace nor the tape can follow.</summary>
+    public static Region.WriteScope RawWrite(Value target)
     {
         if (Recorder.Current is { } recorder)
         {
@@ -97,7 +97,7 @@ internal static class InPlace
             throw Errors.State($"An element of an array that requires a gradient can be set only under NoGrad.");
         }
 
-        target.Region.Version++;
+        return target.Region.Write();
     }
 
     private static void WriteOnTape(Value target, Value source)

@@ -10,6 +10,9 @@ namespace NDNet.Autograd;
 /// </summary>
 internal sealed unsafe class Value : Term
 {
+    /// <summary>Every run of a plan pins the shared memory that it reads, which would slow a tiny model down.</summary>
+    private const long WorthSharing = 16 << 10;
+
     private readonly MemoryView _memory;
 
     /// <summary>Boxed, since a scalar is large and few arrays have one.</summary>
@@ -100,6 +103,12 @@ internal sealed unsafe class Value : Term
 
     /// <summary>A row-major copy. Neither a trace nor the tape sees it.</summary>
     public Value Clone() => Eager.Run(ConversionOps.Copy, Attributes.None, [this], [Spec])[0];
+
+    /// <summary>As <see cref="Clone"/>, but a large array is copied only once either side needs that.</summary>
+    public Value Snapshot() =>
+        Spec.Bytes >= WorthSharing && Layout is { IsContiguous: true, Offset: 0 } && Region.Snapshot(Spec.Bytes) is { } shared
+            ? new(DType, shared, Layout.Dense(Shape))
+            : Clone();
 
     public Scalar Item()
     {

@@ -65,8 +65,8 @@ internal sealed unsafe class Workspace
     {
         foreach (var (source, next) in _plan.Updates)
         {
+            using Region.WriteScope write = _bound[source]!.Region.Write();
             Buffer.MemoryCopy(_slots[next.Slot] + next.ByteOffset, _slots[source], next.Spec.Bytes, next.Spec.Bytes);
-            _bound[source]!.Region.Version++;
         }
 
         GC.KeepAlive(this);

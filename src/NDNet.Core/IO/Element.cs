@@ -25,6 +25,9 @@ internal readonly record struct Element(DType DType, bool BigEndian = false, Sho
     /// <summary>Its bytes in the file.</summary>
     public int Size => Short == ShortFloat.None ? DType.Size() : 2;
 
+    /// <summary>Whether <see cref="Decode"/> changes nothing.</summary>
+    public bool IsStoredAsRead => !BigEndian && Short == ShortFloat.None && DType != DType.Bool;
+
     /// <summary>Reverses the bytes of each element. The two spans may be the same.</summary>
     public static void Swap(int size, ReadOnlySpan<byte> from, Span<byte> to)
     {

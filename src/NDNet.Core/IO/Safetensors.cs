@@ -1,4 +1,5 @@
 using System.Collections.ObjectModel;
+using NDNet.Autograd;
 using NDNet.IO;
 using NDNet.Storage;
 
@@ -13,23 +14,7 @@ public static class Safetensors
 
     /// <summary>As <see cref="Read(string)"/>. It reads the stream to its end, and leaves it open.</summary>
     /// <inheritdoc cref="Read(string)" path="/exception"/>
-    public static SafetensorsFile Read(Stream stream)
-    {
-        var source = new Source(stream);
-        var header = SafetensorsHeader.Read(source);
-        SafetensorsHeader.Entry[] stored = header.InDataOrder();
-        source.ExpectRoom(stored is [.., var last] ? last.End : 0, "the data of the tensors");
-
-        var tensors = new OrderedDictionary<string, NDarray>(
-            header.Entries.Select(entry => KeyValuePair.Create(entry.Name, (NDarray)null!)));
-        foreach (SafetensorsHeader.Entry entry in stored)
-        {
-            tensors[entry.Name] = NDarray.Of(Source.Within(entry.Place, () => source.ReadArray(entry.Element, entry.Shape)));
-        }
-
-        source.ExpectEnd();
-        return new(new ReadOnlyDictionary<string, NDarray>(tensors), header.Metadata);
-    }
+    public static SafetensorsFile Read(Stream stream) => Read(new Source(stream));
 
     /// <summary>Reads the metadata alone, without the tensors.</summary>
     /// <exception cref="InvalidDataException">The header is damaged, or names a dtype that NDNet lacks.</exception>
@@ -66,6 +51,28 @@ public static class Safetensors
         {
             RawBytes.ForEach(named[i].Data, stream.Write);
         }
+    }
+
+    /// <summary>As <see cref="Read(string)"/>, but large tensors that need no conversion are views of a private mapping of the file.</summary>
+    internal static SafetensorsFile Map(string path) => Source.Map(path, Read);
+
+    /// <summary>Weights are kept for long, so they take just their size.</summary>
+    private static SafetensorsFile Read(Source source)
+    {
+        var header = SafetensorsHeader.Read(source);
+        SafetensorsHeader.Entry[] stored = header.InDataOrder();
+        source.ExpectRoom(stored is [.., var last] ? last.End : 0, "the data of the tensors");
+
+        var tensors = new OrderedDictionary<string, NDarray>(
+            header.Entries.Select(entry => KeyValuePair.Create(entry.Name, (NDarray)null!)));
+        foreach (SafetensorsHeader.Entry entry in stored)
+        {
+            Value tensor = Source.Within(entry.Place, () => source.ReadArray(entry.Element, entry.Shape, Region.AllocateUnpooled));
+            tensors[entry.Name] = NDarray.Of(tensor);
+        }
+
+        source.ExpectEnd();
+        return new(new ReadOnlyDictionary<string, NDarray>(tensors), header.Metadata);
     }
 }
 

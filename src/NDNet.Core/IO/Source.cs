@@ -1,4 +1,5 @@
 using System.Buffers;
+using System.IO.MemoryMappedFiles;
 using NDNet.Autograd;
 using NDNet.Storage;
 
@@ -15,13 +16,21 @@ internal sealed unsafe class Source
     /// <summary>How many times larger than the data received so far an allocation may be.</summary>
     private const int Credit = 8;
 
-    private readonly Stream _stream;
+    /// <summary>A view is made of whole pages, and a process may have only so many. Smaller arrays are read.</summary>
+    private const int MinViewBytes = 64 << 10;
+    private const int MaxViews = 4096;
 
-    public Source(Stream stream)
+    private readonly Stream _stream;
+    private readonly MemoryMappedFile? _mapping;
+
+    /// <param name="stream">The bytes.</param>
+    /// <param name="mapping">The same file, if arrays are to be views of it wherever they can.</param>
+    public Source(Stream stream, MemoryMappedFile? mapping = null)
     {
         ArgumentNullException.ThrowIfNull(stream);
         Require(stream.CanRead, $"The stream is closed, or not open for reading.");
         _stream = stream;
+        _mapping = mapping;
     }
 
     /// <summary>The bytes read so far.</summary>
@@ -38,6 +47,15 @@ internal sealed unsafe class Source
             Names.CheckedPath(path), FileMode.Open, FileAccess.Read, FileShare.ReadWrite | FileShare.Delete);
         return Within(path, () => read(stream));
     }
+
+    /// <summary>As <see cref="Open"/>, with a private mapping. Its views outlive the call.</summary>
+    public static T Map<T>(string path, Func<Source, T> read) => Open(path, stream =>
+    {
+        Require(stream.CanSeek, $"{path} is a pipe or a device, which cannot be memory-mapped.");
+        using MemoryMappedFile? mapping = stream.Length < MinViewBytes ? null : MemoryMappedFile.CreateFromFile(
+            (FileStream)stream, mapName: null, capacity: 0, MemoryMappedFileAccess.CopyOnWrite, HandleInheritability.None, leaveOpen: true);
+        return read(new(stream, mapping));
+    });
 
     /// <summary>Says in which file, or part of one, a fault lies.</summary>
     public static T Within<T>(string place, Func<T> read)
@@ -92,14 +110,23 @@ internal sealed unsafe class Source
     }
 
     /// <summary>A new row-major array.</summary>
-    public Value ReadArray(Element element, Shape shape)
+    /// <param name="element">How it is stored.</param>
+    /// <param name="shape">Its shape.</param>
+    /// <param name="allocate">Where its memory comes from; by default, the pool.</param>
+    public Value ReadArray(Element element, Shape shape, Func<long, Region>? allocate = null)
     {
         string what = $"the {element} array of shape {shape}";
         long bytes = shape.Size * element.Size, end = Position + bytes;
         ExpectRoom(bytes, what);
+        if (CanView(element, bytes))
+        {
+            return new(element.DType, View(bytes), Layout.Dense(shape));
+        }
+
         Queue<byte[]> early = _stream.CanSeek ? [] : ReadShare(bytes, what);
 
-        var value = Value.Allocate(new(element.DType, shape));
+        Region region = (allocate ?? Region.Allocate)(new Spec(element.DType, shape).Bytes);
+        var value = new Value(element.DType, region, Layout.Dense(shape));
         int growth = element.DType.Size() / element.Size;
         byte[]? narrow = growth > 1 ? ArrayPool<byte>.Shared.Rent(ChunkBytes) : null;
         for (long done = 0; done < bytes; done += ChunkBytes)
@@ -139,6 +166,17 @@ internal sealed unsafe class Source
 
     private static InvalidDataException Truncated(long length, long needed, string what) =>
         Errors.File($"The file is cut short or its header is wrong: {what} ends at byte {needed}, but there are {length}.");
+
+    private bool CanView(Element element, long bytes) => _mapping is not null && element.IsStoredAsRead
+        && Position % element.Size == 0 && bytes >= Math.Max(MinViewBytes, _stream.Length / MaxViews);
+
+    private Region View(long bytes)
+    {
+        Ledger.MakeRoom(bytes);
+        var region = new Region(new MappedLease(_mapping!, Position, bytes));
+        Position = _stream.Seek(bytes, SeekOrigin.Current);
+        return region;
+    }
 
     /// <summary>Receives enough of an array, in whole chunks, to justify memory for all of it.</summary>
     private Queue<byte[]> ReadShare(long bytes, string what)

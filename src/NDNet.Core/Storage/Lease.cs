@@ -9,6 +9,9 @@ internal abstract unsafe class Lease(byte* address, long bytes)
 
     public long Bytes { get; } = bytes;
 
+    /// <summary>Whether the memory is someone else's, who may write to it without notice.</summary>
+    public virtual bool IsForeign => true;
+
     /// <summary>Makes sure that a span stays valid even if the region is collected first.</summary>
     public virtual void Expose(Region region)
     {

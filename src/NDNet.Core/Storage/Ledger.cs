@@ -14,6 +14,9 @@ internal static class Ledger
     /// <summary>From this size on, finding a block still in the cache saves more than a young collection costs.</summary>
     private const long WorthCollecting = 2L << 20;
 
+    /// <summary>Less than this is not worth stopping the process for, however small its heap.</summary>
+    private const long WorthDecommitting = 8L << 20;
+
     /// <summary>What the bookkeeping of one lease counts as, so that tiny ones do not pile up either.</summary>
     private const long Overhead = 256;
 
@@ -27,10 +30,34 @@ internal static class Ledger
     private static long s_afterFullSweep;
     private static int s_collections;
     private static int s_fullCollections;
+    private static long s_forced;
+    private static bool s_isBusy;
+
+    [ThreadStatic]
+    private static bool t_defers;
 
     static Ledger() => _ = new Watcher();
 
     public static long Leased => Volatile.Read(ref s_leased);
+
+    /// <summary>The bytes that the next full collection is known to free.</summary>
+    public static long Abandoned => Volatile.Read(ref s_abandoned);
+
+    /// <summary>How many collections callers have been made to wait for.</summary>
+    public static long ForcedCollections => Volatile.Read(ref s_forced);
+
+    /// <summary>False inside <see cref="Defer"/>.</summary>
+    public static bool MayCollect => !t_defers;
+
+    private static bool IsOverOldBudget => s_afterSweep > 2 * s_afterFullSweep + OldBudget;
+
+    /// <summary>Within the scope, no array that this thread allocates forces a collection; or, given false, any may again.</summary>
+    public static DeferScope Defer(bool defers = true)
+    {
+        var scope = new DeferScope(t_defers);
+        t_defers = defers;
+        return scope;
+    }
 
     public static void Track(Region region, Lease lease)
     {
@@ -38,14 +65,25 @@ internal static class Ledger
         {
             Young.Add(new(GCHandle.Alloc(region, GCHandleType.WeakTrackResurrection), lease));
             s_leased += lease.Bytes + Overhead;
+            s_isBusy = true;
         }
     }
 
     /// <summary>Notes pinned memory that will not be reused. Only a full collection frees it, and those come too rarely unasked.</summary>
-    public static void Abandon(long bytes) => Interlocked.Add(ref s_abandoned, bytes);
+    public static void Abandon(long bytes) => IdleTimer.Watch(Interlocked.Add(ref s_abandoned, bytes) >= WorthDecommitting ? bytes : 0);
 
     /// <summary>Notes an array that its main owner has let go of, so that the next one of its size may take its place at once.</summary>
-    public static void Expect(long bytes) => Interlocked.Add(ref s_likelyDead, bytes);
+    public static void Expect(long bytes) => IdleTimer.Watch(Interlocked.Add(ref s_likelyDead, bytes) >= WorthDecommitting ? bytes : 0);
+
+    /// <summary>Ends what leases it can without a collection, and tells whether another may be taken on without one.</summary>
+    public static bool HasRoom()
+    {
+        lock (Gate)
+        {
+            Sweep();
+            return !IsOverYoungBudget(0) && !IsOverOldBudget;
+        }
+    }
 
     /// <summary>To be called before more memory is taken on: ends what leases it can, collecting first if enough is at stake.</summary>
     public static void MakeRoom(long bytes)
@@ -53,18 +91,14 @@ internal static class Ledger
         lock (Gate)
         {
             Sweep();
-            if (s_leased + bytes - s_afterSweep > Math.Max(YoungBudget, s_afterSweep / 4)
-                || (bytes >= WorthCollecting && Volatile.Read(ref s_likelyDead) >= WorthCollecting))
+            if (IsOverYoungBudget(bytes) || (bytes >= WorthCollecting && Volatile.Read(ref s_likelyDead) >= WorthCollecting))
             {
-                GC.Collect(1);
-                Sweep();
+                Force(1);
             }
 
-            long abandoned = Volatile.Read(ref s_abandoned);
-            if (s_afterSweep > 2 * s_afterFullSweep + OldBudget || (abandoned > OldBudget && abandoned > GC.GetTotalMemory(false) / 2))
+            if (IsOverOldBudget || (Abandoned > OldBudget && Abandoned > GC.GetTotalMemory(false) / 2))
             {
-                GC.Collect();
-                Sweep();
+                Force(GC.MaxGeneration);
             }
         }
     }
@@ -74,9 +108,48 @@ internal static class Ledger
     {
         lock (Gate)
         {
-            GC.Collect();
-            Sweep();
+            Force(GC.MaxGeneration);
         }
+    }
+
+    /// <summary>
+    /// For the idle timer: returns dead memory to the system, which only a blocking collection does, if that is a quarter of the heap.
+    /// While arrays are still being made, what they leave behind is soon used again, so only what was just trimmed counts.
+    /// </summary>
+    /// <returns>Whether to ask again.</returns>
+    public static bool Decommit(long trimmed)
+    {
+        lock (Gate)
+        {
+            bool wasBusy = s_isBusy;
+            s_isBusy = false;
+            long dead = Abandoned + Volatile.Read(ref s_likelyDead);
+            long worthwhile = Math.Max(WorthDecommitting, GC.GetTotalMemory(false) / 4);
+            if ((wasBusy ? trimmed : dead) < worthwhile)
+            {
+                return dead >= worthwhile;
+            }
+
+            if (!wasBusy)
+            {
+                GC.Collect();
+                Sweep();
+                Pool.Clear();
+            }
+
+            GC.Collect(GC.MaxGeneration, GCCollectionMode.Aggressive, blocking: true, compacting: true);
+            Sweep();
+            return false;
+        }
+    }
+
+    private static bool IsOverYoungBudget(long bytes) => s_leased + bytes - s_afterSweep > Math.Max(YoungBudget, s_afterSweep / 4);
+
+    private static void Force(int generation)
+    {
+        s_forced++;
+        GC.Collect(generation);
+        Sweep();
     }
 
     private static void Sweep()
@@ -99,7 +172,10 @@ internal static class Ledger
             s_afterFullSweep = s_leased;
         }
 
-        (s_collections, s_fullCollections, s_afterSweep, s_likelyDead) = (collections, full, s_leased, 0);
+        s_collections = collections;
+        s_fullCollections = full;
+        s_afterSweep = s_leased;
+        Volatile.Write(ref s_likelyDead, 0);
     }
 
     private static void Sweep(List<Entry> entries)
@@ -126,6 +202,11 @@ internal static class Ledger
         entries.RemoveRange(kept, entries.Count - kept);
     }
 
+    public readonly struct DeferScope(bool before) : IDisposable
+    {
+        public void Dispose() => t_defers = before;
+    }
+
     private readonly record struct Entry(GCHandle Handle, Lease Lease);
 
     /// <summary>Runs after each full collection, so that a program which has stopped using arrays gets its memory back.</summary>
@@ -138,7 +219,6 @@ internal static class Ledger
                 Sweep();
             }
 
-            Pool.DropIdle();
             GC.ReRegisterForFinalize(this);
         }
     }

@@ -36,12 +36,22 @@ internal static unsafe class ArrayFacade
 
     public static Scalar Item(NDarray x) => x.Value.Item();
 
-    /// <summary>What NumPy needs to view the array, after the region that it must hold meanwhile. Strides are in bytes.</summary>
-    public static (Region, long, bool, DType, Shape, long[]) Export(NDarray x)
+    /// <summary>In bytes.</summary>
+    public static long[] Strides(NDarray x) => Array.ConvertAll(x.Value.Layout.Strides, stride => stride * x.DType.Size());
+
+    /// <summary>What NumPy needs to view the array, after the region that it must hold meanwhile.</summary>
+    /// <param name="x">The array.</param>
+    /// <param name="readOnly">Whether NumPy only reads, so that snapshots may go on sharing the memory.</param>
+    public static (Region, long, bool, DType, Shape, long[]) Export(NDarray x, bool readOnly = false)
     {
         Value value = x.Value;
-        long[] strides = Array.ConvertAll(value.Layout.Strides, stride => stride * value.DType.Size());
-        return (value.Region, (long)value.Address, value.IsReadOnly, value.DType, value.Shape, strides);
+        readOnly |= value.IsReadOnly;
+        if (!readOnly)
+        {
+            value.Region.AllowOutsideWrites();
+        }
+
+        return (value.Region, (long)value.Address, readOnly, value.DType, value.Shape, Strides(x));
     }
 
     /// <summary>Returns the setting before.</summary>

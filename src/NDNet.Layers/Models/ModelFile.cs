@@ -13,6 +13,14 @@ public static class ModelFile
     /// <inheritdoc cref="Load(string)"/>
     public static Layer Load(Stream stream) => Open(Safetensors.Read(stream)).Root;
 
+    /// <summary>As <see cref="Load(string)"/>, with a choice of where the weights lie.</summary>
+    /// <inheritdoc cref="Load(string)" path="/exception"/>
+    public static Layer Load(string path, LoadOptions options)
+    {
+        ArgumentNullException.ThrowIfNull(options);
+        return options.MemoryMap ? Open(Safetensors.Map(path)).Root : Load(path);
+    }
+
     /// <summary>Replays the stored sample on this machine, and returns the largest difference from the stored output.</summary>
     /// <exception cref="InvalidDataException">The difference is past the file's tolerance, or there is no sample.</exception>
     public static double Verify(string path) => Samples.Check(Open(Safetensors.Read(path)), required: true);

@@ -59,13 +59,13 @@ internal sealed unsafe class ParameterSlot
             addresses[i] = (nint)Checked(state[i]);
         }
 
+        using Region.WriteScope write = target.Region.Write();
         update.Apply(settings, Checked(rows), Checked(gradient), addresses);
         if (rows != target)
         {
             Eager.Write(target, rows);
         }
 
-        target.Region.Version++;
         Steps++;
         GC.KeepAlive(gradient);
         GC.KeepAlive(state);

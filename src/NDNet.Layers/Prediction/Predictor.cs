@@ -94,8 +94,8 @@ public sealed unsafe class Predictor
         for (int i = 0; i < results.Length; i++)
         {
             Value target = outputs[i].Value;
+            using Region.WriteScope write = target.Region.Write();
             Buffer.MemoryCopy(results[i].Address, target.Address, target.Spec.Bytes, target.Spec.Bytes);
-            target.Region.Version++;
         }
 
         loan.Commit();

@@ -2,7 +2,7 @@ using NDNet.Autograd;
 
 namespace NDNet.Layers;
 
-/// <summary>A copy of a model's weights, and its tree of layers as it stood.</summary>
+/// <summary>A model's weights and its tree of layers as they stood. The weights share the model's memory until that is written to.</summary>
 internal sealed class Snapshot
 {
     private readonly Dictionary<StateArray, Value> _values = [];
@@ -18,7 +18,9 @@ internal sealed class Snapshot
 
         foreach (StateArray array in inventory.Arrays)
         {
-            (_values[array] = array.Live.Clone()).IsLayerState = true;
+            Value value = array.Live.Snapshot();
+            value.IsLayerState = true;
+            _values[array] = value;
         }
     }
 

@@ -33,6 +33,19 @@ def test_safetensors_reads_the_weights_under_their_state_dict_names(path):
         same(tensors[name], array)
 
 
+def test_a_mapped_model_takes_writes_that_never_reach_its_file(path):
+    model, x = nn.Dense(256, 256), normal(5, 256)
+    nd.save(model, path, example=x)
+    contents = path.read_bytes()
+    mapped = nd.load(path, mmap=True)
+    same(mapped(x), model(x))
+    np.asarray(mapped.weight)[:] = 0
+    same(mapped(x), np.broadcast_to(model.bias, (5, 256)))
+    assert path.read_bytes() == contents
+    with pytest.raises(TypeError, match="mmap=True needs a path, got bytes"):
+        nd.load(contents, mmap=True)
+
+
 def test_the_checksum_survives_rewriting_by_another_tool(path):
     nd.save(mlp(), path, example=normal(5, 4))
     with safe_open(path, "np") as file:
