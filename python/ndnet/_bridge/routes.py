@@ -13,14 +13,16 @@ from .handles import Handle
 
 # A C# IRoute, and the shape and dtype of each of its outputs.
 Route = tuple[Handle, list[tuple[Any, Any]]]
-# As many as a predictor keeps plans for.
-_LIMIT = 16
 
 
 class Routes:
-    """The routes of one predictor or trainer. On one, a call encodes and lends nothing."""
+    """The routes of one predictor or trainer. On one, a call encodes and lends nothing.
 
-    def __init__(self) -> None:
+    A route holds no plan: C# finds that in its one cache on every call.
+    """
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
         self._known: dict[tuple[Any, ...], Route | None] = {}
 
     def find(
@@ -33,7 +35,7 @@ class Routes:
             key += (x.shape, x.strides, x.dtype)
         known = self._known
         if key not in known:
-            if len(known) >= _LIMIT:
+            if len(known) >= self._limit:
                 known = self._known = {}
             known[key] = make() if all(map(_is_plain, arrays)) else None
         return known[key]

@@ -60,7 +60,7 @@ class Predictor:
         inputs, outputs, self._metadata = call("ModelFacade.Describe", self._predictor)
         self._inputs = tuple(_signature(*fields) for fields in inputs)
         self._outputs = tuple(_signature(*fields) for fields in outputs)
-        self._routes = Routes()
+        self._routes = Routes(limit=4096)
         columns = self.metadata.get("feature_names")
         self._columns = list(map(str, columns)) if isinstance(columns, list) else None
 

@@ -79,7 +79,7 @@ class Trainer:
             self._optimizers,
             options,
         )
-        self._routes = Routes()
+        self._routes = Routes(limit=16)  # Each holds a copy of a small batch.
 
     def step(self, x: Any, y: Any) -> float:
         """Makes one update, in training mode, and returns the loss before it.

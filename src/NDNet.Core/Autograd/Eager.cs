@@ -9,7 +9,7 @@ internal static unsafe class Eager
     /// <summary>Each result is a view of an input, if the op is a view, or else new and row-major.</summary>
     public static Value[] Run(Op op, Attributes attributes, Value[] inputs, Spec[] specs)
     {
-        var e = new Emitter(rowMajor: true);
+        var e = Emitter.ForEagerCall();
         Operand[] outputs =
             [.. e.Lower(op, Array.ConvertAll(inputs, input => e.Source(input.DType, input.Layout)), specs, attributes)];
         for (int i = 0; i < op.Results && !op.IsView; i++)
@@ -43,7 +43,7 @@ internal static unsafe class Eager
     /// <summary>Leaves the only result, of the target's dtype and shape, in the target, which may overlap the inputs.</summary>
     public static void RunInto(Op op, Attributes attributes, Value[] inputs, Value target)
     {
-        var e = new Emitter(rowMajor: true);
+        var e = Emitter.ForEagerCall();
         Operand[] sources = Array.ConvertAll(inputs, input => e.Source(input.DType, input.Layout));
         Operand destination = e.Source(target.DType, target.Layout);
         Operand result = e.Lower(op, sources, [target.Spec], attributes)[0];
@@ -71,7 +71,7 @@ internal static unsafe class Eager
     /// <summary>Runs kernels that write to the first input.</summary>
     public static void Change(Value[] inputs, Action<Emitter, Operand[]> emit)
     {
-        var e = new Emitter(rowMajor: true);
+        var e = Emitter.ForEagerCall();
         emit(e, Array.ConvertAll(inputs, input => e.Source(input.DType, input.Layout)));
         using Region.WriteScope write = inputs[0].Region.Write();
         Execute(e, Regions(e, inputs), 0);

@@ -3,14 +3,17 @@ using NDNet.Storage;
 
 namespace NDNet.Graphs;
 
-/// <summary>Joins pairs of nodes into one, where nothing else reads the value between them.</summary>
+/// <summary>
+/// Replaces pairs of nodes with one that gets their result by another algorithm, where nothing else reads the value between
+/// them. Fusing the loops that remain is each back end's own business.
+/// </summary>
 internal static class Fusions
 {
     /// <summary>The node that does the work of two, if there is one. The second's first input is the first's first output.</summary>
     private delegate Node? Rule(Node first, Node second, List<Spec> specs);
 
     /// <summary>Fusions whose ops have gradients.</summary>
-    public static Graph ForTraining(Graph graph) => Apply(Apply(graph, Relu), PooledNorm);
+    public static Graph ForTraining(Graph graph) => Apply(Apply(CommonSubexpressions.Eliminate(graph), Relu), PooledNorm);
 
     public static Graph ForPrediction(Graph graph) => Apply(Apply(graph, Relu), FoldedNorm);
 
@@ -47,30 +50,51 @@ internal static class Fusions
 
     private static Graph Apply(Graph graph, Rule rule)
     {
-        int[] readers = new int[graph.Specs.Count];
-        foreach (int id in graph.Nodes.SelectMany(node => node.Inputs).Concat(graph.Outputs))
-        {
-            readers[id]++;
-        }
-
+        int[] readers = CountReaders(graph);
         List<Spec> specs = [.. graph.Specs];
-        var nodes = new List<Node?>();
-        var makers = new Dictionary<int, int>();
+        var nodes = new List<Node?>(graph.Nodes.Count);
+
+        // For each value that is a node's first output, that node's place.
+        int[] makers = new int[specs.Count];
+        Array.Fill(makers, -1);
         foreach (Node node in graph.Nodes)
         {
-            int place = nodes.Count;
-            nodes.Add(node);
-            if (node.Inputs is [var between, ..] && readers[between] == 1 && makers.TryGetValue(between, out int at)
-                && rule(nodes[at]!, node, specs) is { } fused)
+            int first = node.Inputs is [var between, ..] && readers[between] == 1 ? makers[between] : -1;
+            Node? fused = first < 0 ? null : rule(nodes[first]!, node, specs);
+            if (fused is not null && node.Inputs.Length == 1)
             {
                 // The first node keeps its place, which matters if it updates state, unless the second has inputs to wait for.
-                nodes[at] = nodes[place] = null;
-                nodes[place = node.Inputs.Length == 1 ? at : place] = fused;
+                nodes[first] = fused;
+                makers[node.Outputs[0]] = first;
+                continue;
             }
 
-            makers[node.Outputs[0]] = place;
+            if (fused is not null)
+            {
+                nodes[first] = null;
+            }
+
+            if (node.Outputs is [var result, ..])
+            {
+                makers[result] = nodes.Count;
+            }
+
+            nodes.Add(fused ?? node);
         }
 
         return graph with { Specs = specs, Nodes = [.. nodes.OfType<Node>()] };
+    }
+
+    private static int[] CountReaders(Graph graph)
+    {
+        int[] readers = new int[graph.Specs.Count];
+        Action<int> count = id => readers[id]++;
+        Array.ForEach(graph.Outputs, count);
+        foreach (Node node in graph.Nodes)
+        {
+            Array.ForEach(node.Inputs, count);
+        }
+
+        return readers;
     }
 }

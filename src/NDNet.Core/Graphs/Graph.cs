@@ -7,6 +7,9 @@ namespace NDNet.Graphs;
 /// <summary>One use of an op. Values are numbered in the order in which they first appear.</summary>
 internal sealed record Node(Op Op, Attributes Attributes, int[] Inputs, int[] Outputs)
 {
+    /// <summary>Whether it must run, and run just once, whatever becomes of its results.</summary>
+    public bool HasEffects => Op.IsRandom || Op.Updates(Attributes).Length > 0 || Op.Overwrites(Attributes).Length > 0;
+
     public bool Matches(Node other) => Op == other.Op && Attributes.Equals(other.Attributes)
         && Inputs.AsSpan().SequenceEqual(other.Inputs) && Outputs.AsSpan().SequenceEqual(other.Outputs);
 }
@@ -26,8 +29,34 @@ internal sealed record Graph(IReadOnlyList<Spec> Specs, int[] Sources, IReadOnly
     public void CheckFits() => Pool.CheckFits(Specs.Select(spec => spec.Bytes).DefaultIfEmpty().Max());
 
     /// <summary>The values that are state, which some node replaces.</summary>
-    public HashSet<int> Updated() =>
-        [.. Nodes.SelectMany(node => node.Op.Updates(node.Attributes).Select(pair => node.Inputs[pair.Input]))];
+    public HashSet<int> Updated()
+    {
+        HashSet<int> updated = [];
+        foreach (Node node in Nodes)
+        {
+            foreach (var (input, _) in node.Op.Updates(node.Attributes))
+            {
+                updated.Add(node.Inputs[input]);
+            }
+        }
+
+        return updated;
+    }
+
+    /// <summary>The sources that a commit changes: those that are updated, and those that are overwritten.</summary>
+    public HashSet<int> Written()
+    {
+        HashSet<int> written = Updated();
+        foreach (Node node in Nodes)
+        {
+            foreach (int input in node.Op.Overwrites(node.Attributes))
+            {
+                written.Add(node.Inputs[input]);
+            }
+        }
+
+        return written;
+    }
 
     /// <summary>Applies the nodes to the given sources, eagerly or into the current trace, and returns the outputs.</summary>
     public Value[] Apply(IReadOnlyList<Value> sources)

@@ -7,17 +7,21 @@ namespace NDNet.Graphs;
 /// <summary>Turns a graph into another that gives the same outputs, or more.</summary>
 internal static class Rewrites
 {
-    /// <summary>Drops the nodes that no output depends on, unless they update state or take a random draw.</summary>
+    /// <summary>Drops the nodes that no output depends on, unless they have effects.</summary>
     public static Graph Prune(Graph graph)
     {
-        var needed = new HashSet<int>(graph.Outputs);
-        var kept = new List<Node>();
-        foreach (Node node in graph.Nodes.Reverse())
+        bool[] needed = new bool[graph.Specs.Count];
+        Predicate<int> isNeeded = id => needed[id];
+        Action<int> need = id => needed[id] = true;
+        Array.ForEach(graph.Outputs, need);
+        var kept = new List<Node>(graph.Nodes.Count);
+        for (int i = graph.Nodes.Count - 1; i >= 0; i--)
         {
-            if (node.Op.IsRandom || node.Op.Updates(node.Attributes).Length > 0 || node.Outputs.Any(needed.Contains))
+            Node node = graph.Nodes[i];
+            if (Array.Exists(node.Outputs, isNeeded) || node.HasEffects)
             {
                 kept.Add(node);
-                needed.UnionWith(node.Inputs);
+                Array.ForEach(node.Inputs, need);
             }
         }
 
@@ -35,7 +39,7 @@ internal static class Rewrites
     public static (Graph Graph, int[] Reached, IReadOnlyList<Value> Constants) Differentiate(Graph graph, int[] wanted)
     {
         int[] reached = [];
-        Trace trace = Trace.Of(graph.Sources.Select(id => graph.Specs[id]), Run, marksNoGrad: false);
+        Trace trace = Trace.Of(graph.Sources.Select(id => graph.Specs[id]), Run, marksNoGrad: false, mergesNumbers: true);
         return (trace.Graph, reached, trace.Captured);
 
         IEnumerable<Value> Run(Value[] sources)

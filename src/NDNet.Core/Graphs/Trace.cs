@@ -16,7 +16,14 @@ internal sealed class Trace : Recorder
     private readonly Dictionary<Value, int> _capturedIds = [];
     private readonly bool _marksNoGrad;
 
-    private Trace(bool marksNoGrad) => _marksNoGrad = marksNoGrad;
+    /// <summary>For each dtype, the first literal that had some bits; null if each literal is a source of its own.</summary>
+    private readonly Dictionary<long, Value>?[]? _numbers;
+
+    private Trace(bool marksNoGrad, bool mergesNumbers)
+    {
+        _marksNoGrad = marksNoGrad;
+        _numbers = mergesNumbers ? new Dictionary<long, Value>?[(int)DType.Float64 + 1] : null;
+    }
 
     public Graph Graph { get; private set; } = null!;
 
@@ -29,10 +36,15 @@ internal sealed class Trace : Recorder
     /// <param name="inputs">The shapes and dtypes to record for.</param>
     /// <param name="code">Is given a stand-in for each input.</param>
     /// <param name="marksNoGrad">Whether results made with gradients off are detached in the graph, so that it remembers.</param>
+    /// <param name="mergesNumbers">
+    /// Whether equal literals are one source, so that expressions which use them can be seen to be common. A file must keep them
+    /// apart, since each may follow the lengths in its own way.
+    /// </param>
     /// <exception cref="UntraceableException">The code did something that a graph cannot express.</exception>
-    public static Trace Of(IEnumerable<Spec> inputs, Func<Value[], IEnumerable<Value>> code, bool marksNoGrad = true)
+    public static Trace Of(
+        IEnumerable<Spec> inputs, Func<Value[], IEnumerable<Value>> code, bool marksNoGrad = true, bool mergesNumbers = false)
     {
-        var trace = new Trace(marksNoGrad);
+        var trace = new Trace(marksNoGrad, mergesNumbers);
         Value[] standIns = [.. inputs.Select(trace.NewInput)];
         int[] outputs;
         try
@@ -65,6 +77,7 @@ internal sealed class Trace : Recorder
             return value.Symbol.Value.Id;
         }
 
+        value = FirstOfItsNumber(value);
         if (!_capturedIds.TryGetValue(value, out int id))
         {
             _capturedIds[value] = id = value.Tape is { Producer: not null, RequiresGrad: true }
@@ -109,6 +122,18 @@ internal sealed class Trace : Recorder
         var input = new Value(spec, new(this, AddSource(spec)));
         input.Aliasing.HasUnlinkedAlias = true;
         return input;
+    }
+
+    private Value FirstOfItsNumber(Value value)
+    {
+        if (_numbers is null || value.Number is not { } number || value.RequiresGrad)
+        {
+            return value;
+        }
+
+        long bits = (long)number.Bits(value.DType);
+        Dictionary<long, Value> known = _numbers[(int)value.DType] ??= [];
+        return known.TryAdd(bits, value) ? value : known[bits];
     }
 
     private int AddValue(Spec spec)

@@ -1,79 +1,38 @@
 using NDNet.Autograd;
-using NDNet.Ops;
 using NDNet.Storage;
 
 namespace NDNet.Graphs;
 
-/// <summary>The memory for one run of a <see cref="Plan"/> at a time. Running allocates nothing.</summary>
-internal sealed unsafe class Workspace
+/// <summary>
+/// One caller's memory for a run of a <see cref="Plan"/>: bind each source that is not fixed, run, read the outputs, and commit if
+/// they are wanted. Only the commit changes a source. Disposing of it gives it back, for any plan to use next.
+/// </summary>
+internal abstract unsafe class Workspace : IDisposable
 {
-    private readonly Plan _plan;
-    private readonly byte*[] _slots;
-    private readonly Value?[] _bound;
+    public abstract void Bind(int source, Value value);
 
-    public Workspace(Plan plan)
-    {
-        var arena = Region.Allocate(plan.Bytes);
-        (_plan, Arena, _bound) = (plan, arena, new Value?[plan.Sources.Length]);
-        _slots = new byte*[plan.Offsets.Length];
-        for (int slot = plan.Sources.Length; slot < _slots.Length; slot++)
-        {
-            _slots[slot] = arena.Address + plan.Offsets[slot];
-        }
+    /// <summary>Binds a source that is only read to row-major memory of its size, which the caller keeps in place.</summary>
+    public abstract void Bind(int source, byte* address);
 
-        foreach (var (slot, memory) in plan.Prepared)
-        {
-            _slots[slot] = memory.Address;
-        }
+    public abstract void Run();
 
-        Outputs = Array.ConvertAll(plan.Outputs, View);
-    }
+    /// <summary>
+    /// Runs, and leaves each output in row-major memory of its size, without a copy where it can. That memory must be new: it
+    /// may overlap no source, and holds anything after a failure.
+    /// </summary>
+    public abstract void RunInto(byte** outputs);
 
-    /// <summary>Views of the arena, which the next run overwrites.</summary>
-    public Value[] Outputs { get; }
+    /// <summary>Copies an output of <see cref="Run"/> to row-major memory of its size.</summary>
+    public abstract void Read(int output, byte* destination);
 
-    private Region Arena { get; }
+    /// <summary>An output of <see cref="Run"/> that has one element.</summary>
+    public abstract Scalar ReadScalar(int output);
 
-    /// <summary>Sets a source, which stays bound until it is set again or released.</summary>
-    public void Bind(int source, Value value)
-    {
-        Require(value.Spec == _plan.Sources[source], $"A plan made for {_plan.Sources[source]} was given {value.Spec}.");
-        _slots[source] = (_bound[source] = value.Contiguous()).Address;
-    }
+    /// <summary>An output of <see cref="Run"/> as an array, whose contents last until the workspace is given back.</summary>
+    public abstract Value View(int output);
 
-    /// <summary>Sets a source to contiguous memory of the right size, which the caller keeps in place while the plan runs.</summary>
-    public void Bind(int source, byte* address) => _slots[source] = address;
+    /// <summary>Writes the run's new state into the sources that it came from, and runs the nodes that overwrite sources.</summary>
+    public abstract void Commit();
 
-    /// <summary>Lets go of the first sources, the inputs, so that the workspace does not keep a caller's data alive.</summary>
-    public void Release(int sources) => Array.Clear(_bound, 0, sources);
-
-    public void Run()
-    {
-        fixed (byte** slots = _slots)
-        {
-            foreach (Step step in _plan.Steps)
-            {
-                step.Run(slots);
-            }
-        }
-
-        GC.KeepAlive(this);
-    }
-
-    /// <summary>Writes the last run's new state into the sources that it came from, which layers keep contiguous.</summary>
-    public void Commit()
-    {
-        foreach (var (source, next) in _plan.Updates)
-        {
-            using Region.WriteScope write = _bound[source]!.Region.Write();
-            Buffer.MemoryCopy(_slots[next.Slot] + next.ByteOffset, _slots[source], next.Spec.Bytes, next.Spec.Bytes);
-        }
-
-        GC.KeepAlive(this);
-    }
-
-    private Value View(Operand operand) => new(
-        operand.DType,
-        Arena,
-        new(operand.Shape, operand.Layout.Strides, operand.Layout.Offset + _plan.Offsets[operand.Slot] / operand.DType.Size()));
+    public abstract void Dispose();
 }

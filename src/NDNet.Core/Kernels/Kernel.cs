@@ -18,6 +18,12 @@ internal abstract unsafe class Kernel
     /// <summary>The number of simple element operations that repays handing a part to another thread.</summary>
     private const long Grain = 1 << 14;
 
+    /// <summary>How many of the operands, from the first on, it writes to; null if it does not say.</summary>
+    public virtual int? Outputs => null;
+
+    /// <summary>Roughly what its own tables take, for the budget of a cache of plans.</summary>
+    public virtual long TableBytes => 0;
+
     /// <summary>How many independent parts to cut the work into. The result must not depend on that number.</summary>
     public virtual int Parts(int threads) => 1;
 

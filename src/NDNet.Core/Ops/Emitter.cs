@@ -7,47 +7,97 @@ namespace NDNet.Ops;
 /// Collects the kernel runs that ops lower to. An op asks for the temporaries and layouts it wants and returns operands;
 /// an eager call then takes their memory from the pool and runs the steps once, and a plan keeps both for replay.
 /// </summary>
-/// <param name="rowMajor">Whether the results will be wanted in row-major order, so that ops with a free choice should use it.</param>
-internal sealed class Emitter(bool rowMajor)
+internal sealed class Emitter
 {
     /// <summary>Marks a slot whose memory the caller brings.</summary>
     public const long External = -1;
 
+    /// <summary>Null in an eager call.</summary>
+    private readonly HashSet<int>? _fixed;
+    private readonly List<Derivation>? _derivations;
     private Op? _op;
-    private HashSet<int>? _fixed;
-    private bool _preparing;
+    private bool _deriving;
+
+    /// <summary>The first slot that the op being lowered has made. It only reads those before it.</summary>
+    private int _firstOwnSlot;
+
+    private Emitter(bool isPlan)
+    {
+        _fixed = isPlan ? [] : null;
+        _derivations = isPlan ? [] : null;
+    }
 
     /// <summary>The size of each slot in bytes, or <see cref="External"/>.</summary>
     public List<long> Slots { get; } = [];
 
-    public List<Step> Steps { get; } = [];
+    public List<Step> Steps { get; private set; } = [];
 
-    /// <summary>The steps that depend on fixed sources alone. A plan runs them once, when it is made.</summary>
-    public List<Step> Preparation { get; } = [];
+    /// <summary>The work on fixed operands alone, each part after those whose results it reads.</summary>
+    public IReadOnlyList<Derivation> Derivations => _derivations ?? [];
 
-    /// <summary>The fixed sources, and the slots that the preparation fills.</summary>
-    public IEnumerable<int> FixedSlots => _fixed ?? [];
+    /// <summary>Whether the steps are for replay. Results may then lie in any order, and set-up is worth more.</summary>
+    public bool IsPlan => _fixed is not null;
 
-    public bool IsPlan => !rowMajor;
+    /// <summary>The memory order that would save the result's readers a copy, for an op with a free choice; null for row-major.</summary>
+    public int[]? WantedOrder { get; private set; }
+
+    public static Emitter ForEagerCall() => new(isPlan: false);
+
+    public static Emitter ForPlan() => new(isPlan: true);
 
     /// <summary>Promises that a source holds the same values in every run.</summary>
-    public void Fix(Operand source) => (_fixed ??= []).Add(source.Slot);
+    public void Fix(Operand source) => _fixed!.Add(source.Slot);
 
-    public bool IsFixed(Operand x) => _fixed?.Contains(x.Slot) == true;
+    public bool IsFixed(int slot) => _fixed?.Contains(slot) == true;
 
-    /// <summary>Emits steps that read only these inputs, whose results nothing writes to later. They may join the preparation.</summary>
-    public TResult Once<TResult>(ReadOnlySpan<Operand> inputs, Func<TResult> emit)
+    /// <summary>Whether a slot needs memory only while the steps run.</summary>
+    public bool IsTemporary(int slot) => Slots[slot] != External && !IsFixed(slot);
+
+    public bool AreFixed(ReadOnlySpan<Operand> operands)
     {
-        bool outer = _preparing, allFixed = _fixed is not null;
-        foreach (Operand input in inputs)
+        foreach (Operand operand in operands)
         {
-            allFixed &= IsFixed(input);
+            if (!IsFixed(operand.Slot))
+            {
+                return false;
+            }
         }
 
-        _preparing |= allFixed;
-        TResult result = emit();
-        _preparing = outer;
+        return IsPlan;
+    }
+
+    /// <summary>
+    /// Emits steps that read only these inputs, and whose results nothing writes to later. If the inputs are fixed, the steps
+    /// become a <see cref="Derivation"/>, which says what the recipe and the settings are for.
+    /// </summary>
+    public TResult Once<TResult>(object recipe, Attributes settings, ReadOnlySpan<Operand> inputs, Func<TResult> emit)
+    {
+        if (_deriving || !AreFixed(inputs))
+        {
+            return emit();
+        }
+
+        int firstSlot = Slots.Count;
+        TResult result = default!;
+        _deriving = true;
+        List<Step> steps = Capture(() => result = emit());
+        _deriving = false;
+        if (Slots.Count > firstSlot)
+        {
+            _derivations!.Add(new(recipe, settings, inputs.ToArray(), firstSlot, Slots.Count, steps));
+        }
+
         return result;
+    }
+
+    /// <summary>The steps that some code emits, which are left out of <see cref="Steps"/>.</summary>
+    public List<Step> Capture(Action emit)
+    {
+        List<Step> outer = Steps, captured = [];
+        Steps = captured;
+        emit();
+        Steps = outer;
+        return captured;
     }
 
     public Operand Source(DType dtype, Layout layout) => AddSlot(External, dtype, layout);
@@ -59,19 +109,21 @@ internal sealed class Emitter(bool rowMajor)
     /// <summary>
     /// Lowers a use of an op that <see cref="Op.Check"/> has passed. Ops never see a call whose outputs are all empty.
     /// </summary>
-    public Operand[] Lower(Op op, Operand[] x, Spec[] y, Attributes a)
+    public Operand[] Lower(Op op, Operand[] x, Spec[] y, Attributes a, int[]? wantedOrder = null)
     {
         _op = op;
-        return !op.IsView && Array.TrueForAll(y, spec => spec.Shape.Size == 0)
-            ? Array.ConvertAll(y, spec => Temp(spec))
-            : op.Lower(this, x, y, a);
+        _firstOwnSlot = op.Overwrites(a).Length > 0 ? 0 : Slots.Count;
+        WantedOrder = wantedOrder;
+        return LowerUnlessEmpty(op, x, y, a);
     }
 
     /// <summary>The first result of another op, for an op that is built from it.</summary>
     public Operand Apply(Op op, Attributes a, params Operand[] x)
     {
         Op? outer = _op;
-        Operand result = Lower(op, x, op.Check(Array.ConvertAll(x, operand => operand.Spec), a), a)[0];
+        _op = op;
+        WantedOrder = null;
+        Operand result = LowerUnlessEmpty(op, x, op.Check(Array.ConvertAll(x, operand => operand.Spec), a), a)[0];
         _op = outer;
         return result;
     }
@@ -80,16 +132,7 @@ internal sealed class Emitter(bool rowMajor)
 
     public Operand Sum(Operand x, int axis) => Apply(ReductionOps.Sum, new Attributes(("axes", new[] { axis })), x);
 
-    public void Run(Kernel kernel, params ReadOnlySpan<Operand> operands)
-    {
-        var places = new (int, long)[operands.Length];
-        for (int i = 0; i < places.Length; i++)
-        {
-            places[i] = (operands[i].Slot, operands[i].ByteOffset);
-        }
-
-        (_preparing ? Preparation : Steps).Add(new(kernel, places, _op));
-    }
+    public void Run(Kernel kernel, params ReadOnlySpan<Operand> operands) => Steps.Add(new(kernel, Place(kernel, operands), _op));
 
     public void Copy(Operand to, Operand from)
     {
@@ -109,7 +152,8 @@ internal sealed class Emitter(bool rowMajor)
         return to;
     }
 
-    public Operand Constant(DType dtype, Scalar value) => Fill(Temp(dtype), value);
+    /// <summary>A scalar that is only read.</summary>
+    public Operand Constant(DType dtype, Scalar value) => IsPlan ? FixedConstant(dtype, value) : Fill(Temp(dtype), value);
 
     /// <summary>A copy without gaps, its axes in the given memory order; row-major if that is null.</summary>
     public Operand Clone(Operand x, int[]? order = null)
@@ -122,7 +166,7 @@ internal sealed class Emitter(bool rowMajor)
     /// <summary>As <see cref="Clone"/>, but copies only if the operand does not lie that way already.</summary>
     public Operand Arrange(Operand x, int[]? order = null) => x.Layout.IsDense(order)
         ? x with { Layout = new Layout(x.Shape, Layout.Dense(x.Shape, order).Strides, x.Layout.Offset) }
-        : Once([x], () => Clone(x, order));
+        : AreFixed([x]) ? ArrangeOnce(x, order) : Clone(x, order);
 
     public Operand Reshape(Operand x, Shape shape) =>
         x.Layout.Reshape(shape) is { } view ? x with { Layout = view } : Clone(x).View(shape);
@@ -155,7 +199,7 @@ internal sealed class Emitter(bool rowMajor)
         int[]? order = null;
         foreach (Operand input in inputs)
         {
-            if (!rowMajor && order is null && input.Shape == result.Shape && !input.Layout.IsContiguous
+            if (IsPlan && order is null && input.Shape == result.Shape && !input.Layout.IsContiguous
                 && input.Layout.IsDense(input.Layout.Order()))
             {
                 order = input.Layout.Order();
@@ -182,15 +226,41 @@ internal sealed class Emitter(bool rowMajor)
         if (to.Shape.Size > 0)
         {
             var loop = new StridedLoop(to.Shape, Array.ConvertAll(operands, operand => operand.BroadcastTo(to.Shape).Strides()));
-            Run(new MapKernel(loop, Array.ConvertAll(operands, operand => operand.DType.Size()), function), operands);
+            var kernel = new MapKernel(loop, Array.ConvertAll(operands, operand => operand.DType.Size()), function);
+            Steps.Add(new(kernel, Place(kernel, operands), _op) { Views = IsPlan ? operands : null });
         }
 
         return to;
     }
 
+    private Operand[] LowerUnlessEmpty(Op op, Operand[] x, Spec[] y, Attributes a) =>
+        !op.IsView && y.Length > 0 && Array.TrueForAll(y, spec => spec.Shape.Size == 0)
+            ? Array.ConvertAll(y, spec => Temp(spec))
+            : op.Lower(this, x, y, a);
+
+    private Operand FixedConstant(DType dtype, Scalar value) =>
+        Once("constant", new(("dtype", dtype), ("bits", (long)value.Bits(dtype))), [], () => Fill(Temp(dtype), value));
+
+    private Operand ArrangeOnce(Operand x, int[]? order) => Once("arrange", new(("order", order)), [x], () => Clone(x, order));
+
+    /// <summary>A kernel that does not say which operands it writes may write any that its op has made.</summary>
+    private StepOperand[] Place(Kernel kernel, ReadOnlySpan<Operand> operands)
+    {
+        int? outputs = kernel.Outputs;
+        var places = new StepOperand[operands.Length];
+        for (int i = 0; i < places.Length; i++)
+        {
+            int slot = operands[i].Slot;
+            bool isWritten = outputs is null ? slot >= _firstOwnSlot && IsFixed(slot) == _deriving : i < outputs;
+            places[i] = new(slot, operands[i].ByteOffset, isWritten);
+        }
+
+        return places;
+    }
+
     private Operand AddSlot(long bytes, DType dtype, Layout layout)
     {
-        if (_preparing)
+        if (_deriving)
         {
             _fixed!.Add(Slots.Count);
         }

@@ -76,6 +76,12 @@ internal abstract class Op
     /// <summary>The inputs that are state, each with the output that replaces it once the call or the step has succeeded.</summary>
     public virtual (int Input, int Output)[] Updates(Attributes a) => [];
 
+    /// <summary>
+    /// The inputs that it overwrites in place, as an optimizer's update does. In a plan these must be sources, and the op runs
+    /// at the commit: no other node sees what it writes.
+    /// </summary>
+    public virtual int[] Overwrites(Attributes a) => [];
+
     /// <summary>Whether this use is long and can keep only one thread busy, so that a plan should run another such beside it.</summary>
     public virtual bool IsSerial(Spec[] y) => false;
 

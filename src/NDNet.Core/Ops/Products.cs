@@ -7,6 +7,9 @@ namespace NDNet.Ops;
 /// <summary>Emits matrix products for the ops that are built on them.</summary>
 internal static class Products
 {
+    /// <summary>Names the <see cref="Derivation"/> that packs a matrix.</summary>
+    public const string PackRecipe = "pack";
+
     /// <summary>The plain product of the last two axes of each operand.</summary>
     public static Product Of(Operand a, Operand b) => new(
         a.Shape[^2], b.Shape[^1], a.Shape[^1], new(a.Stride(^2)), new(a.Stride(^1)),
@@ -62,9 +65,11 @@ internal static class Products
     public static void Emit<T>(Emitter e, Product product, params Operand[] operands)
         where T : unmanaged, IFloatingPointIeee754<T>
     {
-        if (e.IsFixed(operands[2]) && product.Batch.Length == 1)
+        Operand b = operands[2];
+        if (e.IsFixed(b.Slot) && Array.TrueForAll(product.Batch, item => item.B == 0))
         {
-            operands[2] = Pack<T>(e, operands[2], product.K, product.N, product.BDepth, product.BColumn);
+            long[] strides = [product.BDepth / b.DType.Size(), product.BColumn / b.DType.Size()];
+            operands[2] = Pack<T>(e, b with { Layout = new(Shape.From([product.K, product.N]), strides, b.Layout.Offset) });
             product = product with { IsPacked = true };
         }
 
@@ -73,16 +78,14 @@ internal static class Products
 
     /// <summary>A matrix in the form that <see cref="Product.IsPacked"/> reads.</summary>
     public static Operand Pack<T>(Emitter e, Operand b)
-        where T : unmanaged => Pack<T>(e, b, b.Shape[0], b.Shape[1], b.Stride(0), b.Stride(1));
+        where T : unmanaged => e.Once(PackRecipe, Attributes.None, [b], () =>
+        {
+            var (depth, columns) = (b.Shape[0], b.Shape[1]);
+            Operand packed = e.Temp(b.DType, Kernel.CeilDiv(columns, PackKernel<T>.Width), depth, PackKernel<T>.Width);
+            e.Run(new PackKernel<T>(depth, columns, b.Stride(0), b.Stride(1)), packed, b);
+            return packed;
+        });
 
     public static void RequireChain(Shape a, Shape b) => Require(
         a[^1] == b[^2], $"cannot multiply shapes {a} and {b}: the inner lengths {a[^1]} and {b[^2]} differ.");
-
-    private static Operand Pack<T>(Emitter e, Operand b, long depth, long columns, long depthStride, long columnStride)
-        where T : unmanaged => e.Once([b], () =>
-        {
-            Operand packed = e.Temp(b.DType, Kernel.CeilDiv(columns, PackKernel<T>.Width), depth, PackKernel<T>.Width);
-            e.Run(new PackKernel<T>(depth, columns, depthStride, columnStride), packed, b);
-            return packed;
-        });
 }

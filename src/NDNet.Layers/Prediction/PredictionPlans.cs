@@ -4,182 +4,106 @@ using NDNet.Storage;
 
 namespace NDNet.Layers;
 
-/// <summary>A predictor's plans for the latest few shapes of input, each with a workspace for every thread that is using it.</summary>
-/// <param name="record">Traces the model for some inputs and their names, on the given carried state.</param>
-internal sealed class PredictionPlans(Func<Spec[], string[]?, Carries, Trace> record)
+/// <summary>A predictor's plans, which are made as they are needed. Every way of calling it, Python's too, looks here.</summary>
+/// <param name="backend">Where they run.</param>
+/// <param name="record">Traces the model for some inputs, on the given carried state.</param>
+/// <param name="budget">For the <see cref="PlanCache{T}"/>.</param>
+internal sealed class PredictionPlans(
+    Backend backend, Func<PlanKey, Carries, Trace> record, long budget = PlanCache<PredictionPlan>.DefaultBudget)
 {
-    public const int MaxPlans = 16;
-
-    /// <summary>A burst of callers gets a workspace each, but a plan keeps only so many once they have gone.</summary>
-    public static readonly int MaxIdle = Math.Max(16, 2 * Environment.ProcessorCount);
-
     private readonly Lock _gate = new();
-    private readonly Constants _constants = new();
-    private Entry[] _entries = [];
-    private long _clock;
+    private readonly PlanCache<PredictionPlan> _cache = new(budget);
+    private readonly PlanCompiler _compiler = backend.CreateCompiler();
+    private readonly ConstantPool _constants = new();
 
-    public Loan Borrow(ReadOnlySpan<NDarray> inputs, string[]? names)
+    public PredictionPlan For(ReadOnlySpan<NDarray> inputs, string[]? names)
     {
-        foreach (Entry entry in Volatile.Read(ref _entries))
+        int hash = 0;
+        foreach (NDarray input in inputs)
         {
-            bool same = entry.Inputs.Length == inputs.Length && names.AsSpan().SequenceEqual(entry.Names);
-            for (int i = 0; same && i < inputs.Length; i++)
-            {
-                same = Promotion.Given(inputs[i]).Value.Spec == entry.Inputs[i];
-            }
+            hash = PlanKey.Mix(hash, Promotion.Given(input).Shape);
+        }
 
-            if (same)
+        foreach (PredictionPlan plan in _cache.Candidates(hash))
+        {
+            if (plan.Key.Matches(inputs, names))
             {
-                return Lend(entry);
+                return _cache.Touch(plan);
             }
         }
 
-        return Lend(Add([.. Arguments.Of(inputs.ToArray()).Specs], names));
+        return For(new PlanKey(Array.ConvertAll(inputs.ToArray(), input => input.Value.Spec), names));
     }
 
-    public Loan Borrow(DType dtype, ReadOnlySpan<int> shape)
+    public PredictionPlan For(DType dtype, ReadOnlySpan<int> shape)
     {
-        foreach (Entry entry in Volatile.Read(ref _entries))
+        foreach (PredictionPlan plan in _cache.Candidates(PlanKey.Mix(0, shape)))
         {
-            if (entry is { Inputs: [var input], Names: null } && input.DType == dtype && shape.SequenceEqual(input.Shape))
+            if (plan.Key is { Inputs: [var input], Names: null } && input.DType == dtype && shape.SequenceEqual(input.Shape))
             {
-                return Lend(entry);
+                return _cache.Touch(plan);
             }
         }
 
-        return Lend(Add([new(dtype, Shape.Create(shape))], null));
+        return For(new PlanKey([new(dtype, Shape.Create(shape))], null));
     }
 
-    private Loan Lend(Entry entry)
+    public PredictionPlan For(PlanKey key)
     {
-        // Racing threads may lose a tick, which at worst evicts the wrong plan.
-        entry.LastUsed = ++_clock;
-        return new(entry, entry.Take());
-    }
+        if (Find(key) is { } known)
+        {
+            return known;
+        }
 
-    private Entry Add(Spec[] inputs, string[]? names)
-    {
         lock (_gate)
         {
-            Entry? known = Array.Find(
-                _entries, entry => entry.Inputs.SequenceEqual(inputs) && names.AsSpan().SequenceEqual(entry.Names));
-            if (known is not null)
-            {
-                return known;
-            }
-
-            Trace? trace;
-            var carries = new Carries();
-            try
-            {
-                trace = record(inputs, names, carries);
-            }
-            catch (UntraceableException)
-            {
-                trace = null;
-            }
-
-            var added = new Entry(inputs, names, trace, carries, _constants);
-            Volatile.Write(ref _entries, [added, .. _entries.OrderByDescending(entry => entry.LastUsed).Take(MaxPlans - 1)]);
-            return added;
+            return Find(key) ?? _cache.Add(Make(key));
         }
     }
 
-    /// <summary>The use of a workspace; there is none if the model cannot be traced.</summary>
-    public readonly struct Loan(Entry entry, Workspace? workspace) : IDisposable
+    private PredictionPlan? Find(PlanKey key)
     {
-        public Entry Entry => entry;
-
-        public Spec[] Inputs => entry.Inputs;
-
-        public Workspace? Workspace => workspace;
-
-        /// <summary>Runs the plan on the inputs that are bound, and on the stream's state if there is one.</summary>
-        public Value[] Replay(Carries? stream)
+        foreach (PredictionPlan plan in _cache.Candidates(key.Hash))
         {
-            foreach (var (source, name, spec) in entry.Carried)
+            if (plan.Key.Matches(key))
             {
-                workspace!.Bind(source, stream!.Get(name, spec));
-            }
-
-            workspace!.Run();
-            return workspace.Outputs;
-        }
-
-        /// <summary>Moves the stream on, once the outputs are known to be wanted.</summary>
-        public void Commit()
-        {
-            if (entry.Carried.Length > 0)
-            {
-                workspace!.Commit();
+                return _cache.Touch(plan);
             }
         }
 
-        public void Dispose() => entry.Return(workspace);
+        return null;
     }
 
-    public sealed class Entry
+    private PredictionPlan Make(PlanKey key)
     {
-        private readonly Plan? _plan;
-        private readonly Value[] _captured;
-        private readonly Stack<Workspace> _idle = new(MaxIdle);
-
-        public Entry(Spec[] inputs, string[]? names, Trace? trace, Carries carries, Constants constants)
+        var carries = new Carries();
+        Trace trace;
+        try
         {
-            IReadOnlyList<Value> reached = trace?.Captured ?? [];
-            (Inputs, Names) = (inputs, names);
-            Carried = [.. reached.Index().Join(
-                carries.Values, source => source.Item, state => state.Value,
-                (source, state) => (inputs.Length + source.Index, state.Key, state.Value.Spec))];
-
-            // The weights are the snapshot's own already; other arrays that the model reached join the snapshot here.
-            _captured = [.. reached.Select(value => value.IsLayerState ? value : value.Clone())];
-            Value?[] known = [.. new Value?[inputs.Length], .. _captured];
-            Array.ForEach(Carried, state => known[state.Source] = null);
-            _plan = trace is null ? null : new(Fusions.ForPrediction(trace.Graph), (known, constants));
+            trace = record(key, carries);
+        }
+        catch (UntraceableException)
+        {
+            return new(key, null, [], []);
         }
 
-        public Spec[] Inputs { get; }
-
-        public string[]? Names { get; }
-
-        /// <summary>The sources that stand for carried state, which each call takes from its own stream.</summary>
-        public (int Source, (LayerMemory, string) Name, Spec Spec)[] Carried { get; }
-
-        public long LastUsed { get; set; }
-
-        public Workspace? Take()
+        Dictionary<Value, (LayerMemory, string)> carried = [];
+        foreach (var (name, value) in carries.Values)
         {
-            lock (_idle)
-            {
-                if (_idle.TryPop(out Workspace? idle) || _plan is null)
-                {
-                    return idle;
-                }
-            }
-
-            var workspace = new Workspace(_plan);
-            for (int i = 0; i < _captured.Length; i++)
-            {
-                workspace.Bind(Inputs.Length + i, _captured[i]);
-            }
-
-            return workspace;
+            carried[value] = name;
         }
 
-        public void Return(Workspace? workspace)
+        // The weights are the snapshot's own already; other arrays that the model reached join the snapshot here.
+        var captured = new Value[trace.Captured.Count];
+        var fixedSources = new Value?[key.Inputs.Length + captured.Length];
+        for (int i = 0; i < captured.Length; i++)
         {
-            if (workspace is not null)
-            {
-                workspace.Release(Inputs.Length);
-                lock (_idle)
-                {
-                    if (_idle.Count < MaxIdle)
-                    {
-                        _idle.Push(workspace);
-                    }
-                }
-            }
+            Value value = trace.Captured[i];
+            bool isCarried = carried.ContainsKey(value);
+            captured[i] = isCarried || value.IsLayerState ? value : _constants.Intern(value);
+            fixedSources[key.Inputs.Length + i] = isCarried ? null : captured[i];
         }
+
+        return new(key, _compiler.Compile(Fusions.ForPrediction(trace.Graph), fixedSources), captured, carried);
     }
 }

@@ -1,5 +1,6 @@
 using System.Text.Json.Nodes;
 using NDNet.Autograd;
+using NDNet.Cpu;
 using NDNet.Graphs;
 using NDNet.Kernels;
 using NDNet.Storage;
@@ -34,15 +35,18 @@ public sealed unsafe class Predictor
     public Predictor(Layer model, PredictorOptions? options = null)
     {
         ArgumentNullException.ThrowIfNull(model);
-        (_model, _options) = (model, options ?? new());
+        _model = model;
+        _options = options ?? new();
         _ = Workers.Check(_options.Threads ?? 1);
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
         _context = new() { Training = false, Snapshot = new(model) };
-        (_plans, _stateful) = (new(Record), model.Inventory.IsStateful);
         ILoadedModel? file = model.Loaded;
+        _plans = new(CpuBackend.Instance, Record);
+        _stateful = model.Inventory.IsStateful;
         _metadata = file?.Metadata ?? "{}";
         var (inputs, outputs) = file?.Describe(_options.Method) ?? ([], []);
-        (Inputs, Outputs) = ([.. inputs], [.. outputs]);
+        Inputs = [.. inputs];
+        Outputs = [.. outputs];
     }
 
     /// <summary>What a loaded model takes. Empty for a model that was not loaded from a file.</summary>
@@ -78,28 +82,31 @@ public sealed unsafe class Predictor
     public void RunInto(ReadOnlySpan<NDarray> inputs, ReadOnlySpan<NDarray> outputs, StreamState? state = null)
     {
         using StreamState.Turn turn = StreamState.Take(state);
-        using PredictionPlans.Loan loan = _plans.Borrow(inputs, null);
-        Value[] results = Compute(loan, inputs, null, state);
-        Require(
-            outputs.Length == results.Length,
-            $"Predictor: the model gives {results.Length} outputs, but there are {outputs.Length} arrays for them.");
-        for (int i = 0; i < results.Length; i++)
+        PredictionPlan plan = _plans.For(inputs, null);
+        if (plan.Plan is null)
         {
-            Value target = Promotion.Given(outputs[i]).Value;
-            Require(
-                target.Spec == results[i].Spec && target.Layout.IsContiguous && !target.IsReadOnly && !target.RequiresGrad,
-                $"Predictor: output {i} needs a contiguous, writable {results[i].Spec} array without gradient, got {target.Spec}.");
+            Value[] results = RunEagerly(inputs, null, state);
+            RequireRoom(outputs, Array.ConvertAll(results, result => result.Spec));
+            for (int i = 0; i < results.Length; i++)
+            {
+                Eager.Write(outputs[i].Value, results[i]);
+            }
+
+            return;
         }
 
-        for (int i = 0; i < results.Length; i++)
+        RequireRoom(outputs, plan.Plan.Outputs);
+        using Workers.Limit threads = Workers.Use(_options.Threads);
+        using Workspace workspace = Begin(plan, inputs, state);
+        workspace.Run();
+        for (int i = 0; i < outputs.Length; i++)
         {
             Value target = outputs[i].Value;
             using Region.WriteScope write = target.Region.Write();
-            Buffer.MemoryCopy(results[i].Address, target.Address, target.Spec.Bytes, target.Spec.Bytes);
+            workspace.Read(i, target.Address);
         }
 
-        loan.Commit();
-        GC.KeepAlive(results);
+        plan.Commit(workspace);
     }
 
     /// <summary>Runs a model with one float32 input and one float32 output. Once warm, it allocates nothing.</summary>
@@ -119,78 +126,132 @@ public sealed unsafe class Predictor
 
         Require(elements == input.Length, $"Predictor: shape {Text.Tuple(shape)} does not match the {input.Length} elements given.");
         using StreamState.Turn turn = StreamState.Take(state);
-        using PredictionPlans.Loan loan = _plans.Borrow(DType.Float32, shape);
-        Value[] results;
-        if (loan.Workspace is { } workspace)
+        PredictionPlan plan = _plans.For(DType.Float32, shape);
+        if (plan.Plan is null)
         {
-            fixed (float* address = input)
-            {
-                workspace.Bind(0, (byte*)address);
-                results = Replay(loan, state);
-            }
-        }
-        else
-        {
-            results = Compute(loan, [ND.Array(input, loan.Inputs[0].Shape)], null, state);
+            Value[] results = RunEagerly([ND.Array(input, plan.Key.Inputs[0].Shape)], null, state);
+            int count = RequireRoom(output, Array.ConvertAll(results, result => result.Spec));
+            new ReadOnlySpan<float>(results[0].Address, count).CopyTo(output);
+            GC.KeepAlive(results);
+            return count;
         }
 
-        Require(
-            results is [{ DType: DType.Float32 }],
-            $"Predictor: this overload needs a model with one float32 output. Use RunMany or RunInto.");
-        long size = results[0].Shape.Size;
-        Require(
-            size <= output.Length,
-            $"Predictor: the output of shape {results[0].Shape} has {size} elements, but there is room for {output.Length}.");
-        new ReadOnlySpan<float>(results[0].Address, (int)size).CopyTo(output);
-        loan.Commit();
-        GC.KeepAlive(results);
-        return (int)size;
+        int size = RequireRoom(output, plan.Plan.Outputs);
+        using Workers.Limit threads = Workers.Use(_options.Threads);
+        using Workspace workspace = plan.Begin(CarriesOf(state));
+        fixed (float* source = input, destination = output)
+        {
+            workspace.Bind(0, (byte*)source);
+            workspace.Run();
+            workspace.Read(0, (byte*)destination);
+            plan.Commit(workspace);
+        }
+
+        return size;
     }
 
     internal NDarray[] Run(Arguments arguments, StreamState? state)
     {
         using StreamState.Turn turn = StreamState.Take(state);
-        using PredictionPlans.Loan loan = _plans.Borrow(arguments.Arrays, arguments.Names);
-        Value[] results = Compute(loan, arguments.Arrays, arguments.Names, state);
-        NDarray[] outputs = Array.ConvertAll(results, result => NDarray.Of(result.Clone()));
-        loan.Commit();
-        return outputs;
-    }
-
-    /// <summary>The plan for inputs like these, or null if the model cannot be traced.</summary>
-    internal PredictionRoute? RouteFor(Arguments example)
-    {
-        using PredictionPlans.Loan loan = _plans.Borrow(example.Arrays, example.Names);
-        return loan.Workspace is { } workspace
-            ? new(this, loan.Entry, Array.ConvertAll(workspace.Outputs, output => output.Spec))
-            : null;
-    }
-
-    /// <summary>Runs a plan whose inputs are bound.</summary>
-    internal Value[] Replay(PredictionPlans.Loan loan, StreamState? state)
-    {
-        using Workers.Limit threads = Workers.Use(_options.Threads);
-        return loan.Replay(CarriesOf(state));
-    }
-
-    /// <summary>Contiguous outputs, which are good until the loan ends.</summary>
-    private Value[] Compute(PredictionPlans.Loan loan, ReadOnlySpan<NDarray> inputs, string[]? names, StreamState? state)
-    {
-        if (loan.Workspace is not { } workspace)
+        PredictionPlan plan = _plans.For(arguments.Arrays, arguments.Names);
+        if (plan.Plan is null)
         {
-            using GradMode.Scope off = GradMode.Use(false);
-            using Workers.Limit threads = Workers.Use(_options.Threads);
-            NDarray[] arrays = Array.ConvertAll(inputs.ToArray(), input => NDarray.Of(input.Value));
-            using OpContext.Scope scope = (_context with { Carries = CarriesOf(state) }).Enter();
-            return Array.ConvertAll(Call(arrays, names), output => output.Contiguous());
+            return Array.ConvertAll(RunEagerly(arguments.Arrays, arguments.Names, state), result => NDarray.Of(result.Clone()));
         }
 
+        Value[] results = Array.ConvertAll(plan.Plan.Outputs, Value.Allocate);
+        using Workers.Limit threads = Workers.Use(_options.Threads);
+        using Workspace workspace = Begin(plan, arguments.Arrays, state);
+        fixed (byte** addresses = new byte*[results.Length])
+        {
+            for (int i = 0; i < results.Length; i++)
+            {
+                addresses[i] = results[i].Address;
+            }
+
+            workspace.RunInto(addresses);
+        }
+
+        plan.Commit(workspace);
+        return Array.ConvertAll(results, NDarray.Of);
+    }
+
+    /// <summary>A route for inputs like these, or null if the model cannot be traced.</summary>
+    internal PredictionRoute? RouteFor(Arguments example) =>
+        _plans.For(example.Arrays, example.Names) is { Plan: { } plan, Key: var key } ? new(this, key, plan.Outputs) : null;
+
+    /// <summary>The call of a route.</summary>
+    /// <param name="key">What the inputs are.</param>
+    /// <param name="arrays">The addresses of the inputs, and then of new memory for the outputs.</param>
+    /// <param name="outputs">What that memory has room for.</param>
+    /// <param name="state">For a model with stateful layers.</param>
+    internal void Run(PlanKey key, byte** arrays, Spec[] outputs, StreamState? state)
+    {
+        using StreamState.Turn turn = StreamState.Take(state);
+        PredictionPlan plan = _plans.For(key);
+        if (plan.Plan?.Outputs is not { } given || (given != outputs && !given.AsSpan().SequenceEqual(outputs)))
+        {
+            throw Errors.State($"Predictor: the model's code has changed since it first ran on such inputs. Make a new predictor.");
+        }
+
+        using Workers.Limit threads = Workers.Use(_options.Threads);
+        using Workspace workspace = plan.Begin(CarriesOf(state));
+        for (int i = 0; i < key.Inputs.Length; i++)
+        {
+            workspace.Bind(i, arrays[i]);
+        }
+
+        workspace.RunInto(arrays + key.Inputs.Length);
+        plan.Commit(workspace);
+    }
+
+    private static void RequireRoom(ReadOnlySpan<NDarray> outputs, Spec[] results)
+    {
+        Require(
+            outputs.Length == results.Length,
+            $"Predictor: the model gives {results.Length} outputs, but there are {outputs.Length} arrays for them.");
+        for (int i = 0; i < results.Length; i++)
+        {
+            Value target = Promotion.Given(outputs[i]).Value;
+            Require(
+                target.Spec == results[i] && target.Layout.IsContiguous && !target.IsReadOnly && !target.RequiresGrad,
+                $"Predictor: output {i} needs a contiguous, writable {results[i]} array without gradient, got {target.Spec}.");
+        }
+    }
+
+    /// <summary>Returns how many elements the only result has.</summary>
+    private static int RequireRoom(Span<float> output, Spec[] results)
+    {
+        Require(
+            results is [{ DType: DType.Float32 }],
+            $"Predictor: this overload needs a model with one float32 output. Use RunMany or RunInto.");
+        Shape shape = results[0].Shape;
+        Require(
+            shape.Size <= output.Length,
+            $"Predictor: the output of shape {shape} has {shape.Size} elements, but there is room for {output.Length}.");
+        return (int)shape.Size;
+    }
+
+    /// <summary>A workspace in which everything is bound.</summary>
+    private Workspace Begin(PredictionPlan plan, ReadOnlySpan<NDarray> inputs, StreamState? state)
+    {
+        Workspace workspace = plan.Begin(CarriesOf(state));
         for (int i = 0; i < inputs.Length; i++)
         {
             workspace.Bind(i, inputs[i].Value);
         }
 
-        return Replay(loan, state);
+        return workspace;
+    }
+
+    /// <summary>Row-major outputs, for a model that cannot be traced.</summary>
+    private Value[] RunEagerly(ReadOnlySpan<NDarray> inputs, string[]? names, StreamState? state)
+    {
+        using GradMode.Scope off = GradMode.Use(false);
+        using Workers.Limit threads = Workers.Use(_options.Threads);
+        NDarray[] arrays = Array.ConvertAll(inputs.ToArray(), input => NDarray.Of(input.Value));
+        using OpContext.Scope scope = (_context with { Carries = CarriesOf(state) }).Enter();
+        return Array.ConvertAll(Call(arrays, names), output => output.Contiguous());
     }
 
     private Carries? CarriesOf(StreamState? state)
@@ -205,10 +266,10 @@ public sealed unsafe class Predictor
         return state?.Carries;
     }
 
-    private Trace Record(Spec[] inputs, string[]? names, Carries carries)
+    private Trace Record(PlanKey key, Carries carries)
     {
         using OpContext.Scope scope = (_context with { Carries = carries }).Enter();
-        return Trace.Of(inputs, values => Call(Array.ConvertAll(values, NDarray.Of), names));
+        return Trace.Of(key.Inputs, values => Call(Array.ConvertAll(values, NDarray.Of), key.Names), mergesNumbers: true);
     }
 
     private Value[] Call(NDarray[] inputs, string[]? names) =>

@@ -1,4 +1,5 @@
 using NDNet.Autograd;
+using NDNet.Cpu;
 using NDNet.Graphs;
 
 namespace NDNet.Layers;
@@ -10,6 +11,9 @@ internal sealed class StepPlan
     private readonly int[] _wanted;
     private readonly int[] _reached;
     private readonly int _inputs;
+    private readonly Plan _plan;
+    private readonly IReadOnlyList<Value> _constants;
+    private readonly Value[] _outputs;
     private (Value Value, bool Trained)[] _captured = [];
     private string[]? _names;
     private int _targets;
@@ -28,19 +32,35 @@ internal sealed class StepPlan
             (graph, _reached, constants) = Rewrites.Differentiate(graph, wanted);
         }
 
-        Workspace = new(new Plan(graph));
-        foreach (var (index, constant) in constants.Index())
-        {
-            Workspace.Bind(_traced.Sources.Length + index, constant);
-        }
+        _constants = constants;
+        _plan = CpuBackend.Instance.CreateCompiler().Compile(graph);
+        _outputs = Array.ConvertAll(_plan.Outputs, Value.Allocate);
     }
 
-    public Workspace Workspace { get; }
-
     /// <summary>What the objective gave in the latest run.</summary>
-    public ReadOnlySpan<Value> Results => Workspace.Outputs.AsSpan(0, _traced.Outputs.Length);
+    public ReadOnlySpan<Value> Results => _outputs.AsSpan(0, _traced.Outputs.Length);
 
     public Gradients Gradients { get; private set; } = null!;
+
+    public Workspace BorrowWorkspace() => _plan.BorrowWorkspace();
+
+    public unsafe void Run(Workspace workspace, ReadOnlySpan<Value> batch)
+    {
+        for (int source = 0; source < _plan.Sources.Length; source++)
+        {
+            workspace.Bind(source, source < _inputs ? batch[source]
+                : source < _traced.Sources.Length ? _captured[source - _inputs].Value
+                : _constants[source - _traced.Sources.Length]);
+        }
+
+        byte** addresses = stackalloc byte*[_outputs.Length];
+        for (int i = 0; i < _outputs.Length; i++)
+        {
+            addresses[i] = _outputs[i].Address;
+        }
+
+        workspace.RunInto(addresses);
+    }
 
     public bool Matches(Graph traced, int[] wanted) => _wanted.AsSpan().SequenceEqual(wanted) && _traced.Matches(traced);
 
@@ -71,13 +91,8 @@ internal sealed class StepPlan
     public void Bind(Trace trace, Optimizer[] optimizers, int targets, string[]? names, long epoch)
     {
         _captured = [.. trace.Captured.Select(value => (value, value.RequiresGrad))];
-        foreach (var (index, value) in trace.Captured.Index())
-        {
-            Workspace.Bind(_inputs + index, value);
-        }
-
         var found = _reached.Index().ToDictionary(
-            source => trace.Captured[source.Item - _inputs], source => Workspace.Outputs[_traced.Outputs.Length + source.Index]);
+            source => trace.Captured[source.Item - _inputs], source => _outputs[_traced.Outputs.Length + source.Index]);
         (Gradients, _targets, _names, _epoch) = (new(optimizers, found.GetValueOrDefault), targets, names, epoch);
     }
 }

@@ -97,21 +97,8 @@ internal sealed class StepRunner(Objective objective, Optimizer[] optimizers, Gr
             return RunEagerly([.. batch], targets, names);
         }
 
-        Workspace workspace = plan.Workspace;
-        try
-        {
-            for (int i = 0; i < batch.Length; i++)
-            {
-                workspace.Bind(i, batch[i]);
-            }
-
-            workspace.Run();
-        }
-        finally
-        {
-            workspace.Release(batch.Length);
-        }
-
+        using Workspace workspace = plan.BorrowWorkspace();
+        plan.Run(workspace, batch);
         if (Accept(plan.Results, batch, targets, plan.Gradients) is not { } gradients)
         {
             return Outcome.NotFinite;
@@ -169,7 +156,7 @@ internal sealed class StepRunner(Objective objective, Optimizer[] optimizers, Gr
         try
         {
             using OpContext.Scope scope = Context.Enter();
-            trace = Trace.Of(batch.Select(value => value.Spec), values => objective.Compute(values, targets, names));
+            trace = Trace.Of(batch.Select(value => value.Spec), values => objective.Compute(values, targets, names), mergesNumbers: true);
         }
         catch (UntraceableException refusal)
         {

@@ -1,4 +1,5 @@
 using NDNet.Autograd;
+using NDNet.Cpu;
 using NDNet.Graphs;
 using NDNet.Kernels;
 using NDNet.Layers;
@@ -23,7 +24,7 @@ public class PlanTests
         })
         {
             var conv = new Conv2D(inputs, outputs, 3, new() { Padding = padding, Bias = padding == 1 });
-            Plan plan = Train(conv.AsType(dtype), _samples.Real(dtype, images, inputs, height, width), tolerance);
+            CpuPlan plan = Train(conv.AsType(dtype), _samples.Real(dtype, images, inputs, height, width), tolerance);
             Assert.Equal(3, plan.Steps.Count(step => step.Kernel.GetType().Name.StartsWith("Winograd", StringComparison.Ordinal)));
         }
     }
@@ -46,7 +47,7 @@ public class PlanTests
                 ["0.bias"] = _samples.Real(dtype, channels),
             };
             model.LoadStateDict(state);
-            Plan plan = Train(training ? model : model.Eval(), _samples.Real(dtype, 9, channels, 23, 21) * 3 + 1, tolerance);
+            CpuPlan plan = Train(training ? model : model.Eval(), _samples.Real(dtype, 9, channels, 23, 21) * 3 + 1, tolerance);
             Assert.Contains(plan.Steps, step => step.Origin is Ops.PooledNormOp);
         }
     }
@@ -90,14 +91,15 @@ public class PlanTests
     [Fact]
     public void PlansForOtherShapesShareTheirPreparedWeights()
     {
-        var (model, store) = (new Sequential(new Dense(30, 20), new BatchNorm(20), new ReLU()).Eval(), new Constants());
-        Plan[] plans = [.. new[] { 1, 9 }.Select(rows =>
+        Layer model = new Sequential(new Dense(30, 20), new BatchNorm(20), new ReLU()).Eval();
+        PlanCompiler compiler = CpuBackend.Instance.CreateCompiler();
+        CpuPlan[] plans = [.. new[] { 1, 9 }.Select(rows =>
         {
             Trace trace = Trace.Of([new(DType.Float32, [rows, 30])], x => [model.Forward(NDarray.Of(x[0])).Value]);
-            return new Plan(Fusions.ForPrediction(trace.Graph), ([null, .. trace.Captured], store));
+            return (CpuPlan)compiler.Compile(Fusions.ForPrediction(trace.Graph), [null, .. trace.Captured]);
         })];
         Assert.All(plans, plan => Assert.IsAssignableFrom<RowKernel>(Assert.Single(plan.Steps).Kernel));
-        Assert.Equal(2, plans[0].Prepared.Length);
+        Assert.Equal(2, plans[0].Prepared.Count);
         Assert.Equal(plans[0].Prepared.Select(slot => slot.Memory), plans[1].Prepared.Select(slot => slot.Memory));
     }
 
@@ -105,12 +107,12 @@ public class PlanTests
     public void ALoneRowsDirectionsRunSideBySide()
     {
         Layer model = new GRU(4, 40, 2, new() { Bidirectional = true }).AsType(DType.Float64);
-        Plan plan = Train(model, _samples.Real(DType.Float64, 1, 20, 4), 1e-12);
+        CpuPlan plan = Train(model, _samples.Real(DType.Float64, 1, 20, 4), 1e-12);
         Assert.Equal(2, plan.Steps.Count(step => step.Kernel is SideBySide));
     }
 
     /// <summary>Compares the output and every gradient, and checks that the number of threads changes no bit.</summary>
-    private Plan Train(Layer model, NDarray x, double tolerance)
+    private CpuPlan Train(Layer model, NDarray x, double tolerance)
     {
         x.RequiresGrad = true;
         NDarray y = model.Forward(x), weights = _samples.Real(x.DType, [.. y.Shape]) / Math.Sqrt(y.Size / y.Shape[1]);
@@ -125,7 +127,7 @@ public class PlanTests
         List<Value> sources = [x.Value, .. trace.Captured];
         int[] wanted = Array.ConvertAll(leaves, leaf => sources.IndexOf(leaf.Value));
         var (graph, _, constants) = Rewrites.Differentiate(Fusions.ForTraining(trace.Graph), wanted);
-        var plan = new Plan(graph);
+        var plan = (CpuPlan)CpuBackend.Instance.CreateCompiler().Compile(graph);
         NDarray[] alone = Run(1), shared = Run(3), expected = [y, .. leaves.Select(leaf => leaf.Grad!)];
         for (int i = 0; i < expected.Length; i++)
         {
@@ -137,7 +139,7 @@ public class PlanTests
 
         NDarray[] Run(int threads)
         {
-            var workspace = new Workspace(plan);
+            using Workspace workspace = plan.BorrowWorkspace();
             foreach (var (source, value) in sources.Concat(constants).Index())
             {
                 workspace.Bind(source, value);
@@ -145,7 +147,7 @@ public class PlanTests
 
             using Workers.Limit limit = Workers.Use(threads);
             workspace.Run();
-            return Array.ConvertAll(workspace.Outputs, NDarray.Of);
+            return [.. plan.Outputs.Select((_, output) => NDarray.Of(workspace.View(output).Clone()))];
         }
     }
 }

@@ -73,7 +73,7 @@ public class ForgedNodeTests
         // What is valid may still be too large for a test.
         Graph graph = ModelTrace.Of(model, new([]), [input.Value.Spec], training: false).Graph;
         if (graph.Specs.Any(spec => spec.Shape.Size > 100_000 || spec.Shape.Any(length => length > 100_000))
-            || Try<Plan, ArgumentException>(() => new Plan(graph)) is { Bytes: > 1 << 24 })
+            || Try<Plan, ArgumentException>(() => Cpu.CpuBackend.Instance.CreateCompiler().Compile(graph)) is { ArenaBytes: > 1 << 24 })
         {
             return false;
         }

@@ -42,7 +42,7 @@ public class PredictorTests
         Assert.Equal(output, into.Floats());
     }
 
-    /// <summary>Through each way of calling, and now and then with more shapes than there are plans.</summary>
+    /// <summary>Through each way of calling, and now and then with a rare shape.</summary>
     [Fact]
     public async Task SixteenThreadsGetTheSingleThreadedBits()
     {
@@ -123,29 +123,37 @@ public class PredictorTests
     }
 
     [Fact]
-    public void OnlyTheLatestPlansAndSomeIdleWorkspacesAreKept()
+    public void ThePlansThatWereUsedLastAreKeptWithinABudgetOfBytes()
     {
+        // Each plan holds a constant of 1 MB, and the largest does not count.
         List<int> traced = [];
-        var plans = new PredictionPlans((inputs, _, _) =>
+        var plans = new PredictionPlans(Cpu.CpuBackend.Instance, budget: 7 << 19, record: (key, _) =>
         {
-            traced.Add(inputs[0].Shape[0]);
-            return Trace.Of(inputs, values => values);
+            int length = key.Inputs[0].Shape[0];
+            traced.Add(length);
+            return Trace.Of(key.Inputs, _ => [ND.Full([1 << 18], length, DType.Float32).Value]);
         });
-        int[] others = [.. Enumerable.Range(2, PredictionPlans.MaxPlans)];
-        foreach (int length in others.SelectMany(other => new[] { 1, other }).Append(2))
+        foreach (int length in new[] { 1, 2, 3, 4, 1, 5, 1, 3, 4, 5, 2 })
         {
-            plans.Borrow(DType.Float32, [length]).Dispose();
+            plans.For(DType.Float32, [length]);
         }
 
-        Assert.Equal([1, .. others, 2], traced);
-        Assert.Equal(PredictionPlans.MaxIdle, Burst().Intersect(Burst()).Count());
+        Assert.Equal([1, 2, 3, 4, 5, 2], traced);
+    }
 
-        Workspace?[] Burst()
+    [Fact]
+    public void AlternatingShapesAllocateNothing()
+    {
+        var predictor = new Predictor(Cnn());
+        NDarray[] inputs = [.. Enumerable.Range(1, 40).Select(rows => Wave([rows, 1, 6, 6]))];
+        NDarray[] outputs = Array.ConvertAll(inputs, x => (NDarray)ND.Zeros<float>([x.Shape[0], 3]));
+        Assert.Equal(0, Allocated(() =>
         {
-            var loans = Array.ConvertAll(new int[3 * PredictionPlans.MaxIdle], _ => plans.Borrow(DType.Float32, [1]));
-            Array.ForEach(loans, loan => loan.Dispose());
-            return Array.ConvertAll(loans, loan => loan.Workspace);
-        }
+            for (int i = 0; i < inputs.Length; i++)
+            {
+                predictor.RunInto([inputs[i]], [outputs[i]]);
+            }
+        }));
     }
 
     [Fact]

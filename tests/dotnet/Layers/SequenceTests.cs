@@ -1,3 +1,5 @@
+using NDNet.Cpu;
+using NDNet.Graphs;
 using NDNet.Layers;
 using NDNet.Storage;
 using static NDNet.Tests.Layers.Models;
@@ -57,7 +59,7 @@ public class SequenceTests
         long few = Held(1_000), many = Held(10_000);
         Assert.InRange((double)many / few, 5, 12);
 
-        // What a trainer's plan keeps, or what an eager call keeps for its backward pass.
+        // The arena of a plan with gradients, or what an eager call keeps for its backward pass.
         long Held(int steps)
         {
             Layer layer = cell switch
@@ -66,14 +68,20 @@ public class SequenceTests
                 "gru" => new GRU(4, 16, numLayers: 2),
                 _ => new RNN(4, 16, options: new() { BpttTruncate = 5 }),
             };
-            var trainer = new Trainer(layer, (y, target) => (y * target).Mean(), new SGD(layer.Parameters(), lr: 0.1));
             NDarray x = Wave([4, steps, 4]);
+            if (planned)
+            {
+                Trace trace = Trace.Of([x.Value.Spec], inputs => [layer.Forward(NDarray.Of(inputs[0])).Square().Mean().Value]);
+                int[] wanted = [.. trace.Captured.Index().Where(source => source.Item.RequiresGrad).Select(source => 1 + source.Index)];
+                return CpuBackend.Instance.CreateCompiler().Compile(Rewrites.Differentiate(trace.Graph, wanted).Graph).ArenaBytes;
+            }
+
             Ledger.Collect();
             long before = Ledger.Leased;
-            object result = planned ? trainer.Step(x, ND.Ones([1])) : layer.Forward(x);
+            NDarray result = layer.Forward(x);
             Ledger.Collect();
             long held = Ledger.Leased - before;
-            GC.KeepAlive((trainer, result, x));
+            GC.KeepAlive((result, x));
             return held;
         }
     }

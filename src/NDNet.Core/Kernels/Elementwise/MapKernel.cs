@@ -22,6 +22,8 @@ internal sealed unsafe class MapKernel(StridedLoop loop, int[] sizes, RowFunctio
     /// <summary>Parts begin at multiples of this, so that two threads do not write the same cache line.</summary>
     private const int Unit = 64;
 
+    public override int? Outputs => 1;
+
     public override int Parts(int threads) => PartsFor(loop.Count * function.Cost, CeilDiv(loop.Count, Unit), threads);
 
     [MethodImpl(Hot)]

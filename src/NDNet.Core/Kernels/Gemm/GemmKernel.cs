@@ -24,6 +24,8 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product) : Ro
 
     private readonly Product _p = product;
 
+    public override long TableBytes => (long)_p.Batch.Length * sizeof(BatchItem);
+
     private static int Lanes => sizeof(TVector) / sizeof(T);
 
     private long Items => (long)_p.Batch.Length * _p.Pieces;

@@ -100,5 +100,7 @@ internal sealed record Product(long M, long N, long K, Offsets ARows, Offsets AD
 /// <summary>A product that another kernel can run on some of its rows, on the calling thread.</summary>
 internal abstract unsafe class RowKernel : Kernel
 {
+    public sealed override int? Outputs => 1;
+
     public abstract void RunRows(byte** operands, long top, long bottom);
 }

@@ -21,6 +21,8 @@ internal static unsafe class CopyKernel
 
     private sealed class RowCopy(int size, StridedLoop loop) : Kernel
     {
+        public override int? Outputs => 1;
+
         public override int Parts(int threads) => PartsFor(loop.Count, loop.Count, threads);
 
         public override void Run(byte** operands, int part, int parts)
@@ -54,6 +56,8 @@ internal static unsafe class CopyKernel
                 Array.ConvertAll(others, other => (int)loop.Length(other)),
                 [Array.ConvertAll(others, other => loop.Stride(other, 0)), Array.ConvertAll(others, other => loop.Stride(other, 1))]);
         }
+
+        public override int? Outputs => 1;
 
         private long Bands => CeilDiv(_columns, Side);
 
@@ -94,6 +98,8 @@ internal static unsafe class CopyKernel
 /// <summary>Sets every element of a layout to the low bytes of a word. Operand: the target.</summary>
 internal sealed unsafe class FillKernel(int size, StridedLoop loop, ulong bits) : Kernel
 {
+    public override int? Outputs => 1;
+
     public override int Parts(int threads) => PartsFor(loop.Count / 2, loop.Count, threads);
 
     public override void Run(byte** operands, int part, int parts)

@@ -23,6 +23,8 @@ internal sealed unsafe class ReduceKernel<T, TFold>(long outer, long length, lon
     private const int LeafVectors = 128;
     private const int BandWidth = 2048;
 
+    public override int? Outputs => 1;
+
     private long Bands => CeilDiv(inner, BandWidth);
 
     public override int Parts(int threads) => PartsFor(outer * length * inner, outer * pieces * Bands, threads);

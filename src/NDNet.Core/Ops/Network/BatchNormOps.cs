@@ -42,7 +42,7 @@ internal sealed class BatchNormOp(bool relu) : Op("batch_norm", 6, stored: !relu
         Operand[] vectors = [.. x[1..5].Select(vector => e.Arrange(vector))];
         if (!a.Flag("training"))
         {
-            return [e.Once(vectors, () => Coefficients<T>(e, grid, vectors, a))];
+            return [e.Once("norm coefficients", a, vectors, () => Coefficients<T>(e, grid, vectors, a))];
         }
 
         Operand moments = e.Temp(DType.Float64, grid.Chunks, 2, grid.Channels), mean = e.Temp(x[3].Spec), variance = e.Temp(x[4].Spec);

@@ -12,7 +12,7 @@ internal sealed class FoldedNormOp(Op product) : Op(product.Name, new Arity(6, 7
 
     protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a)
     {
-        Operand[] folded = e.Once<Operand[]>(x.AsSpan(1), () =>
+        Operand[] folded = e.Once<Operand[]>("folded norm", a, x.AsSpan(1), () =>
         {
             int channels = x[1].Shape[0];
             Operand table = BatchNormOp.Coefficients<T>(e, new(1, channels), [.. x[^4..].Select(vector => e.Arrange(vector))], a);

@@ -27,7 +27,7 @@ internal static class Winograd
     public static Operand Forward<T>(Emitter e, Tiling tiling, Operand images, Operand weight, Operand[] bias, bool relu)
         where T : unmanaged, IFloatingPointIeee754<T>
     {
-        Operand filters = e.Once([weight], () =>
+        Operand filters = e.Once("Winograd filters", Attributes.None, [weight], () =>
         {
             // The transform treats all filters alike, so the taps can be packed first.
             long columns = PackKernel<T>.Columns(tiling.Outputs);

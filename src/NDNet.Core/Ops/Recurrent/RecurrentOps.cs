@@ -89,7 +89,9 @@ internal sealed class RecurrentOp(string name, CellKind kind) : Op(name, new Ari
         where T : unmanaged, System.Numerics.IFloatingPointIeee754<T>
     {
         bool apart = r.Kind == CellKind.Gru && r.ResetAfter;
-        Operand[] bias = r.Bias is { } at ? [e.Once([x[at], x[at + 1]], () => Joined(x[at], x[at + 1]))] : [];
+        Operand[] bias = r.Bias is { } at
+            ? [e.Once("joined biases", new(("apart", apart)), [x[at], x[at + 1]], () => Joined(x[at], x[at + 1]))]
+            : [];
         if (apart)
         {
             e.Copy(r.Blocks(gates, 3), r.Bias is { } first ? r.Blocks(x[first + 1], 2) : e.Constant(gates.DType, 0));
