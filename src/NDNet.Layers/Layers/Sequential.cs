@@ -26,7 +26,7 @@ public sealed class Sequential : Layer
     }
 
     /// <summary>The number of layers.</summary>
-    public int Count => Members.Children.Length;
+    public int Count => Members.Children.Count;
 
     internal override bool IsBuiltIn => true;
 
@@ -35,18 +35,17 @@ public sealed class Sequential : Layer
         ? Members.Children[index].Layer
         : throw Errors.Index($"Sequential has {Count} layers, so there is none at {index}.");
 
-    private bool TakesLengths => Array.Exists(Members.Children, child => Lengths.AreTakenBy(child.Layer));
-
     internal override IReadOnlyList<string> InputNames(string method)
     {
         IReadOnlyList<string> first = Count > 0 ? this[0].InputNames(method) : base.InputNames(method);
-        return TakesLengths ? [.. first.Where(name => name != Lengths.Name).DefaultIfEmpty("x"), Lengths.Name] : first;
+        bool takesLengths = first.Contains(Lengths.Name) || Members.Children.Skip(1).Any(child => Lengths.AreTakenBy(child.Layer));
+        return takesLengths ? [.. first.Where(name => name != Lengths.Name).DefaultIfEmpty("x"), Lengths.Name] : first;
     }
 
     internal override NDarray[] Invoke(Arguments arguments)
     {
         Require(arguments.Method == Arguments.Forward, $"{Kind} has no method '{arguments.Method}'.");
-        var (first, lengths) = arguments.Arrays.Length > 1 && TakesLengths ? Lengths.Split(arguments) : (arguments, null);
+        var (first, lengths) = arguments.Arrays.Length > 1 && Lengths.AreTakenBy(this) ? Lengths.Split(arguments) : (arguments, null);
 
         // A lone input may go by any name.
         NDarray[] values = first.Arrays.Length == 1 || Count == 0 ? first.Arrays : first.InOrder(InputNames(Arguments.Forward), Kind);
@@ -60,13 +59,14 @@ public sealed class Sequential : Layer
     }
 
     /// <summary>At its last step a backward direction has seen one input, so taking its output there is a silent mistake.</summary>
-    internal override void Check(Members members)
+    internal override void Check(Members members, int firstNewChild)
     {
-        Layer[] layers = [.. members.Children.Select(child => child.Layer).Where(layer => layer is not Dropout)];
-        foreach (var (before, after) in layers.Zip(layers.Skip(1)))
+        for (int at = firstNewChild; at < members.Children.Count; at++)
         {
-            if ((before, after) is (RecurrentLayer { Bidirectional: var both }, RecurrentLast { Every: null } last))
+            if (members.Children[at].Layer is RecurrentLast { Every: null } last
+                && members.Children[..at].LastOrDefault(child => child.Layer is not Dropout).Layer is RecurrentLayer before)
             {
+                bool both = before.Bidirectional;
                 string kind = both ? "bidirectional" : "not bidirectional";
                 Require(
                     last.Bidirectional == both,

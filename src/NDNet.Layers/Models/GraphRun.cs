@@ -44,16 +44,14 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
     private NDarray[] Body(int index, NDarray[] inputs)
     {
         StoredCall call = graph.Calls[index];
+        _values.EnsureCapacity(inputs.Length + call.End - call.Start);
         Set(call.Inputs, inputs);
         int node = call.Start;
-        for (int inner = index + 1; inner < graph.Calls.Length && graph.Calls[inner].Depth > call.Depth; inner++)
+        for (int inner = index + 1; inner < graph.After(index); inner = graph.After(inner))
         {
-            if (graph.Calls[inner].Depth == call.Depth + 1)
-            {
-                Apply(node, graph.Calls[inner].Start);
-                Delegate(model.Layer(call.Layer), inner);
-                node = graph.Calls[inner].End;
-            }
+            Apply(node, graph.Calls[inner].Start);
+            Delegate(model.Layer(call.Layer), inner);
+            node = graph.Calls[inner].End;
         }
 
         Apply(node, call.End);
@@ -63,8 +61,7 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
     private void Delegate(StoredLayer caller, int index)
     {
         StoredCall call = graph.Calls[index];
-        var (start, path) = caller.WayTo(call.Layer);
-        Layer callee = start.Sublayer(path);
+        Layer callee = caller.Resolve(call.Layer);
         var arguments = new Arguments(Get(call.Inputs));
         NDarray[] outputs = callee == model.Layer(call.Layer)
             ? LayerCall.Run(callee, arguments, given => BodyInMode(index, callee.Training, given.Arrays))
@@ -85,7 +82,7 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
             return Body(index, inputs);
         }
 
-        int match = theirs[Math.Min(Array.IndexOf(graph.CallsOf(layer), index), theirs.Length - 1)];
+        int match = theirs[Math.Min(Array.BinarySearch(graph.CallsOf(layer), index), theirs.Length - 1)];
         Require(
             wanted.Calls[match].Inputs.Length == inputs.Length,
             $"The saved layer '{layer}' takes other inputs in training than in evaluation, so it must be in its caller's mode.");
@@ -97,33 +94,51 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
         foreach (StoredNode node in graph.Nodes.AsSpan(start..end))
         {
             _layer = model.Layer(node.Layer);
-            Attributes attributes = node.Evaluate(this);
-            attributes = attributes.Has("dtype") ? attributes.With("dtype", model.Current(attributes.DType("dtype"))) : attributes;
-            Value[] inputs = Array.ConvertAll(node.Inputs, Fetch);
-            bool isLoneRow = node.Op == BatchNormOps.BatchNorm && inputs.Length > 0 && BatchNorm.IsLoneRow(inputs[0].Shape);
-            attributes = isLoneRow ? attributes.With("training", false) : attributes;
-            Require(
-                node.Op.Updates(attributes).All(
-                    update => inputs.ElementAtOrDefault(update.Input) is { IsLayerState: true, RequiresGrad: false }),
-                $"{node.Op.Title}: the state that it updates must be a layer's buffers.");
+            var inputs = new Value[node.Inputs.Length];
+            for (int i = 0; i < inputs.Length; i++)
+            {
+                inputs[i] = Fetch(node.Inputs[i]);
+            }
+
+            Attributes attributes = AttributesOf(node, inputs);
+            foreach (var (state, _) in node.Op.Updates(attributes))
+            {
+                Require(
+                    inputs.ElementAtOrDefault(state) is { IsLayerState: true, RequiresGrad: false },
+                    $"{node.Op.Title}: the state that it updates must be a layer's buffers.");
+            }
+
             Value[] results = inputs switch
             {
                 [var zeros] when node.Op == SequenceOps.CarryIn => [Carries.Read(Layer, attributes.Text("key"), NDarray.Of(zeros)).Value],
                 [var next] when node.Op == SequenceOps.CarryOut => [Carries.Write(Layer, attributes.Text("key"), NDarray.Of(next)).Value],
                 _ => Engine.Apply(node.Op, attributes, inputs),
             };
-            foreach (var (id, result) in node.Outputs.Zip(results))
+            for (int i = 0; i < node.Outputs.Length; i++)
             {
-                _values[id] = result;
+                _values[node.Outputs[i]] = results[i];
             }
         }
     }
 
+    /// <summary>A node's attributes for this call, in the dtype that the model now has.</summary>
+    private Attributes AttributesOf(StoredNode node, Value[] inputs)
+    {
+        Attributes attributes = node.Evaluate(this);
+        if (attributes.Has("dtype") && attributes.DType("dtype") is var saved && model.Current(saved) != saved)
+        {
+            attributes = attributes.With("dtype", model.Current(saved));
+        }
+
+        bool isLoneRow = node.Op == BatchNormOps.BatchNorm && inputs.Length > 0 && BatchNorm.IsLoneRow(inputs[0].Shape);
+        return isLoneRow ? attributes.With("training", false) : attributes;
+    }
+
     private void Set(int[] ids, NDarray[] arrays)
     {
-        foreach (var (id, array) in ids.Zip(arrays))
+        for (int i = 0; i < ids.Length; i++)
         {
-            _values[id] = array.Value;
+            _values[ids[i]] = arrays[i].Value;
         }
     }
 

@@ -10,20 +10,30 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
     /// <summary>Its first path in the file.</summary>
     public string Path { get; } = path;
 
+    /// <summary>Whether the forward function has a batch normalization among this layer's own nodes.</summary>
+    public bool HasBatchNorm { get; init; }
+
     internal override string Kind => kind;
 
     internal override bool IsBuiltIn => true;
 
     internal override ILoadedModel? Loaded => Path.Length == 0 ? Model : null;
 
-    internal override bool UsesBatchStatistics =>
-        Trainable && Model.Description.Entries[0].Graph.Nodes.Any(node => node.Layer == Path && node.Op == BatchNormOps.BatchNorm);
+    internal override bool UsesBatchStatistics => Trainable && HasBatchNorm;
 
-    /// <summary>Where to look for a path of the file: here if it lies below, since a part may serve in another model.</summary>
-    public (Layer Start, string Path) WayTo(string target) =>
-        Path.Length > 0 && target.StartsWith(Path + ".", StringComparison.Ordinal)
-            ? (this, target[(Path.Length + 1)..])
-            : (Model.Root, target);
+    /// <summary>What now stands at a path of the file. It looks here if that lies below, since a part may serve in another model.</summary>
+    public Layer Resolve(ReadOnlySpan<char> target) => Path.Length > 0 && target.StartsWith(Path) && target[Path.Length..] is ['.', ..] rest
+        ? Descend(rest[1..])
+        : Model.Root.Descend(target);
+
+    /// <summary>The same for a parameter or buffer; null if the layer that stands there has none of that name.</summary>
+    public StateArray? ResolveState(ReadOnlySpan<char> name)
+    {
+        int dot = name.LastIndexOf('.');
+        ReadOnlySpan<char> parent = name[..Math.Max(dot, 0)];
+        Layer holder = Path.Length > 0 && parent.SequenceEqual(Path) ? this : Resolve(parent);
+        return holder.Members.State(name[(dot + 1)..]);
+    }
 
     internal override IReadOnlyList<string> InputNames(string method) =>
         Path.Length == 0 ? [.. Model.Entry(method).Inputs.Select(input => input.Name)] : base.InputNames(method);

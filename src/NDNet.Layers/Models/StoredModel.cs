@@ -69,14 +69,13 @@ internal sealed class StoredModel : ILoadedModel
     /// </summary>
     public NDarray Tensor(string name, StoredLayer reader)
     {
-        if (_tensors[name] is not StateArray || IsTied(name))
+        NDarray saved = _tensors[name];
+        if (saved is not StateArray || IsTied(name))
         {
-            return _tensors[name];
+            return saved;
         }
 
-        var (start, path) = reader.WayTo(name);
-        var (parent, member) = Members.Split(path);
-        return start.Sublayer(parent).Members.State(member)
+        return reader.ResolveState(name)
             ?? throw Errors.State($"The saved model reads '{name}', which the layer that now stands there does not have.");
     }
 
@@ -123,9 +122,14 @@ internal sealed class StoredModel : ILoadedModel
         var stateful = Description.Entries.SelectMany(entry => entry.Graphs).SelectMany(graph => graph.Nodes)
             .Where(node => node.Op == Ops.SequenceOps.CarryIn || node.Op == Ops.SequenceOps.CarryOut)
             .Select(node => node.Layer).ToHashSet();
+        var normalizing = Description.Entries[0].Graph.Nodes
+            .Where(node => node.Op == Ops.BatchNormOps.BatchNorm).Select(node => node.Layer).ToHashSet();
         foreach (StoredLayerInfo info in Description.Layers)
         {
-            StoredLayer layer = _layers[info.Path] = info.SameAs is null ? new(this, info.Path, info.Kind) : _layers[info.SameAs];
+            StoredLayer layer = info.SameAs is null
+                ? new(this, info.Path, info.Kind) { HasBatchNorm = normalizing.Contains(info.Path) }
+                : _layers[info.SameAs];
+            _layers[info.Path] = layer;
             layer.SetOwnTrainable(info.Trainable);
             layer.Memory.IsStateful = stateful.Contains(layer.Path);
             if (info.Path.Length > 0)

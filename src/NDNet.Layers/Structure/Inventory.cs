@@ -9,9 +9,11 @@ internal sealed class Inventory
 {
     private static long s_epoch;
 
+    private readonly long _made = Epoch;
+    private readonly HashSet<Layer> _held = new(ReferenceEqualityComparer.Instance);
+
     public Inventory(Layer root)
     {
-        Made = Epoch;
         Visit("", root);
         Arrays = [.. State.Select(entry => entry.Array).Distinct()];
         Registered = Arrays.Select(array => array.Value).ToHashSet();
@@ -25,7 +27,8 @@ internal sealed class Inventory
     /// </summary>
     public static long Epoch => Volatile.Read(ref s_epoch);
 
-    public long Made { get; }
+    /// <summary>False once any layer has changed.</summary>
+    public bool IsCurrent => _made == Epoch;
 
     public List<(string Path, Layer Layer)> Layers { get; } = [];
 
@@ -46,16 +49,30 @@ internal sealed class Inventory
 
     public static void Invalidate() => Interlocked.Increment(ref s_epoch);
 
+    public bool Holds(Layer layer) => _held.Contains(layer);
+
     private void Visit(string path, Layer layer)
     {
         RuntimeHelpers.EnsureSufficientExecutionStack();
         Members members = layer.Members;
         Layers.Add((path, layer));
-        State.AddRange(members.Arrays.OrderByDescending(entry => entry.Array.IsParameter)
-            .Select(entry => (Members.Join(path, entry.Name), entry.Array)));
+        _held.Add(layer);
+        AddState(path, members, parameters: true);
+        AddState(path, members, parameters: false);
         foreach (var (name, child) in members.Children)
         {
             Visit(Members.Join(path, name), child);
+        }
+    }
+
+    private void AddState(string path, Members members, bool parameters)
+    {
+        foreach (var (name, array) in members.Arrays)
+        {
+            if (array.IsParameter == parameters)
+            {
+                State.Add((Members.Join(path, name), array));
+            }
         }
     }
 }

@@ -1,3 +1,5 @@
+using System.Runtime.CompilerServices;
+
 namespace NDNet.Layers;
 
 /// <summary>
@@ -61,8 +63,8 @@ public abstract partial class Layer
 
     internal Members Members => CallContext.Current.Snapshot?.MembersOf(this) ?? _members;
 
-    internal Inventory Inventory => CallContext.Current.Snapshot is not null ? new(this)
-        : _inventory is { } known && known.Made == Inventory.Epoch ? known
+    internal Inventory Inventory => CallContext.Current.Snapshot is { } snapshot ? snapshot.InventoryOf(this)
+        : _inventory is { IsCurrent: true } known ? known
         : _inventory = new(this);
 
     /// <summary>Whether a model in evaluation mode is using this layer without holding it, so that Eval could not reach it.</summary>
@@ -109,17 +111,7 @@ public abstract partial class Layer
     public Layer Sublayer(string path)
     {
         ArgumentNullException.ThrowIfNull(path);
-        Layer layer = this;
-        foreach (string name in path.Length == 0 ? [] : path.Split('.'))
-        {
-            layer = layer.Members.Child(name) ?? throw Errors.Value(
-                $"{Kind} has no sublayer '{path}': where '{name}' should be, there is {Choices(layer)}.");
-        }
-
-        return layer;
-
-        static string Choices(Layer layer) =>
-            layer.Members.Children is [_, ..] children ? string.Join(", ", children.Select(child => $"'{child.Name}'")) : "none";
+        return Descend(path);
     }
 
     /// <summary>
@@ -136,7 +128,8 @@ public abstract partial class Layer
         parent.BeforeReplacing(name);
         parent.Set(name, layer);
         layer.Train(old._training);
-        (old._successor, layer._successor) = (layer, null);
+        old._successor = layer;
+        layer._successor = null;
         return this;
     }
 
@@ -156,6 +149,27 @@ public abstract partial class Layer
     }
 
     internal virtual FormattableString Settings => $"";
+
+    /// <summary>As <see cref="Sublayer"/>, for a part of a string.</summary>
+    internal Layer Descend(ReadOnlySpan<char> path)
+    {
+        Layer layer = this;
+        if (path.IsEmpty)
+        {
+            return layer;
+        }
+
+        foreach (Range name in path.Split('.'))
+        {
+            layer = layer.Members.Child(path[name]) ?? throw Errors.Value(
+                $"{Kind} has no sublayer '{path.ToString()}': where '{path[name].ToString()}' should be, there is {Choices(layer)}.");
+        }
+
+        return layer;
+
+        static string Choices(Layer layer) =>
+            layer.Members.Children is [_, ..] children ? string.Join(", ", children.Select(child => $"'{child.Name}'")) : "none";
+    }
 
     internal NDarray[] Call(Arguments arguments) =>
         _successor is { } other && LayerCall.IsInsideModelWithout(this)
@@ -180,23 +194,27 @@ public abstract partial class Layer
     internal void Set(string name, object? member)
     {
         Members.CheckName(name);
-        Require(
-            member is not Layer child || !child.Inventory.Layers.Exists(entry => entry.Layer == this),
-            $"{Kind}: '{name}' cannot be a layer that contains this one.");
+        Require(member is not Layer child || !child.Contains(this), $"{Kind}: '{name}' cannot be a layer that contains this one.");
         Members next = _members.With(name, member);
-        Check(next);
+        Check(next, firstNewChild: next.Children.Count > _members.Children.Count ? _members.Children.Count : 0);
         _members = next;
         Inventory.Invalidate();
     }
 
     /// <summary>Takes on another layer's members and modes, so as to compute on its behalf.</summary>
-    internal void Mirror(Layer other) =>
-        (_members, _training, _trainable, Memory) = (other.Members, other._training, other._trainable, other.Memory);
+    internal void Mirror(Layer other)
+    {
+        _members = other.Members;
+        _training = other._training;
+        _trainable = other._trainable;
+        Memory = other.Memory;
+    }
 
     /// <summary>Takes these members and modes in place of its own. Those of the layers inside it stay as they are.</summary>
     internal void Restore(IEnumerable<(string Name, object Member)> members, bool training, bool trainable)
     {
-        (_members, _training) = (Members.None, training);
+        _members = Members.None;
+        _training = training;
         SetOwnTrainable(trainable);
         foreach (var (name, member) in members)
         {
@@ -211,7 +229,9 @@ public abstract partial class Layer
     }
 
     /// <summary>Throws if the members that the layer is about to have do not go together.</summary>
-    internal virtual void Check(Members members)
+    /// <param name="members">All of them.</param>
+    /// <param name="firstNewChild">The children before this position have been checked already.</param>
+    internal virtual void Check(Members members, int firstNewChild)
     {
     }
 
@@ -256,5 +276,11 @@ public abstract partial class Layer
     {
         Require(inputs.Count == 1, $"{Kind}: expected one input, got {inputs.Count}.");
         return [Compute(inputs[0])];
+    }
+
+    private bool Contains(Layer layer)
+    {
+        RuntimeHelpers.EnsureSufficientExecutionStack();
+        return this == layer || _members.Children.Any(child => child.Layer.Contains(layer));
     }
 }

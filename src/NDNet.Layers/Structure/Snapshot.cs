@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using NDNet.Autograd;
 
 namespace NDNet.Layers;
@@ -7,6 +8,7 @@ internal sealed class Snapshot
 {
     private readonly Dictionary<StateArray, Value> _values = [];
     private readonly Dictionary<Layer, Members> _members = [];
+    private readonly ConditionalWeakTable<Layer, Inventory> _inventories = [];
 
     public Snapshot(Layer model)
     {
@@ -27,4 +29,17 @@ internal sealed class Snapshot
     public Value? ValueOf(StateArray array) => _values.GetValueOrDefault(array);
 
     public Members? MembersOf(Layer layer) => _members.GetValueOrDefault(layer);
+
+    /// <summary>For a thread that looks through this snapshot. Only that of a layer outside it can go out of date.</summary>
+    public Inventory InventoryOf(Layer layer)
+    {
+        if (_inventories.TryGetValue(layer, out Inventory? known) && (known.IsCurrent || _members.ContainsKey(layer)))
+        {
+            return known;
+        }
+
+        var inventory = new Inventory(layer);
+        _inventories.AddOrUpdate(layer, inventory);
+        return inventory;
+    }
 }

@@ -5,20 +5,81 @@ namespace NDNet.Layers;
 /// <summary>A value of a stored graph, by its number: the inputs come first, then each node's results. Or a tensor, by name.</summary>
 internal readonly record struct Reference(int Value, string? Tensor = null);
 
-internal sealed record StoredNode(Op Op, string Layer, Reference[] Inputs, int[] Outputs, (string Name, Formula Value)[] Attributes)
+internal sealed class StoredNode(Op op, string layer, Reference[] inputs, int[] outputs, (string Name, Formula Value)[] attributes)
 {
-    public Attributes Evaluate(IFormulaScope scope) =>
-        new([.. Attributes.Select(item => (item.Name, (object?)item.Value.Evaluate(scope)))]);
+    /// <summary>Kept from the first evaluation, if no attribute depends on the call.</summary>
+    private Attributes? _constant;
+
+    public Op Op => op;
+
+    public string Layer => layer;
+
+    public Reference[] Inputs => inputs;
+
+    public int[] Outputs => outputs;
+
+    public (string Name, Formula Value)[] Attributes => attributes;
+
+    public Attributes Evaluate(IFormulaScope scope)
+    {
+        if (_constant is { } known)
+        {
+            return known;
+        }
+
+        var items = new (string, object?)[attributes.Length];
+        for (int i = 0; i < items.Length; i++)
+        {
+            items[i] = (attributes[i].Name, attributes[i].Value.Evaluate(scope));
+        }
+
+        var evaluated = new Attributes(items);
+        if (Array.TrueForAll(attributes, item => item.Value.IsConstant))
+        {
+            _constant = evaluated;
+        }
+
+        return evaluated;
+    }
 }
 
 /// <summary>A call of a layer, which made the nodes from Start up to End. Listed as they began, the model's own first.</summary>
 internal sealed record StoredCall(string Layer, int Depth, int Start, int End, int[] Inputs, int[] Outputs);
 
 /// <summary>A forward graph for inputs of any allowed shape. Its inputs and outputs are those of its first call.</summary>
-internal sealed record StoredGraph(StoredNode[] Nodes, StoredCall[] Calls)
+internal sealed class StoredGraph(StoredNode[] nodes, StoredCall[] calls)
 {
-    /// <summary>Where a layer's calls stand in <see cref="Calls"/>.</summary>
-    public int[] CallsOf(string layer) => [.. Enumerable.Range(0, Calls.Length).Where(index => Calls[index].Layer == layer)];
+    private readonly Dictionary<string, int[]> _callsByLayer =
+        Enumerable.Range(0, calls.Length).GroupBy(index => calls[index].Layer).ToDictionary(group => group.Key, group => group.ToArray());
+
+    private readonly int[] _successors = Successors(calls);
+
+    public StoredNode[] Nodes => nodes;
+
+    public StoredCall[] Calls => calls;
+
+    /// <summary>Where a layer's calls stand in <see cref="Calls"/>, in order.</summary>
+    public int[] CallsOf(string layer) => _callsByLayer.GetValueOrDefault(layer, []);
+
+    /// <summary>Where the first call stands that begins after this one has returned. Those in between lie inside it.</summary>
+    public int After(int call) => _successors[call];
+
+    private static int[] Successors(StoredCall[] calls)
+    {
+        int[] successors = new int[calls.Length];
+        for (int call = calls.Length - 1; call >= 0; call--)
+        {
+            int next = call + 1;
+            while (next < calls.Length && calls[next].Depth > calls[call].Depth)
+            {
+                next = successors[next];
+            }
+
+            successors[call] = next;
+        }
+
+        return successors;
+    }
 }
 
 /// <param name="Name">The entry point's name.</param>

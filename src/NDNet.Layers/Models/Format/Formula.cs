@@ -35,6 +35,9 @@ internal abstract record Formula
         [TrainingUnfrozen] = 0,
     };
 
+    /// <summary>Whether it asks nothing of the scope.</summary>
+    public virtual bool IsConstant => false;
+
     public static Formula Of(object value) =>
         value is long[] list ? new List([.. list.Select(item => Of(item))]) : new Constant(value);
 
@@ -73,6 +76,8 @@ internal abstract record Formula
 
     private sealed record Constant(object Value) : Formula
     {
+        public override bool IsConstant => true;
+
         public override object Evaluate(IFormulaScope scope) => Value;
 
         public override JsonNode ToJson() => Value switch
@@ -92,6 +97,8 @@ internal abstract record Formula
 
     private sealed record List(Formula[] Items) : Formula
     {
+        public override bool IsConstant => Array.TrueForAll(Items, item => item.IsConstant);
+
         public override object Evaluate(IFormulaScope scope) => Array.ConvertAll(
             Items, item => item.Evaluate(scope) as long? ?? throw Errors.Value($"A list in an attribute holds whole numbers only."));
 

@@ -16,8 +16,7 @@ internal static class LayerCall
     private static ConditionalWeakTable<Layer, Latest>? t_latest;
 
     /// <summary>Whether a model is running that does not hold the layer.</summary>
-    public static bool IsInsideModelWithout(Layer layer) =>
-        CallContext.Current.Model?.Inventory.Layers.Exists(entry => entry.Layer == layer) == false;
+    public static bool IsInsideModelWithout(Layer layer) => CallContext.Current.Model?.Inventory.Holds(layer) == false;
 
     public static NDarray[] Run(Layer layer, Arguments arguments, Func<Arguments, NDarray[]> body)
     {
