@@ -14,6 +14,7 @@ internal sealed class Trace : Recorder
     private readonly List<Node> _nodes = [];
     private readonly List<Value> _captured = [];
     private readonly Dictionary<Value, int> _capturedIds = [];
+    private readonly Dictionary<int, int> _viewOrigins = [];
     private readonly bool _marksNoGrad;
 
     /// <summary>For each dtype, the first literal that had some bits; null if each literal is a source of its own.</summary>
@@ -90,30 +91,49 @@ internal sealed class Trace : Recorder
     }
 
     /// <summary>The number of the value that a stand-in is a view of, however indirectly; or else its own.</summary>
-    public int OriginOf(Symbol symbol)
-    {
-        int id = symbol.Id;
-        for (int i = _nodes.Count - 1; i >= 0; i--)
-        {
-            id = _nodes[i].Op.IsView && _nodes[i].Outputs.Contains(id) ? _nodes[i].Inputs[0] : id;
-        }
-
-        return id;
-    }
+    public int OriginOf(Symbol symbol) => OriginOf(symbol.Id);
 
     public override Value[] Record(Op op, Attributes attributes, Value[] inputs, Spec[] outputs)
     {
-        int[] ids = Array.ConvertAll(inputs, IdOf);
-        int[] results = Array.ConvertAll(outputs, AddValue);
-        _nodes.Add(new(op, attributes, ids, [.. results]));
-        for (int i = 0; _marksNoGrad && op.IsDifferentiable && i < op.Results && !GradMode.Enabled; i++)
+        int[] ids = new int[inputs.Length];
+        for (int i = 0; i < ids.Length; i++)
         {
-            int detached = AddValue(outputs[i]);
-            _nodes.Add(new(ViewOps.Detach, Attributes.None, [results[i]], [detached]));
-            results[i] = detached;
+            ids[i] = IdOf(inputs[i]);
         }
 
-        return [.. results.Select(id => new Value(_specs[id], new(this, id)))];
+        Node node = AddNode(op, attributes, ids, outputs);
+        bool detaches = _marksNoGrad && op.IsDifferentiable && !GradMode.Enabled;
+        var results = new Value[outputs.Length];
+        for (int i = 0; i < results.Length; i++)
+        {
+            int id = node.Outputs[i];
+            if (detaches && i < op.Results)
+            {
+                id = AddNode(ViewOps.Detach, Attributes.None, [id], [outputs[i]]).Outputs[0];
+            }
+
+            results[i] = new(outputs[i], new(this, id));
+        }
+
+        return results;
+    }
+
+    private int OriginOf(int id) => _viewOrigins.GetValueOrDefault(id, id);
+
+    private Node AddNode(Op op, Attributes attributes, int[] inputs, Spec[] outputs)
+    {
+        var node = new Node(op, attributes, inputs, new int[outputs.Length]);
+        for (int i = 0; i < outputs.Length; i++)
+        {
+            node.Outputs[i] = AddValue(outputs[i]);
+            if (op.IsView)
+            {
+                _viewOrigins[node.Outputs[i]] = OriginOf(inputs[0]);
+            }
+        }
+
+        _nodes.Add(node);
+        return node;
     }
 
     /// <summary>The caller would see a write to it.</summary>
