@@ -34,8 +34,8 @@ public static unsafe class Bridge
         long reply;
         try
         {
+            using var scope = SpanScope.Enter();
             object?[] arguments = new RequestReader(new(request, length)).Read();
-            Loans.EndFinishedScopes();
             reply = ReplyWriter.Result(Methods.Get(method).Invoke(arguments), arguments);
         }
         catch (Exception error)
@@ -52,6 +52,7 @@ public static unsafe class Bridge
     {
         try
         {
+            using var scope = SpanScope.Enter();
             ((IRoute)Handles.Get(route)).Run(arrays, state == 0 ? null : (StreamState)Handles.Get(state));
             return 0;
         }

@@ -1,6 +1,4 @@
 using System.Collections.Concurrent;
-using System.Diagnostics;
-using System.Reflection;
 using NDNet.Autograd;
 using NDNet.Storage;
 
@@ -13,10 +11,6 @@ namespace NDNet.Interop;
 internal static unsafe class Loans
 {
     private static readonly ConcurrentQueue<long> Ended = [];
-
-    /// <summary>Regions that code on this thread may hold spans into.</summary>
-    [ThreadStatic]
-    private static HashSet<Region>? t_exposed;
 
     public static bool AreDue => !Ended.IsEmpty;
 
@@ -50,23 +44,9 @@ internal static unsafe class Loans
         return tokens;
     }
 
-    /// <summary>A span lives on a stack. So once no user's C# is left on this thread's, the spans that it took are gone.</summary>
-    public static void EndFinishedScopes()
-    {
-        if (t_exposed is not null
-            && Array.TrueForAll(new StackTrace().GetFrames(), frame => IsOurs(frame.GetMethod()?.DeclaringType?.Assembly)))
-        {
-            t_exposed = null;
-        }
-    }
-
-    private static bool IsOurs(Assembly? assembly) =>
-        assembly?.GetName().Name is null or "System.Private.CoreLib" or "System.Linq" or "Python.Runtime"
-            or "NDNet.Core" or "NDNet.Layers" or "NDNet.Interop";
-
     private sealed class Loan(long token, byte* address, long bytes) : Lease(address, bytes)
     {
-        public override void Expose(Region region) => (t_exposed ??= []).Add(region);
+        public override void Expose(Region region) => SpanScope.Hold(region);
 
         public override void End() => Ended.Enqueue(token);
     }

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from ndnet._runtime import locator
+from support.assemblies import build, write_project
 from support.processes import run, run_python
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and links")
@@ -276,27 +277,6 @@ def test_python_keeps_its_signal_handlers_whichever_thread_starts_dotnet():
             print(compute())
     """)
     assert printed == "1.5"
-
-
-def write_project(folder, code, *, version="1.0.0", reference=""):
-    folder.mkdir()
-    (folder / "Code.cs").write_text(code)
-    (folder / f"{folder.name}.csproj").write_text(
-        f"""<Project Sdk="Microsoft.NET.Sdk">
-          <PropertyGroup>
-            <TargetFramework>net10.0</TargetFramework><Version>{version}</Version>
-          </PropertyGroup>
-          <ItemGroup>{reference}</ItemGroup>
-        </Project>""",
-        encoding="utf-8",
-    )
-    return folder
-
-
-def build(project):
-    dotnet = locator.find(locator.SDK)[0] / "dotnet"
-    run(dotnet, "build", "-o", "out", "--disable-build-servers", cwd=project).output()
-    return project / "out"
 
 
 def test_users_assembly_gets_the_loaded_ndnet_and_not_the_copy_beside_it(tmp_path):
