@@ -6,7 +6,7 @@ namespace NDNet.Layers;
 internal sealed unsafe class TensorNames
 {
     private readonly Dictionary<Value, string> _state;
-    private readonly List<Value> _constants = [];
+    private readonly Dictionary<Value, string> _constants = new(EqualityComparer<Value>.Create((a, b) => Same(a!, b!), Hash));
 
     public TensorNames(Inventory inventory)
     {
@@ -52,14 +52,24 @@ internal sealed unsafe class TensorNames
                 ?? throw Errors.State($"save: the model's parameters changed while it was being traced.");
         }
 
-        int index = _constants.FindIndex(constant => Same(constant, value));
-        if (index < 0)
+        if (!_constants.TryGetValue(value, out string? name))
         {
-            index = _constants.Count;
-            _constants.Add(value.Clone());
-            Tensors[Description.ConstantName(index)] = NDarray.Of(_constants[index]);
+            Value copy = value.Clone();
+            name = Description.ConstantName(_constants.Count);
+            _constants[copy] = name;
+            Tensors[name] = NDarray.Of(copy);
         }
 
-        return Description.ConstantName(index);
+        return name;
+    }
+
+    private static int Hash(Value constant)
+    {
+        Value rows = constant.Contiguous();
+        var hash = default(HashCode);
+        hash.Add(rows.Spec);
+        hash.AddBytes(new(rows.Address, int.CreateSaturating(rows.Spec.Bytes)));
+        GC.KeepAlive(rows);
+        return hash.ToHashCode();
     }
 }
