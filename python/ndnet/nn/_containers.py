@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 from collections.abc import Iterable, Iterator, Mapping
 from typing import overload
 
@@ -16,6 +18,12 @@ class _Container(Layer):
     def _names(self) -> list[str]:
         return list(call("LayerFacade.ChildNames", self))
 
+    def _child_count(self) -> int:
+        return int(call("LayerFacade.ChildCount", self))
+
+    def _has_child(self, name: object) -> bool:
+        return isinstance(name, str) and bool(call("LayerFacade.HasChild", self, name))
+
     def _put(self, name: str, layer: Layer) -> None:
         if not isinstance(layer, Layer):
             hint = " Call it to make one." if isinstance(layer, type) else advice_on(layer)
@@ -23,7 +31,7 @@ class _Container(Layer):
         _members.register(self, name, layer)
 
     def __len__(self) -> int:
-        return len(self._names())
+        return self._child_count()
 
 
 class _Series(_Container):
@@ -40,16 +48,22 @@ class _Series(_Container):
             for name in self._names()[key]:
                 part._put(name, self.sublayer(name))
             return part
-        return self.sublayer(key if isinstance(key, str) else self._names()[key])
+        return self.sublayer(key if isinstance(key, str) else self._name_at(key))
 
     def __setitem__(self, index: int, layer: Layer) -> None:
-        self._put(self._names()[index], layer)
+        self._put(self._name_at(index), layer)
 
     def append(self, layer: Layer) -> None:
         """Adds a layer at the end."""
-        names = self._names()
-        numbers = (str(number) for number in range(len(names), 2 * len(names) + 1))
-        self._put(next(name for name in numbers if name not in names), layer)
+        numbers = map(str, itertools.count(self._child_count()))
+        self._put(next(name for name in numbers if not self._has_child(name)), layer)
+
+    def _name_at(self, index: int) -> str:
+        count = self._child_count()
+        position = operator.index(index)
+        if not -count <= position < count:
+            raise IndexError(f"{type(self).__name__} has {count} layers, so none at {position}.")
+        return str(call("LayerFacade.ChildName", self, position % count))
 
 
 class Sequential(_Series):
@@ -65,7 +79,7 @@ class Sequential(_Series):
         for layer in (*layers, named):
             if isinstance(layer, Mapping):
                 for name, child in layer.items():
-                    if name in self._names():
+                    if self._has_child(name):
                         raise ValueError(f"Sequential already has a layer named '{name}'.")
                     self._put(name, child)
             else:
@@ -88,7 +102,7 @@ class LayerDict(_Container):
             self[name] = layer
 
     def __getitem__(self, name: str) -> Layer:
-        if name not in self:
+        if not self._has_child(name):
             raise KeyError(name)
         return self.sublayer(name)
 

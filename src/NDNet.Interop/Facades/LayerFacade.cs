@@ -34,6 +34,12 @@ internal static class LayerFacade
 
     public static IEnumerable<string> ChildNames(Layer layer) => layer.Members.Children.Select(child => child.Name);
 
+    public static int ChildCount(Layer layer) => layer.Members.Children.Count;
+
+    public static string ChildName(Layer layer, int index) => layer.Members.Children[index].Name;
+
+    public static bool HasChild(Layer layer, string name) => layer.Members.Child(name) is not null;
+
     public static IEnumerable<Layer> Descendants(Layer layer) => layer.Inventory.Layers.Select(entry => entry.Layer);
 
     /// <summary>Calls a layer. The first arrays go by position, and as many as there are keywords by those.</summary>

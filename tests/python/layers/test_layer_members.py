@@ -1,5 +1,6 @@
 """The members that every layer has."""
 
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -203,3 +204,21 @@ def test_loading_loosely_returns_the_names_that_were_left_out():
         ["other"],
     )
     assert dense.load_state_dict(dense.state_dict()) == ([], [])
+
+
+def test_filling_and_indexing_a_container_allocates_the_same_at_any_length():
+    def peak_bytes(count):
+        series = nn.LayerList(nn.ReLU() for _ in range(count))
+        named = nn.LayerDict({f"layer{index}": layer for index, layer in enumerate(series)})
+        peaks = []
+        # The least of several, since a dict that grows now and then takes more.
+        for _ in range(3):
+            tracemalloc.start()
+            series.append(nn.ReLU())
+            series[-1] = series[len(series) // 2]
+            assert named["layer1"] is series[1]
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+        return min(peaks)
+
+    assert peak_bytes(1000) < 2 * peak_bytes(10)
