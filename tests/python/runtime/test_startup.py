@@ -7,7 +7,7 @@ import pytest
 
 from ndnet._runtime import locator
 from support.assemblies import build, write_project
-from support.processes import run, run_python
+from support.processes import run_python
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and links")
 
