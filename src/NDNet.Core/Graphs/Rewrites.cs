@@ -52,6 +52,31 @@ internal static class Rewrites
         }
     }
 
+    /// <summary>Adds the ops that some code applies to a graph's outputs, without tracing the graph's own nodes again.</summary>
+    /// <param name="graph">What comes first.</param>
+    /// <param name="added">Further sources, which follow the graph's own.</param>
+    /// <param name="code">Gives the new outputs, from stand-ins for all the sources and for the old outputs.</param>
+    /// <returns>The graph, and the constants that the code used, which are its last sources.</returns>
+    public static (Graph Graph, IReadOnlyList<Value> Constants) Extend(Graph graph, Spec[] added, Func<Value[], Value[], Value[]> code)
+    {
+        int[] shared = [.. graph.Outputs, .. graph.Sources];
+        int outputs = graph.Outputs.Length;
+        Trace trace = Trace.Of(
+            [.. shared.Select(id => graph.Specs[id]), .. added], given => code(given[outputs..], given[..outputs]), mergesNumbers: true);
+        Graph tail = trace.Graph;
+        int[] ids = [.. Enumerable.Range(graph.Specs.Count, tail.Specs.Count)];
+        for (int i = 0; i < shared.Length; i++)
+        {
+            ids[tail.Sources[i]] = shared[i];
+        }
+
+        IEnumerable<Node> nodes = tail.Nodes.Select(node => node with { Inputs = Renumber(node.Inputs), Outputs = Renumber(node.Outputs) });
+        int[] sources = Renumber(tail.Sources[outputs..]);
+        return (new([.. graph.Specs, .. tail.Specs], sources, [.. graph.Nodes, .. nodes], Renumber(tail.Outputs)), trace.Captured);
+
+        int[] Renumber(int[] values) => Array.ConvertAll(values, id => ids[id]);
+    }
+
     /// <summary>
     /// Has other nodes read state that is updated through an alias. The backward pass comes after every update, and must
     /// still find the values that those nodes saw.

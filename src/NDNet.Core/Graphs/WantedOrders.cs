@@ -24,7 +24,7 @@ internal static class WantedOrders
         for (int i = graph.Nodes.Count - 1; i >= 0; i--)
         {
             Node node = graph.Nodes[i];
-            if (node.Op is ViewOp { MayCopy: true })
+            if (node.Op is ViewOp { MayCopy: true } or MaterializeOp)
             {
                 Want(node.Inputs[0], null);
             }

@@ -72,7 +72,8 @@ internal sealed class Attributes : IEquatable<Attributes>
 
     public override bool Equals(object? obj) => Equals(obj as Attributes);
 
-    public override int GetHashCode() => _items.Length;
+    public override int GetHashCode() => _items.Aggregate(0, (hash, item) => hash ^ HashCode.Combine(
+        item.Name, item.Value is long[] list ? list.Aggregate(0, HashCode.Combine) : item.Value.GetHashCode()));
 
     /// <summary>Compares real numbers by their bits, so that a NaN equals itself and the two zeros differ.</summary>
     public static bool Same(object a, object? b) => (a, b) switch

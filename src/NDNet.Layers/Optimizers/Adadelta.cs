@@ -24,7 +24,7 @@ public sealed class Adadelta : Optimizer
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">Rho, eps, and the settings that all optimizers have.</param>
     public Adadelta(IEnumerable<NDarray> parameters, double lr = 1, AdadeltaOptions? options = null)
-        : base(parameters, lr, options ??= new(), ParameterUpdate.Formula<UpdateRules.Adadelta>, ["square_avg", "acc_delta"])
+        : base(parameters, lr, options ??= new(), OptimizerOps.Adadelta, ["square_avg", "acc_delta"])
     {
         RequireShare("rho", options.Rho);
         RequireNotNegative("eps", options.Eps);

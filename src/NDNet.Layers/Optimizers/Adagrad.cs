@@ -28,8 +28,7 @@ public sealed class Adagrad : Optimizer
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">The rate's decay, the start of v, eps, and the settings that all optimizers have.</param>
     public Adagrad(IEnumerable<NDarray> parameters, double lr = 1e-2, AdagradOptions? options = null)
-        : base(
-            parameters, lr, options ??= new(), ParameterUpdate.Formula<UpdateRules.Adagrad>, ["sum"], options.InitialAccumulatorValue)
+        : base(parameters, lr, options ??= new(), OptimizerOps.Adagrad, ["sum"], options.InitialAccumulatorValue)
     {
         RequireNotNegative("lr_decay", options.LrDecay);
         RequireNotNegative("initial_accumulator_value", options.InitialAccumulatorValue);

@@ -40,8 +40,7 @@ public class Adam : Optimizer
     /// <param name="options">Betas, eps, AMSGrad, and the settings that all optimizers have.</param>
     public Adam(IEnumerable<NDarray> parameters, double lr = 1e-3, AdamOptions? options = null)
         : base(
-            parameters, lr, options ??= new(),
-            options.Amsgrad ? ParameterUpdate.Formula<UpdateRules.AmsGrad> : ParameterUpdate.Formula<UpdateRules.Adam>,
+            parameters, lr, options ??= new(), options.Amsgrad ? OptimizerOps.AmsGrad : OptimizerOps.Adam,
             StateNames[..(options.Amsgrad ? 3 : 2)])
     {
         RequireBetas(options.Betas);

@@ -24,7 +24,7 @@ public sealed class Adamax : Optimizer
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">Betas, eps, and the settings that all optimizers have.</param>
     public Adamax(IEnumerable<NDarray> parameters, double lr = 2e-3, AdamaxOptions? options = null)
-        : base(parameters, lr, options ??= new(), ParameterUpdate.Formula<UpdateRules.Adamax>, ["exp_avg", "exp_inf"])
+        : base(parameters, lr, options ??= new(), OptimizerOps.Adamax, ["exp_avg", "exp_inf"])
     {
         RequireBetas(options.Betas);
         RequireNotNegative("eps", options.Eps);

@@ -1,20 +1,19 @@
-using System.Globalization;
 using NDNet.Autograd;
+using NDNet.Cpu;
 using NDNet.Kernels;
 using NDNet.Ops;
-using NDNet.Storage;
 
 namespace NDNet.Layers;
 
 /// <summary>
 /// Updates parameters from their gradients, each in one fused pass, with PyTorch's formulas. Frozen ones are left alone.
 /// </summary>
-public abstract class Optimizer
+public abstract partial class Optimizer
 {
-    private const long MaxCount = 1L << 62;
-
     private readonly OptimizerOptions _options;
+    private readonly Op _formula;
     private readonly string[] _stateNames;
+    private readonly Updater _updater = new(CpuBackend.Instance, checksFinite: false);
     private double _lr;
     private long _steps;
     private long _epochs;
@@ -23,19 +22,21 @@ public abstract class Optimizer
     /// <param name="parameters">A parameter that is listed twice is updated once.</param>
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">The settings.</param>
-    /// <param name="formula">The kernel.</param>
+    /// <param name="formula">One of <see cref="OptimizerOps"/>.</param>
     /// <param name="stateNames">PyTorch's names for the state arrays that the formula uses.</param>
     /// <param name="start">What each element of the state starts as.</param>
     private protected Optimizer(
-        IEnumerable<NDarray> parameters, double lr, OptimizerOptions options, UpdateFormula formula, string[] stateNames,
-        double start = 0)
+        IEnumerable<NDarray> parameters, double lr, OptimizerOptions options, Op formula, string[] stateNames, double start = 0)
     {
-        (Lr, _options, _stateNames) = (lr, options, stateNames);
+        Lr = lr;
+        _options = options;
+        _formula = formula;
+        _stateNames = stateNames;
         RequireNotNegative("weight_decay", options.WeightDecay);
         Require(options.ClipValue is null or > 0, $"{Kind}: clip_value must be positive, got {options.ClipValue}.");
         Require(options.ClipNorm is null or > 0, $"{Kind}: clip_norm must be positive, got {options.ClipNorm}.");
         Slots = [.. Arguments.Of(parameters).Arrays.DistinctBy(array => array.Value)
-            .Select(array => new ParameterSlot(array, formula, stateNames.Length, start))];
+            .Select(array => new ParameterSlot(this, array, start))];
         Require(Slots.Length > 0, $"{Kind}: there are no parameters to optimize.");
     }
 
@@ -55,11 +56,21 @@ public abstract class Optimizer
 
     internal ParameterSlot[] Slots { get; }
 
+    /// <summary>How many arrays of state each parameter has.</summary>
+    internal int States => _stateNames.Length;
+
+    internal bool ClipsByNorm => _options.ClipNorm is not null;
+
     private protected string Kind => GetType().Name;
 
     /// <summary>Updates each parameter that has a <see cref="NDarray.Grad"/>.</summary>
-    public void Step() => Apply([.. Slots.Where(slot => slot.Parameter.RequiresGrad && slot.Parameter.Grad is not null)
-        .Select(slot => (slot, slot.Parameter.Value.Grad!.Contiguous()))]);
+    public void Step()
+    {
+        RequireEager();
+        double rate = CurrentLr;
+        _updater.Apply(Gradients.Of(Slots, parameter => parameter.RequiresGrad ? parameter.Grad : null), rate);
+        CountStep();
+    }
 
     /// <summary>
     /// Updates one of the optimizer's parameters from the given gradient. A schedule by steps goes by that parameter's own
@@ -74,7 +85,10 @@ public abstract class Optimizer
         if (param.RequiresGrad)
         {
             RequireEager();
-            Apply([(slot, ((Value)grad.Value.Bare().AsType(param.DType)).Clone())], null, RateAfter(slot.Steps));
+
+            // The gradient may overlap the parameter.
+            Value gradient = ((Value)grad.Value.Bare().AsType(param.DType)).Clone();
+            _updater.Apply(new([slot], [gradient]), RateAfter(slot.Steps));
             _steps = Math.Max(_steps, slot.Steps);
         }
     }
@@ -85,62 +99,50 @@ public abstract class Optimizer
     /// <summary>Moves a schedule by epochs on. <see cref="Trainer.Fit(NDarray, NDarray, FitOptions)"/> does so itself.</summary>
     public void EndEpoch() => _epochs++;
 
-    /// <summary>
-    /// Copies of all that changes in training: "lr", the "steps" and "epochs" done, and each parameter's count of steps and
-    /// state, as "0.step", "0.exp_avg" and so on. The options are not among them.
-    /// </summary>
-    public IReadOnlyDictionary<string, NDarray> StateDict() =>
-        new OrderedDictionary<string, NDarray>(
-            State().Select(entry => KeyValuePair.Create(entry.Name, NDarray.Of(entry.Value.Clone()))));
-
-    /// <summary>Restores what <see cref="StateDict"/> gave: all of it, or on any error none.</summary>
-    public void LoadStateDict(IReadOnlyDictionary<string, NDarray> state)
-    {
-        Dictionary<string, Value> values = StateLoading.Match(
-            [.. State().Select(entry => (entry.Name, entry.Value.Spec))], state, strict: true);
-        long[] steps = [.. Slots.Select((_, index) => Count(Key(index, "step")))];
-        (long Steps, long Epochs) done = (Count("steps"), Count("epochs"));
-        Lr = values["lr"].Item().Real;
-        (_steps, _epochs) = done;
-        foreach (var (index, slot) in Slots.Index())
-        {
-            slot.Restore(steps[index], Array.ConvertAll(_stateNames, name => values[Key(index, name)]));
-        }
-
-        long Count(string key)
-        {
-            long count = (long)values[key].Item().Whole;
-            Require(
-                count is >= 0 and <= MaxCount,
-                $"load_state_dict: nothing was loaded. '{key}' must be from 0 to 2^62, got {count}.");
-            return count;
-        }
-    }
-
     /// <summary>The kind, the schedule and each option as text, for a checkpoint to compare.</summary>
     internal IEnumerable<(string Name, string Text)> Settings() => _options.Describe().Prepend(("kind", Kind));
 
-    internal static IEnumerable<Value> Trained(Optimizer[] optimizers) =>
-        optimizers.SelectMany(optimizer => optimizer.Slots).Select(slot => slot.Parameter.Value);
+    internal static ParameterSlot[] SlotsOf(Optimizer[] optimizers) => [.. optimizers.SelectMany(optimizer => optimizer.Slots)];
 
-    /// <summary>Σg² over contiguous gradients.</summary>
-    internal static double SquareSum(ReadOnlySpan<(ParameterSlot Slot, Value Gradient)> gradients)
+    internal static IEnumerable<Value> Trained(Optimizer[] optimizers) => SlotsOf(optimizers).Select(slot => slot.Parameter.Value);
+
+    /// <summary>An update changes arrays and counts in ways that the trace of a model cannot hold.</summary>
+    internal static void RequireEager()
     {
-        double sum = 0;
-        foreach (var (slot, gradient) in gradients)
+        if (Recorder.Current is { } recorder)
         {
-            sum += slot.SquareSum(gradient);
+            throw recorder.Refuse("it runs an optimizer itself");
         }
-
-        return sum;
     }
 
-    /// <summary>One step from contiguous gradients, of their parameters' shapes and dtypes, whose Σg² may be known already.</summary>
-    internal void Apply(ReadOnlySpan<(ParameterSlot Slot, Value Gradient)> gradients, double? squareSum = null)
+    /// <summary>Moves a schedule by steps on.</summary>
+    internal void CountStep() => _steps++;
+
+    /// <summary>Records the updates of some of its parameters in the current trace.</summary>
+    /// <param name="updates">The stand-ins for each parameter.</param>
+    /// <param name="squareSum">Σg² over their gradients, which is needed if it <see cref="ClipsByNorm"/>.</param>
+    internal void Record(ReadOnlySpan<UpdateInputs> updates, Value? squareSum)
     {
-        RequireEager();
-        Apply(gradients, squareSum, CurrentLr);
-        _steps++;
+        var scale = (Value)GradientScale(squareSum);
+        var attributes = new Attributes(("states", States));
+        foreach (var (settings, parameter, gradient, state) in updates)
+        {
+            Engine.Apply(_formula, attributes, [scale, settings, parameter, gradient, .. state]);
+        }
+    }
+
+    /// <summary>The formula's numbers for a parameter's step, counted from 1.</summary>
+    internal UpdateSettings SettingsFor(long step, double rate)
+    {
+        var settings = new UpdateSettings
+        {
+            Clip = _options.ClipValue ?? double.PositiveInfinity,
+            Decay = _options.WeightDecay,
+            Shrink = 1,
+            Rate = rate,
+        };
+        Configure(ref settings, step);
+        return settings;
     }
 
     /// <summary>Sets the formula's numbers for a parameter's step, counted from 1.</summary>
@@ -156,51 +158,33 @@ public abstract class Optimizer
         betas is ( >= 0 and < 1, >= 0 and < 1),
         $"{Kind}: each beta must be at least 0 and below 1, got {betas.First} and {betas.Second}.");
 
-    private static void RequireEager()
+    /// <summary>The factor on all gradients: min(1, clip_norm / (their norm + 1e-6)), negated to maximize.</summary>
+    private Term GradientScale(Value? squareSum)
     {
-        if (Recorder.Current is { } recorder)
+        if (_options.ClipNorm is not { } limit)
         {
-            throw recorder.Refuse("it runs an optimizer itself");
+            return Value.Literal(DType.Float64, _options.Maximize ? -1.0 : 1.0);
         }
-    }
 
-    private static string Key(int index, string name) => $"{index.ToString(CultureInfo.InvariantCulture)}.{name}";
+        Term norm = squareSum!.Apply(ArithmeticOps.Sqrt);
+        Term scale = norm.Constant(1).Apply(ArithmeticOps.Minimum, norm.Constant(limit) / (norm + 1e-6));
+        return _options.Maximize ? -scale : scale;
+    }
 
     /// <summary>The schedule may be a user's function, so it is asked only when the time has changed.</summary>
     private double RateAfter(long steps)
     {
-        if (_options.Schedule is { } schedule && (schedule.Per == Per.Step ? steps : _epochs) is var time && time != _scheduled.Time)
+        if (_options.Schedule is not { } schedule)
+        {
+            return Lr;
+        }
+
+        long time = schedule.Per == Per.Step ? steps : _epochs;
+        if (time != _scheduled.Time)
         {
             _scheduled = (time, schedule.Factor(time));
         }
 
         return Lr * _scheduled.Factor;
     }
-
-    private void Apply(ReadOnlySpan<(ParameterSlot Slot, Value Gradient)> gradients, double? squareSum, double rate)
-    {
-        double scale = _options.ClipNorm is { } limit ? Math.Min(1, limit / (Math.Sqrt(squareSum ?? SquareSum(gradients)) + 1e-6)) : 1;
-        foreach (var (slot, gradient) in gradients)
-        {
-            var settings = new UpdateSettings
-            {
-                GradientScale = _options.Maximize ? -scale : scale,
-                Clip = _options.ClipValue ?? double.PositiveInfinity,
-                Decay = _options.WeightDecay,
-                Shrink = 1,
-                Rate = rate,
-            };
-            Configure(ref settings, slot.Steps + 1);
-            slot.Update(settings, gradient);
-        }
-    }
-
-    private IEnumerable<(string Name, Value Value)> State() =>
-    [
-        ("lr", Value.Literal(DType.Float64, Lr)),
-        ("steps", Value.Literal(DType.Int64, (Scalar)_steps)),
-        ("epochs", Value.Literal(DType.Int64, (Scalar)_epochs)),
-        .. Slots.SelectMany((slot, index) => _stateNames.Zip(slot.State, (name, value) => (Key(index, name), value))
-            .Prepend((Key(index, "step"), Value.Literal(DType.Int64, (Scalar)slot.Steps)))),
-    ];
 }

@@ -34,7 +34,7 @@ public sealed class RMSprop : Optimizer
     /// <param name="options">Alpha, eps, momentum, centring, and the settings that all optimizers have.</param>
     public RMSprop(IEnumerable<NDarray> parameters, double lr = 1e-2, RMSpropOptions? options = null)
         : base(
-            parameters, lr, options ??= new(), ParameterUpdate.Formula<UpdateRules.RmsProp>,
+            parameters, lr, options ??= new(), OptimizerOps.RmsProp,
             StateNames[..(options.Centered ? 3 : options.Momentum > 0 ? 2 : 1)])
     {
         RequireShare("alpha", options.Alpha);

@@ -28,9 +28,7 @@ public sealed class SGD : Optimizer
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">Momentum, and the settings that all optimizers have.</param>
     public SGD(IEnumerable<NDarray> parameters, double lr = 1e-3, SGDOptions? options = null)
-        : base(
-            parameters, lr, options ??= new(), ParameterUpdate.Formula<UpdateRules.Momentum>,
-            options.Momentum > 0 ? ["momentum_buffer"] : [])
+        : base(parameters, lr, options ??= new(), OptimizerOps.Momentum, options.Momentum > 0 ? ["momentum_buffer"] : [])
     {
         RequireNotNegative("momentum", options.Momentum);
         Require(double.IsFinite(options.Dampening), $"SGD: dampening must be finite, got {options.Dampening}.");

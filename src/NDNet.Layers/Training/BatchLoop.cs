@@ -184,7 +184,7 @@ internal sealed class BatchLoop : IDisposable
     {
         ConvertFloatLabels(batch);
         _runner.TakesLoneRows |= Done > 0;
-        Outcome outcome = _trainer.Run(_runner, batch.Values, batch.Targets, batch.Names);
+        Outcome outcome = _trainer.Run(_runner, new(batch.Values, batch.Targets, batch.Names));
         if (outcome == Outcome.Done)
         {
             AddToTotals(_runner.Scores);

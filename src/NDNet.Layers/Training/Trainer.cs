@@ -1,4 +1,6 @@
 using NDNet.Autograd;
+using NDNet.Cpu;
+using NDNet.Graphs;
 using NDNet.Kernels;
 
 namespace NDNet.Layers;
@@ -14,6 +16,7 @@ public sealed class Trainer
     private const ushort ShuffleStream = 1;
 
     private readonly Lock _gate = new();
+    private readonly Backend _backend = CpuBackend.Instance;
     private readonly TrainerOptions _options;
     private readonly StepRunner _plain;
     private readonly GradientExchange? _exchange;
@@ -56,9 +59,9 @@ public sealed class Trainer
             $"Trainer: a parameter belongs to more than one optimizer, so it would be updated twice.");
         _ = Workers.Check(_options.Threads ?? 1);
         Replicas = _options.Communicator is { } link ? new(link) : null;
-        _exchange = Replicas is null ? null : new(Replicas, Optimizers);
+        _exchange = Replicas is null ? null : new(Replicas, Optimizer.SlotsOf(Optimizers));
         _noise = Noise((ulong?)_options.Seed ?? Generator.Current.Next().Block(0).Low);
-        _plain = new(new(Model, [Loss], weighs: Replicas is not null), Optimizers, _exchange, Warn);
+        _plain = new(_backend, new(Model, [Loss], weighs: Replicas is not null), Optimizers, _exchange, Warn);
         Replicas?.RequireSame(RunSettings.Of(this));
         Synchronize();
     }
@@ -136,7 +139,7 @@ public sealed class Trainer
         }
 
         var objective = new Objective(Model, [Loss, .. given.DistinctBy(measure => measure.Name)], weighs: true);
-        return training ? new(objective, Optimizers, _exchange, Warn) : new(objective, [], null, Warn);
+        return training ? new(_backend, objective, Optimizers, _exchange, Warn) : new(_backend, objective, [], null, Warn);
     }
 
     /// <summary>The order of the rows in the epoch that is under way.</summary>
@@ -175,7 +178,7 @@ public sealed class Trainer
     }
 
     /// <summary>Runs one batch with this trainer's random numbers and threads.</summary>
-    internal Outcome Run(StepRunner runner, ReadOnlySpan<Value> batch, int targets, string[]? names)
+    internal Outcome Run(StepRunner runner, StepBatch batch)
     {
         lock (_gate)
         {
@@ -189,7 +192,7 @@ public sealed class Trainer
             ulong drawsAfter = drawsBefore;
             try
             {
-                Outcome outcome = runner.Run(batch, targets, names);
+                Outcome outcome = runner.Run(batch);
                 if (outcome == Outcome.NotFinite)
                 {
                     throw NotFinite(runner.Scores);
@@ -235,7 +238,7 @@ public sealed class Trainer
     {
         lock (_gate)
         {
-            Run(_plain, Replicas is null ? batch : Shard([.. batch], targets), targets, names);
+            Run(_plain, new(Replicas is null ? batch : Shard([.. batch], targets), targets, names));
             _plain.TakesLoneRows = Replicas is { Size: > 1 };
             return _plain.Scores.Values[0];
         }

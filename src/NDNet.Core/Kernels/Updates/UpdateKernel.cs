@@ -6,8 +6,11 @@ namespace NDNet.Kernels;
 /// <summary>The numbers that one optimizer step runs with. Each rule says what it reads from A to D.</summary>
 internal struct UpdateSettings
 {
-    /// <summary>The gradient g becomes clamp(g·GradientScale, ±Clip) + Decay·p, and the parameter p becomes p·Shrink.</summary>
-    public double GradientScale, Clip, Decay, Shrink;
+    /// <summary>How many float64 they are.</summary>
+    public const int Count = 9;
+
+    /// <summary>The scaled gradient g becomes clamp(g, ±Clip) + Decay·p, and the parameter p becomes p·Shrink.</summary>
+    public double Clip, Decay, Shrink;
 
     public double Rate, Eps, A, B, C, D;
 }
@@ -32,12 +35,17 @@ internal interface IUpdateRule
         in UpdateLanes<T> s, Vector<T> g, ref Vector<T> first, ref Vector<T> second, ref Vector<T> third);
 }
 
-/// <summary>One fused pass over a contiguous parameter. Operands: settings, parameter, gradient, then its state arrays.</summary>
+/// <summary>
+/// One fused pass over a contiguous parameter. Operands: the parameter, its state arrays, its gradient, the float64 that scales
+/// the gradient, the settings.
+/// </summary>
 internal sealed unsafe class UpdateKernel<T, TRule>(long count, int states) : Kernel
     where T : unmanaged
     where TRule : IUpdateRule
 {
     private const int Unit = 64;
+
+    public override int? Outputs => 1 + states;
 
     public override int Parts(int threads) => PartsFor(4 * count, CeilDiv(count, Unit), threads);
 
@@ -46,19 +54,20 @@ internal sealed unsafe class UpdateKernel<T, TRule>(long count, int states) : Ke
     {
         var (first, last) = Share(CeilDiv(count, Unit), part, parts);
         long start = first * Unit, end = Math.Min(last * Unit, count);
-        Lanes.Each<T, Body>(end - start, new(*(UpdateSettings*)operands[0], (T**)operands + 1, start, states));
+        double scale = *(double*)operands[states + 2];
+        Lanes.Each<T, Body>(end - start, new(*(UpdateSettings*)operands[states + 3], scale, (T**)operands, start, states));
     }
 
     [method: MethodImpl(Inline)]
-    private readonly struct Body(in UpdateSettings settings, T** arrays, long start, int states) : IVectorBody
+    private readonly struct Body(in UpdateSettings settings, double scale, T** arrays, long start, int states) : IVectorBody
     {
         private readonly UpdateLanes<T> _lanes = new(settings);
-        private readonly Vector<T> _scale = Lanes.Of<T>(settings.GradientScale), _clip = Lanes.Of<T>(settings.Clip);
+        private readonly Vector<T> _scale = Lanes.Of<T>(scale), _clip = Lanes.Of<T>(settings.Clip);
         private readonly Vector<T> _decay = Lanes.Of<T>(settings.Decay), _shrink = Lanes.Of<T>(settings.Shrink);
-        private readonly bool _adjusts = settings.GradientScale != 1 || double.IsFinite(settings.Clip) || settings.Decay != 0;
-        private readonly T* _p = arrays[0] + start, _gradient = arrays[1] + start;
-        private readonly T* _firsts = states > 0 ? arrays[2] + start : null, _seconds = states > 1 ? arrays[3] + start : null;
-        private readonly T* _thirds = states > 2 ? arrays[4] + start : null;
+        private readonly bool _adjusts = scale != 1 || double.IsFinite(settings.Clip) || settings.Decay != 0;
+        private readonly T* _p = arrays[0] + start, _gradient = arrays[states + 1] + start;
+        private readonly T* _firsts = states > 0 ? arrays[1] + start : null, _seconds = states > 1 ? arrays[2] + start : null;
+        private readonly T* _thirds = states > 2 ? arrays[3] + start : null;
 
         [MethodImpl(Inline)]
         public void Step(long i, long n)

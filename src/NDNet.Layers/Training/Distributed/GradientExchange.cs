@@ -1,23 +1,21 @@
 using NDNet.Autograd;
-using NDNet.Storage;
 
 namespace NDNet.Layers;
 
 /// <summary>
-/// Turns the scores and gradients of each rank's shard into those of the whole batch. A small sum first tells every rank
-/// its share. Each then scales its gradients into one flat buffer, which is summed where it lies and read by the optimizers.
+/// Turns the scores and gradients of each rank's shard into those of the whole batch. A small sum, of a header, first tells
+/// every rank its share. Each then scales its gradients into a flat buffer, which is summed where it lies and read by the update.
 /// </summary>
-internal sealed class GradientExchange(Replicas replicas, Optimizer[] optimizers)
+/// <param name="replicas">The ranks.</param>
+/// <param name="slots">The parameters of all the optimizers.</param>
+internal sealed class GradientExchange(Replicas replicas, ParameterSlot[] slots)
 {
-    /// <summary>The header has these counts, then each measure's sum and weight, then a count for each parameter.</summary>
+    /// <summary>The header has these counts, then each measure's sum and weight, then how many ranks reached each parameter.</summary>
     private const int WithBatch = 0, Rows = 1, WithSummedLoss = 2, Measures = 3;
 
-    private readonly ParameterSlot[] _slots = [.. optimizers.SelectMany(optimizer => optimizer.Slots)];
-    private Dictionary<Value, NDarray> _views = [];
-    private NDarray[] _buffers = [];
     private double[] _header = [];
     private NDarray? _wrappedHeader;
-    private Gradients? _averaged;
+    private GradientBuffers? _buffers;
 
     /// <summary>Whether any rank brought a batch to the latest step.</summary>
     public bool HadBatch => _header[WithBatch] > 0;
@@ -25,32 +23,23 @@ internal sealed class GradientExchange(Replicas replicas, Optimizer[] optimizers
     /// <summary>This rank's part of the latest step's rows.</summary>
     public double RowShare { get; private set; }
 
+    private Span<double> Reached => _header.AsSpan(^slots.Length..);
+
     /// <param name="scores">This rank's, which become those of the whole batch.</param>
     /// <param name="local">This rank's gradients; null if it has no rows.</param>
     /// <param name="rows">Its rows; null if it has run out of batches.</param>
     /// <returns>Null if no rank has any rows.</returns>
     public Gradients? Average(Scores scores, Gradients? local, int? rows)
     {
-        int flags = Measures + 2 * scores.Values.Length;
-        if (_header.Length != flags + _slots.Length)
+        Dictionary<ParameterSlot, Value> gradients = local?.Slots.Zip(local.Values).ToDictionary() ?? [];
+        ClearHeader(scores.Values.Length);
+        _header[WithBatch] = rows is null ? 0 : 1;
+        _header[Rows] = rows ?? 0;
+        double ownWeight = 0;
+        if (local is not null)
         {
-            _wrappedHeader = ND.Wrap(_header = new double[flags + _slots.Length]);
-        }
-
-        Array.Clear(_header);
-        (_header[WithBatch], _header[Rows]) = (rows is null ? 0 : 1, rows ?? 0);
-        double own = local is null ? 0 : scores.LossIsSum ? 1 : scores.Weights[0];
-        Dictionary<ParameterSlot, Value> gradients = local?.All.ToDictionary() ?? [];
-        for (int i = 0; local is not null && i < scores.Values.Length; i++)
-        {
-            double weight = i == 0 ? own : scores.Weights[i];
-            (_header[Measures + 2 * i], _header[Measures + 2 * i + 1]) = (weight == 0 ? 0 : scores.Values[i] * weight, scores.Weights[i]);
-            _header[WithSummedLoss] = scores.LossIsSum ? 1 : 0;
-        }
-
-        for (int i = 0; i < _slots.Length; i++)
-        {
-            _header[flags + i] = gradients.ContainsKey(_slots[i]) ? 1 : 0;
+            ownWeight = scores.LossIsSum ? 1 : scores.Weights[0];
+            WriteHeader(scores, ownWeight, gradients);
         }
 
         replicas.Sum(_wrappedHeader!);
@@ -59,60 +48,66 @@ internal sealed class GradientExchange(Replicas replicas, Optimizer[] optimizers
             return null;
         }
 
-        double whole = _header[WithSummedLoss] > 0 ? 1 : _header[Measures + 1];
+        double wholeWeight = _header[WithSummedLoss] > 0 ? 1 : _header[WeightAt(0)];
+        ReadScores(scores, wholeWeight);
+        RowShare = (rows ?? 0) / _header[Rows];
+
+        // A shard of no weight has NaN for its gradients.
+        return Sum(ownWeight == 0 ? [] : gradients, ownWeight / wholeWeight);
+    }
+
+    private static int SumAt(int measure) => Measures + 2 * measure;
+
+    private static int WeightAt(int measure) => SumAt(measure) + 1;
+
+    private void ClearHeader(int measures)
+    {
+        int length = SumAt(measures) + slots.Length;
+        if (_header.Length != length)
+        {
+            _header = new double[length];
+            _wrappedHeader = ND.Wrap(_header);
+        }
+
+        Array.Clear(_header);
+    }
+
+    private void WriteHeader(Scores scores, double lossWeight, Dictionary<ParameterSlot, Value> gradients)
+    {
+        _header[WithSummedLoss] = scores.LossIsSum ? 1 : 0;
         for (int i = 0; i < scores.Values.Length; i++)
         {
-            scores.Weights[i] = _header[Measures + 2 * i + 1];
-            scores.Values[i] = _header[Measures + 2 * i] / (i == 0 ? whole : scores.Weights[i]);
+            double weight = i == 0 ? lossWeight : scores.Weights[i];
+            _header[SumAt(i)] = weight == 0 ? 0 : scores.Values[i] * weight;
+            _header[WeightAt(i)] = scores.Weights[i];
         }
 
-        RowShare = _header[Rows] is var all && rows is { } mine ? mine / all : 0;
-        return Sum([.. _slots.Where((_, i) => _header[flags + i] > 0)], own == 0 ? [] : gradients, own / whole);
+        for (int i = 0; i < slots.Length; i++)
+        {
+            Reached[i] = gradients.ContainsKey(slots[i]) ? 1 : 0;
+        }
     }
 
-    private Gradients Sum(ParameterSlot[] reached, Dictionary<ParameterSlot, Value> gradients, double share)
+    private void ReadScores(Scores scores, double lossWeight)
     {
-        if (_averaged is null || reached.Length != _views.Count
-            || !Array.TrueForAll(reached, slot => _views.ContainsKey(slot.Parameter.Value)))
+        for (int i = 0; i < scores.Values.Length; i++)
         {
-            Arrange(reached);
+            scores.Weights[i] = _header[WeightAt(i)];
+            scores.Values[i] = _header[SumAt(i)] / (i == 0 ? lossWeight : scores.Weights[i]);
         }
-
-        foreach (ParameterSlot slot in reached)
-        {
-            NDarray view = _views[slot.Parameter.Value];
-            if (gradients.TryGetValue(slot, out Value? gradient))
-            {
-                ND.Multiply(NDarray.Of(gradient), share, view);
-            }
-            else
-            {
-                Eager.Write(view.Value, Value.Literal(view.DType, 0.0));
-            }
-        }
-
-        Array.ForEach(_buffers, replicas.Sum);
-        return _averaged!;
     }
 
-    /// <summary>One buffer, or two if some parameters are float32 and others float64.</summary>
-    private void Arrange(ParameterSlot[] reached)
+    /// <summary>The sum over the ranks of each one's share of its gradients, for the parameters that any rank reached.</summary>
+    private Gradients Sum(Dictionary<ParameterSlot, Value> gradients, double share)
     {
-        List<NDarray> buffers = [];
-        _views = [];
-        foreach (var group in reached.Select(slot => slot.Parameter.Value).GroupBy(parameter => parameter.DType))
+        ParameterSlot[] reached = [.. slots.Where((_, i) => Reached[i] > 0)];
+        if (_buffers is null || !_buffers.Fits(reached))
         {
-            Value flat = Value.Allocate(new(group.Key, [Shape.Length(group.Sum(parameter => parameter.Shape.Size))]));
-            buffers.Add(NDarray.Of(flat));
-            long offset = 0;
-            foreach (Value parameter in group)
-            {
-                var layout = new Layout(parameter.Shape, Layout.Dense(parameter.Shape).Strides, offset);
-                _views[parameter] = NDarray.Of(new Value(group.Key, flat.Region, layout));
-                offset += parameter.Shape.Size;
-            }
+            _buffers = new(reached);
         }
 
-        (_buffers, _averaged) = ([.. buffers], new(optimizers, parameter => _views.GetValueOrDefault(parameter)?.Value));
+        _buffers.Fill(gradients, share);
+        _buffers.Buffers.ForEach(replicas.Sum);
+        return _buffers.Gradients;
     }
 }

@@ -1,0 +1,141 @@
+using NDNet.Autograd;
+using NDNet.Graphs;
+using NDNet.Kernels;
+using NDNet.Ops;
+using NDNet.Storage;
+
+namespace NDNet.Layers;
+
+/// <summary>The stand-ins that the update of one parameter reads.</summary>
+internal readonly record struct UpdateInputs(Value Settings, Value Parameter, Value Gradient, Value[] State);
+
+/// <summary>
+/// The optimizers' part of a graph, and what the host does around a run of it. What changes from step to step, such as the rate
+/// and the bias corrections, is a source: a table with a row for each parameter. So one plan serves every step, and any
+/// parameters that it <see cref="Fits"/>. Not for two threads at once.
+/// </summary>
+internal sealed unsafe class UpdateNodes
+{
+    private readonly (Optimizer Optimizer, Spec Spec)[] _parameters;
+    private readonly int[] _parameterSources;
+    private readonly int _firstSource;
+    private readonly Value _settings;
+
+    /// <summary>From <see cref="Bind"/> to <see cref="Commit"/>: the parameters that a plan cannot overwrite where they lie.</summary>
+    private readonly StridedParameters _strided = new();
+
+    /// <param name="slots">The parameters, with those of each optimizer together.</param>
+    /// <param name="parameterSources">The place of each among the graph's sources.</param>
+    /// <param name="firstSource">The place at which its own <see cref="Sources"/> start.</param>
+    public UpdateNodes(ParameterSlot[] slots, int[] parameterSources, int firstSource)
+    {
+        _parameters = Array.ConvertAll(slots, slot => (slot.Optimizer, slot.Parameter.Value.Spec));
+        _parameterSources = parameterSources;
+        _firstSource = firstSource;
+        _settings = Value.Allocate(new(DType.Float64, [slots.Length, UpdateSettings.Count]));
+    }
+
+    /// <summary>The table of settings, and then each parameter's state.</summary>
+    public IEnumerable<Spec> Sources =>
+        _parameters.SelectMany(parameter => Enumerable.Repeat(parameter.Spec, parameter.Optimizer.States)).Prepend(_settings.Spec);
+
+    /// <summary>Whether these parameters have the same optimizers, dtypes and shapes.</summary>
+    public bool Fits(ParameterSlot[] slots)
+    {
+        bool fits = slots.Length == _parameters.Length;
+        for (int i = 0; fits && i < slots.Length; i++)
+        {
+            fits = slots[i].Optimizer == _parameters[i].Optimizer && slots[i].Parameter.Value.Spec == _parameters[i].Spec;
+        }
+
+        return fits;
+    }
+
+    /// <summary>Records clipping and the updates in the current trace.</summary>
+    /// <param name="parameters">The stand-ins for the parameters.</param>
+    /// <param name="gradients">Those for their gradients.</param>
+    /// <param name="sources">Those for its own <see cref="Sources"/>.</param>
+    /// <param name="checksFinite">Whether the sums are wanted even of optimizers that do not clip.</param>
+    /// <returns>Each optimizer's Σg², which is finite only if its gradients are.</returns>
+    public List<Value> Record(Value[] parameters, Value[] gradients, Value[] sources, bool checksFinite)
+    {
+        var updates = new UpdateInputs[_parameters.Length];
+        int state = 1;
+        for (int i = 0; i < updates.Length; i++)
+        {
+            int states = _parameters[i].Optimizer.States;
+            var row = (Value)sources[0].Apply(SlicingOps.Select, new Attributes(("axis", 0), ("index", i)));
+            updates[i] = new(row, parameters[i], gradients[i], sources[state..(state + states)]);
+            state += states;
+        }
+
+        List<Value> squareSums = [];
+        foreach (var (optimizer, own) in Groups())
+        {
+            Value? squareSum = null;
+            if (checksFinite || optimizer.ClipsByNorm)
+            {
+                squareSum = Engine.Apply(StepOps.SquareSum, Attributes.None, gradients[own])[0];
+                squareSums.Add(squareSum);
+            }
+
+            optimizer.Record(updates.AsSpan(own), squareSum);
+        }
+
+        return squareSums;
+    }
+
+    /// <summary>Binds the parameters, their state as it is now, and the settings of their next step.</summary>
+    /// <param name="workspace">That of the graph's plan.</param>
+    /// <param name="slots">Parameters that it fits.</param>
+    /// <param name="rate">The learning rate; null for each optimizer's current one.</param>
+    public void Bind(Workspace workspace, ParameterSlot[] slots, double? rate)
+    {
+        FillSettings(slots, rate);
+        int source = _firstSource;
+        workspace.Bind(source++, _settings);
+        _strided.Clear();
+        for (int i = 0; i < slots.Length; i++)
+        {
+            workspace.Bind(_parameterSources[i], _strided.RowMajor(slots[i].Parameter.Value));
+            foreach (Value state in slots[i].State)
+            {
+                workspace.Bind(source++, state);
+            }
+        }
+    }
+
+    /// <summary>Commits the workspace, which runs the updates, and counts each parameter's step.</summary>
+    public void Commit(Workspace workspace, ParameterSlot[] slots)
+    {
+        _strided.Commit(workspace, slots);
+        foreach (ParameterSlot slot in slots)
+        {
+            slot.CountStep();
+        }
+    }
+
+    /// <summary>Each optimizer, with the range of its parameters.</summary>
+    private IEnumerable<(Optimizer Optimizer, Range Own)> Groups()
+    {
+        int start = 0;
+        foreach (var (optimizer, count) in _parameters.CountBy(parameter => parameter.Optimizer))
+        {
+            yield return (optimizer, start..(start + count));
+            start += count;
+        }
+    }
+
+    private void FillSettings(ParameterSlot[] slots, double? rate)
+    {
+        var rows = new Span<UpdateSettings>(_settings.Address, slots.Length);
+        for (int i = 0; i < slots.Length; i++)
+        {
+            Optimizer optimizer = slots[i].Optimizer;
+            bool isAsBefore = i > 0 && slots[i - 1].Optimizer == optimizer && slots[i - 1].Steps == slots[i].Steps;
+            rows[i] = isAsBefore ? rows[i - 1] : optimizer.SettingsFor(slots[i].Steps + 1, rate ?? optimizer.CurrentLr);
+        }
+
+        GC.KeepAlive(_settings);
+    }
+}

@@ -1,0 +1,12 @@
+namespace NDNet.Layers;
+
+/// <summary>What one batch measured.</summary>
+internal sealed class Scores(int measures)
+{
+    public double[] Values { get; } = new double[measures];
+
+    /// <summary>What each value counts for in a mean over batches: the labels, elements or rows that it is a mean of.</summary>
+    public double[] Weights { get; } = new double[measures];
+
+    public bool LossIsSum { get; set; }
+}

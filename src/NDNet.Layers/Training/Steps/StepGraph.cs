@@ -1,0 +1,89 @@
+using NDNet.Autograd;
+using NDNet.Graphs;
+using NDNet.Ops;
+using NDNet.Storage;
+
+namespace NDNet.Layers;
+
+/// <summary>What follows the forward pass in a step's graph.</summary>
+internal enum StepKind
+{
+    /// <summary>Nothing.</summary>
+    Evaluation,
+
+    /// <summary>The backward pass, whose gradients are outputs, since the ranks must exchange them before the update.</summary>
+    Gradients,
+
+    /// <summary>The backward pass, the finite check, clipping and the updates.</summary>
+    Update,
+}
+
+/// <summary>
+/// The whole graph of a step. Its first output is the report, which is all that the host reads of most steps: the measures and
+/// then, if it updates, whether the loss and the gradients are finite. The predictions for a user's metrics follow, and then
+/// any gradients.
+/// </summary>
+internal sealed class StepGraph
+{
+    /// <param name="step">The forward pass.</param>
+    /// <param name="measures">How many of its first outputs are the measures and their weights, with the loss first.</param>
+    /// <param name="kind">What to add.</param>
+    public StepGraph(TracedStep step, int measures, StepKind kind)
+    {
+        Graph graph = Fusions.ForTraining(step.Graph);
+        int results = graph.Outputs.Length;
+        List<Value?> constants = [.. new Value?[graph.Sources.Length]];
+        int[] reached = [];
+        if (kind != StepKind.Evaluation)
+        {
+            (graph, reached, IReadOnlyList<Value> used) = Differentiate(graph, step.TrainedSources);
+            constants.AddRange(used);
+        }
+
+        var isReached = reached.ToHashSet();
+        Reached = [.. Axes.Range(step.Trained.Length).Where(i => isReached.Contains(step.TrainedSources[i]))];
+        if (kind == StepKind.Update)
+        {
+            Update = new(Array.ConvertAll(Reached, i => step.Trained[i]), reached, firstSource: graph.Sources.Length);
+        }
+
+        Spec[] added = [.. Update?.Sources ?? []];
+        (Graph, IReadOnlyList<Value> numbers) = Rewrites.Extend(graph, added, Finish);
+        Constants = [.. constants, .. new Value?[added.Length], .. numbers];
+
+        Value[] Finish(Value[] sources, Value[] outputs)
+        {
+            if (Update is null)
+            {
+                return [Apply(StepOps.PackScalars, outputs[..measures]), .. outputs[measures..]];
+            }
+
+            Value[] parameters = Array.ConvertAll(reached, source => sources[source]);
+            Value[] gradients = Array.ConvertAll(outputs[results..], gradient => Apply(StepOps.Materialize, gradient));
+            List<Value> squareSums = Update.Record(parameters, gradients, sources[^added.Length..], checksFinite: true);
+            Value isFinite = Apply(StepOps.AllFinite, [outputs[0], .. squareSums]);
+            return [Apply(StepOps.PackScalars, [.. outputs[..measures], isFinite]), .. outputs[measures..results]];
+        }
+    }
+
+    /// <summary>Its first sources are those of the forward pass.</summary>
+    public Graph Graph { get; }
+
+    /// <summary>For each source its value if that never changes, or else null.</summary>
+    public Value?[] Constants { get; }
+
+    /// <summary>The parameters that the loss depends on, as places in <see cref="TracedStep.Trained"/>.</summary>
+    public int[] Reached { get; }
+
+    /// <summary>Null unless it updates.</summary>
+    public UpdateNodes? Update { get; }
+
+    private static (Graph Graph, int[] Reached, IReadOnlyList<Value> Constants) Differentiate(Graph graph, int[] wanted)
+    {
+        var differentiated = wanted.Length > 0 ? Rewrites.Differentiate(graph, wanted) : (graph, [], []);
+        Objective.RequireGradients(differentiated.Reached.Length);
+        return differentiated;
+    }
+
+    private static Value Apply(Op op, params Value[] inputs) => Engine.Apply(op, Attributes.None, inputs)[0];
+}

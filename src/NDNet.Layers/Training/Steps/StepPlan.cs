@@ -1,0 +1,121 @@
+using NDNet.Autograd;
+using NDNet.Graphs;
+
+namespace NDNet.Layers;
+
+/// <summary>The arrays that one run of a <see cref="StepPlan"/> works on, beside the batch.</summary>
+/// <param name="Captured">The sources of the forward pass after the batch.</param>
+/// <param name="Slots">The parameters that get a gradient.</param>
+internal readonly record struct StepArrays(Value[] Captured, ParameterSlot[] Slots);
+
+/// <summary>A <see cref="StepGraph"/>, compiled. It serves every trace that it <see cref="Matches"/>, one at a time.</summary>
+internal sealed unsafe class StepPlan : CachedPlan
+{
+    /// <summary>Roughly what a node of the forward pass takes, which is kept to be compared with later traces.</summary>
+    private const long NodeBytes = 256;
+
+    private readonly Graph _traced;
+    private readonly int[] _trainedSources;
+    private readonly Optimizer[] _optimizers;
+    private readonly int[] _reached;
+    private readonly UpdateNodes? _update;
+    private readonly Plan _plan;
+    private readonly double[] _report;
+    private readonly int _predictions;
+
+    /// <summary>The captured arrays that the update does not bind itself.</summary>
+    private readonly int[] _others;
+
+    /// <param name="hash">What it is looked up by.</param>
+    /// <param name="step">The forward pass.</param>
+    /// <param name="graph">The whole step.</param>
+    /// <param name="plan">That graph, compiled.</param>
+    public StepPlan(int hash, TracedStep step, StepGraph graph, Plan plan)
+        : base(hash, plan.Bytes + NodeBytes * step.Graph.Nodes.Count)
+    {
+        _traced = step.Graph;
+        _trainedSources = step.TrainedSources;
+        _optimizers = Array.ConvertAll(step.Trained, slot => slot.Optimizer);
+        _reached = graph.Reached;
+        _update = graph.Update;
+        _plan = plan;
+        _report = new double[plan.Outputs[0].Shape.Size];
+        _predictions = step.Graph.Outputs.Length - Measures.Length;
+        IEnumerable<int> updated = _update is null ? [] : _reached.Select(i => _trainedSources[i] - step.Inputs);
+        _others = [.. Enumerable.Range(0, step.Captured.Length).Except(updated)];
+    }
+
+    /// <summary>Set if the objective is built in, and so need not be traced again while this holds.</summary>
+    public KnownStep? Known { get; set; }
+
+    /// <summary>The measures of the latest run, with their weights.</summary>
+    public ReadOnlySpan<double> Measures => _update is null ? _report : _report.AsSpan(..^1);
+
+    /// <summary>False if the latest run's update must not be committed.</summary>
+    public bool IsFinite => _update is null || _report[^1] != 0;
+
+    /// <summary>Whether it is the same computation, with the same sources trained by the same optimizers.</summary>
+    public bool Matches(TracedStep step) =>
+        _trainedSources.AsSpan().SequenceEqual(step.TrainedSources)
+        && _optimizers.SequenceEqual(step.Trained.Select(slot => slot.Optimizer))
+        && _traced.Matches(step.Graph);
+
+    /// <param name="step">A trace that it matches.</param>
+    public StepArrays ArraysOf(TracedStep step) => new(step.Captured, Array.ConvertAll(_reached, i => step.Trained[i]));
+
+    public Workspace BorrowWorkspace() => _plan.BorrowWorkspace();
+
+    /// <summary>Computes the step, and reads its report. It changes nothing until <see cref="Commit"/>.</summary>
+    public void Run(Workspace workspace, ReadOnlySpan<Value> batch, StepArrays arrays)
+    {
+        for (int i = 0; i < batch.Length; i++)
+        {
+            workspace.Bind(i, batch[i]);
+        }
+
+        foreach (int i in _others)
+        {
+            workspace.Bind(batch.Length + i, arrays.Captured[i]);
+        }
+
+        _update?.Bind(workspace, arrays.Slots, rate: null);
+        workspace.Run();
+        fixed (double* report = _report)
+        {
+            workspace.Read(0, (byte*)report);
+        }
+    }
+
+    /// <summary>To be called if a user's code has run since <see cref="Run"/>. It may have set a rate, or loaded other state.</summary>
+    public void Rebind(Workspace workspace, StepArrays arrays)
+    {
+        if (_update is not null && !_update.Fits(arrays.Slots))
+        {
+            throw Errors.State($"A parameter changed its dtype during an optimizer's step.");
+        }
+
+        _update?.Bind(workspace, arrays.Slots, rate: null);
+    }
+
+    /// <summary>The predictions, which it has if a user's metric needs them.</summary>
+    public Value[] Predictions(Workspace workspace) => Views(workspace, 1, _predictions);
+
+    /// <summary>For <see cref="StepKind.Gradients"/>.</summary>
+    public Gradients Gradients(Workspace workspace, StepArrays arrays) =>
+        new(arrays.Slots, Views(workspace, 1 + _predictions, _reached.Length));
+
+    /// <summary>Writes running statistics and carried state, and runs any updates.</summary>
+    public void Commit(Workspace workspace, StepArrays arrays)
+    {
+        if (_update is null)
+        {
+            workspace.Commit();
+        }
+        else
+        {
+            _update.Commit(workspace, arrays.Slots);
+        }
+    }
+
+    private static Value[] Views(Workspace workspace, int first, int count) => [.. Enumerable.Range(first, count).Select(workspace.View)];
+}

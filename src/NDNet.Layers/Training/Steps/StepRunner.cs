@@ -1,0 +1,223 @@
+using NDNet.Autograd;
+using NDNet.Graphs;
+
+namespace NDNet.Layers;
+
+/// <summary>
+/// Runs an objective on batches: in training mode with an update if there are optimizers, else in evaluation mode. It
+/// replays a plan where it can, and runs op by op where the code cannot be traced. A failed step changes nothing.
+/// </summary>
+internal sealed class StepRunner
+{
+    private readonly Objective _objective;
+    private readonly Optimizer[] _optimizers;
+    private readonly ParameterSlot[] _slots;
+    private readonly GradientExchange? _exchange;
+    private readonly Action<string> _onUntraceable;
+
+    /// <summary>For the steps whose update cannot be part of their plan.</summary>
+    private readonly Updater _updater;
+
+    /// <summary>Evaluation carries state of its own, so that it leaves the model's as it was.</summary>
+    private readonly Carries? _carries;
+
+    /// <summary>Null once the code has proved untraceable.</summary>
+    private StepPlans? _plans;
+    private LabelRule[]? _labels;
+
+    /// <param name="backend">Where the plans run.</param>
+    /// <param name="objective">What to compute.</param>
+    /// <param name="optimizers">None, to evaluate.</param>
+    /// <param name="exchange">What averages the gradients, if several ranks train.</param>
+    /// <param name="onUntraceable">Is told why, when the runner gives up tracing.</param>
+    public StepRunner(Backend backend, Objective objective, Optimizer[] optimizers, GradientExchange? exchange, Action<string> onUntraceable)
+    {
+        _objective = objective;
+        _optimizers = optimizers;
+        _slots = Optimizer.SlotsOf(optimizers);
+        _exchange = exchange;
+        _onUntraceable = onUntraceable;
+        _updater = new(backend, checksFinite: true);
+        _carries = Trains ? null : new();
+        StepKind training = exchange is null ? StepKind.Update : StepKind.Gradients;
+        _plans = new(backend, objective, _slots, Trains ? training : StepKind.Evaluation);
+    }
+
+    public bool Trains => _optimizers.Length > 0;
+
+    public IEnumerable<string> Names => _objective.Names;
+
+    /// <summary>Each measure of the latest batch, before the update.</summary>
+    public Scores Scores => _objective.Scores;
+
+    /// <summary>See <see cref="CallContext.TakesLoneRows"/>. Off at first, so that batches which all have one row are refused.</summary>
+    public bool TakesLoneRows { get; set; }
+
+    private CallContext Context => new() { Training = Trains, Carries = _carries, TakesLoneRows = TakesLoneRows };
+
+    public OrderedDictionary<string, double> Latest() => new(Names.Zip(Scores.Values, KeyValuePair.Create));
+
+    /// <summary>The targets that the loss takes for class indices, as a trace of the first batch shows them.</summary>
+    public LabelRule[] Labels(Batch batch) => _labels ??= FindLabels(batch);
+
+    /// <summary>Starts an evaluation's carried state from zeros again.</summary>
+    public void Rewind() => _carries?.Zero();
+
+    public Outcome Run(StepBatch batch)
+    {
+        foreach (Optimizer optimizer in _optimizers)
+        {
+            Optimizer.RequireEager();
+
+            // A schedule may throw, which it must do before anything has changed. Each optimizer remembers the answer.
+            _ = optimizer.CurrentLr;
+        }
+
+        Outcome outcome = Attempt(batch);
+        if (outcome == Outcome.Done)
+        {
+            Array.ForEach(_optimizers, optimizer => optimizer.CountStep());
+        }
+
+        return outcome;
+    }
+
+    private Outcome Attempt(StepBatch batch)
+    {
+        // A rank that has no rows takes the others' update.
+        if (_exchange is not null && batch.Rows is null or 0)
+        {
+            return Update(null, batch);
+        }
+
+        var found = _plans?.Known(batch) ?? TryTrace(batch.ToBatch());
+        return found is var (plan, arrays) ? Replay(plan, arrays, batch) : RunOpByOp(batch);
+    }
+
+    private (StepPlan Plan, StepArrays Arrays)? TryTrace(Batch batch)
+    {
+        try
+        {
+            using OpContext.Scope scope = Context.Enter();
+            return _plans?.Traced(batch);
+        }
+        catch (UntraceableException refusal)
+        {
+            _plans = null;
+            _onUntraceable(refusal.Reason);
+            return null;
+        }
+    }
+
+    private Outcome Replay(StepPlan plan, StepArrays arrays, StepBatch batch)
+    {
+        using Workspace workspace = plan.BorrowWorkspace();
+        plan.Run(workspace, batch.Values, arrays);
+        _objective.ReadMeasures(plan.Measures);
+        if (_objective.WantsUserMetrics(Trains))
+        {
+            _objective.RunUserMetrics(plan.Predictions(workspace), batch.ToBatch());
+            plan.Rebind(workspace, arrays);
+        }
+
+        if (!plan.IsFinite)
+        {
+            return Outcome.NotFinite;
+        }
+
+        Outcome outcome = _exchange is null ? Outcome.Done : Update(plan.Gradients(workspace, arrays), batch);
+        if (outcome == Outcome.Done)
+        {
+            plan.Commit(workspace, arrays);
+        }
+
+        return outcome;
+    }
+
+    private Outcome RunOpByOp(StepBatch batch)
+    {
+        var backup = new StateBackup(_objective.Model.Inventory);
+        Outcome? outcome = null;
+        try
+        {
+            Gradients? gradients = ComputeOpByOp(batch.ToBatch());
+            outcome = Trains ? Update(gradients, batch) : Outcome.Done;
+            return outcome.Value;
+        }
+        finally
+        {
+            if (outcome != Outcome.Done)
+            {
+                backup.Restore();
+            }
+        }
+    }
+
+    /// <summary>Fills in the scores. The gradients are null in evaluation.</summary>
+    private Gradients? ComputeOpByOp(Batch batch)
+    {
+        using OpContext.Scope scope = Context.Enter();
+        using GradMode.Scope mode = GradMode.Use(Trains);
+
+        // The batch may be a view of the caller's data, and this code may write to its input.
+        Value[] results = _objective.Compute(batch with { Values = Array.ConvertAll(batch.Values, value => value.Clone()) });
+        Gradients? gradients = Trains ? Backward(results[0]) : null;
+        _objective.ReadMeasures(Array.ConvertAll(results[.._objective.Measures], result => result.Item().Real));
+        if (_objective.WantsUserMetrics(Trains))
+        {
+            _objective.RunUserMetrics(results[_objective.Measures..], batch);
+        }
+
+        return gradients;
+    }
+
+    private Gradients Backward(Value loss)
+    {
+        var pass = new BackwardPass([BackwardPass.Seed(loss, null)], [], allLeaves: true);
+        Gradients gradients = Gradients.Of(_slots, parameter => pass.GradientOf(Edge.Of(parameter))?.Clone());
+        Objective.RequireGradients(gradients.Slots.Length);
+        return gradients;
+    }
+
+    /// <summary>Updates from gradients that lie in arrays, once any other ranks' have been averaged in.</summary>
+    /// <param name="gradients">Null on a rank that has no rows.</param>
+    /// <param name="batch">What they are the gradients for.</param>
+    private Outcome Update(Gradients? gradients, StepBatch batch)
+    {
+        if (_exchange is not null)
+        {
+            gradients = _exchange.Average(Scores, gradients, batch.Rows);
+            if (gradients is null)
+            {
+                return _exchange.HadBatch ? Outcome.NoRows : Outcome.Exhausted;
+            }
+        }
+
+        if (!double.IsFinite(Scores.Values[0]))
+        {
+            return Outcome.NotFinite;
+        }
+
+        bool updated = _updater.Apply(gradients!);
+        return updated ? Outcome.Done : Outcome.NotFinite;
+    }
+
+    private LabelRule[] FindLabels(Batch batch)
+    {
+        LabelRule[] labels = [];
+        try
+        {
+            using OpContext.Scope scope = Context.Enter();
+            _ = Trace.Of(batch.Values.Select(value => value.Spec), values =>
+            {
+                labels = _objective.FindLabels(batch with { Values = values });
+                return [];
+            });
+            return labels;
+        }
+        catch (UntraceableException)
+        {
+            return [];
+        }
+    }
+}
