@@ -41,7 +41,9 @@ internal sealed class CpuCompiler() : PlanCompiler(CpuBackend.Instance)
             }
         }
 
-        List<Step> run = e.Steps;
+        HashSet<int> readLater = [.. Array.ConvertAll(outputs, output => output.Slot)];
+        commit.ForEach(step => Array.ForEach(step.Operands, operand => readLater.Add(operand.Slot)));
+        List<Step> run = StepFusion.Apply(e.Steps, e.Slots, slot => e.IsTemporary(slot) && !readLater.Contains(slot));
         return new CpuPlan(graph, e, run, commit, outputs, _weights.Prepare(e, fixedSources, [.. run, .. commit]));
     }
 

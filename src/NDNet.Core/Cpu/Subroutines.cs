@@ -41,7 +41,7 @@ internal sealed unsafe class Subroutines
     public static List<Step> Scope(Emitter e, Action emit)
     {
         int firstLocal = e.Slots.Count;
-        List<Step> steps = e.Capture(emit);
+        List<Step> steps = StepFusion.Apply(e.Capture(emit), e.Slots, IsLocal);
         var arena = new ArenaLayout(steps, e.Slots, IsLocal, kept: []);
         int block = e.Temp(DType.UInt8, 64, arena.Bytes / 64).Slot;
         return steps.ConvertAll(step => step.Relocate(operand => IsLocal(operand.Slot)

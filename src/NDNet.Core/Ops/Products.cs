@@ -10,6 +10,9 @@ internal static class Products
     /// <summary>Names the <see cref="Derivation"/> that packs a matrix.</summary>
     public const string PackRecipe = "pack";
 
+    /// <summary>From this K on, <see cref="Plain"/> may cut it into pieces.</summary>
+    public const int LongDepth = 2048;
+
     /// <summary>The plain product of the last two axes of each operand.</summary>
     public static Product Of(Operand a, Operand b) => new(
         a.Shape[^2], b.Shape[^1], a.Shape[^1], new(a.Stride(^2)), new(a.Stride(^1)),
@@ -22,7 +25,7 @@ internal static class Products
     public static Operand Plain<T>(Emitter e, Product product, Spec result, Operand a, Operand b)
         where T : unmanaged, IFloatingPointIeee754<T>
     {
-        int pieces = result.Shape.Size <= 1 << 15 && product.K >= 2048 && !DotKernel<T>.Suits(product)
+        int pieces = result.Shape.Size <= 1 << 15 && product.K >= LongDepth && !DotKernel<T>.Suits(product)
             ? 1 << Math.Min(BitOperations.Log2((ulong)product.K >> 10), 4)
             : 1;
         Operand c = pieces == 1 ? e.Temp(result) : e.Temp(result.DType, pieces, result.Shape.Size);

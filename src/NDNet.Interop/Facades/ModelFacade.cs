@@ -24,6 +24,9 @@ internal static class ModelFacade
     /// <summary>A route with the shape and dtype of each output.</summary>
     public static object? Offer(IRoute? route) => route is null ? null : (route, route.Outputs.Select(spec => (spec.Shape, spec.DType)));
 
+    /// <summary>For tests: whether the plans that are compiled from now on fuse their steps.</summary>
+    public static void SetFusion(bool isEnabled) => Cpu.StepFusion.IsEnabled = isEnabled;
+
     /// <summary>The ops that a file can hold.</summary>
     public static IEnumerable<string> OpNames() => Ops.OpCatalogue.Stored.Keys;
 

@@ -1,5 +1,6 @@
 """Random programs give PyTorch's values and gradients: eagerly, as plans, and from a file.
 
+Much longer ones give the same bits in fused plans as in unfused ones.
 NDNET_PROGRAMS=1000 searches longer, and NDNET_PROGRAMS=731:732 runs one seed.
 """
 
@@ -12,23 +13,26 @@ import pytest
 
 import ndnet as nd
 from ndnet import optim
+from ndnet._bridge import call
 from support.programs import array_rules, network_rules
 from support.programs.dialects import weights
 from support.programs.program import Program, UnfitError
 
 SEEDS = range(*map(int, os.environ.get("NDNET_PROGRAMS", "60").split(":")))
 RULES = {**array_rules.RULES, **network_rules.RULES}
+# Mostly what can be fused, with enough of the rest to get in its way.
+CHAIN_RULES = {**RULES, array_rules.unary: 40, array_rules.binary: 50, array_rules.reduction: 5}
 # A tolerance, relative to the largest number; and about the rounding error of a long sum.
 PRECISIONS = {np.float32: (1e-4, 1e-6), np.float64: (1e-10, 1e-14)}
 
 
-def generate(seed):
+def generate(seed, rules=RULES, lengths=(3, 14)):
     program = Program(seed, network_rules.ROWS)
-    length = program.random.randint(3, 14)
+    length = program.random.randint(*lengths)
     while len(program.statements) < length:
         members = len(program.members)
         with contextlib.suppress(UnfitError):
-            program.random.choices(list(RULES), RULES.values())[0](program)
+            program.random.choices(list(rules), rules.values())[0](program)
         program.drop_unused(members)
     return program
 
@@ -159,3 +163,28 @@ def test_every_way_of_running_a_program_agrees_with_pytorch(seed, tmp_path):
         check(program, tmp_path / "model.ndnet")
     except Exception as error:
         raise AssertionError(f"{error}\n\n{program}") from error
+
+
+def planned_results(program):
+    """The outputs of a predictor, and the state after two steps of a trainer."""
+    model = program.ours()
+    x = program.input(program.other_batch).astype(program.dtype)
+    results = dict(zip(program.outputs, each(nd.Predictor(model, threads=3)(x)), strict=True))
+    if loss_of(model(x)).requires_grad:
+        trainer = nd.Trainer(model, loss_of, optim.SGD(model.parameters(), lr=1e-4, clip_norm=1))
+        results["losses"] = [trainer.step(x, np.zeros(len(x))) for _ in range(2)]
+    return {**results, **model.state_dict()}
+
+
+@pytest.mark.filterwarnings("error:NDNet runs this model op by op")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_fusion_changes_no_bit_of_a_long_program(seed):
+    program = generate(seed, CHAIN_RULES, lengths=(60, 160))
+    fused = planned_results(program)
+    call("ModelFacade.SetFusion", False)
+    try:
+        unfused = planned_results(program)
+    finally:
+        call("ModelFacade.SetFusion", True)
+    for name, expected in unfused.items():
+        np.testing.assert_array_equal(fused[name], expected, f"{name} of\n{program}")

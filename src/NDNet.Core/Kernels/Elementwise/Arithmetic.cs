@@ -8,6 +8,8 @@ internal static partial class Functions
 {
     public struct Add : IReduction
     {
+        public static Opcode Opcode => Opcode.Add;
+
         public static Vector<T> Apply<T>(Vector<T> a, Vector<T> b) where T : unmanaged, INumber<T> => a + b;
 
         public static T Identity<T>() where T : unmanaged, INumber<T>, IMinMaxValue<T> => T.Zero;
@@ -15,11 +17,15 @@ internal static partial class Functions
 
     public struct Subtract : IBinary
     {
+        public static Opcode Opcode => Opcode.Subtract;
+
         public static Vector<T> Apply<T>(Vector<T> a, Vector<T> b) where T : unmanaged, INumber<T> => a - b;
     }
 
     public struct Multiply : IReduction
     {
+        public static Opcode Opcode => Opcode.Multiply;
+
         public static Vector<T> Apply<T>(Vector<T> a, Vector<T> b) where T : unmanaged, INumber<T> => a * b;
 
         public static T Identity<T>() where T : unmanaged, INumber<T>, IMinMaxValue<T> => T.One;
@@ -28,6 +34,8 @@ internal static partial class Functions
     /// <summary>For floating-point lanes only.</summary>
     public struct Divide : IBinary
     {
+        public static Opcode Opcode => Opcode.Divide;
+
         public static Vector<T> Apply<T>(Vector<T> a, Vector<T> b) where T : unmanaged, INumber<T> => a / b;
     }
 
@@ -49,7 +57,14 @@ internal static partial class Functions
 
     public struct Power : IScalarBinary, IIntegerBinary
     {
-        static T IScalarBinary.Apply<T>(T a, T b) => b == T.One + T.One ? a * a : b == T.One ? a : T.Pow(a, b);
+        // A cube is two products, as in PyTorch.
+        static T IScalarBinary.Apply<T>(T a, T b) => double.CreateTruncating(b) switch
+        {
+            1 => a,
+            2 => a * a,
+            3 => a * a * a,
+            _ => T.Pow(a, b),
+        };
 
         static T IIntegerBinary.Apply<T>(T a, T b)
         {
@@ -66,6 +81,8 @@ internal static partial class Functions
     /// <summary>Lets through the exponents that an integer can be raised to.</summary>
     public struct WholeExponent : IUnary
     {
+        public static bool MayFail => true;
+
         public static Vector<T> Apply<T>(Vector<T> x) where T : unmanaged, INumber<T> => Vector.LessThanAny(x, default)
             ? throw Errors.Value($"integers cannot be raised to negative integer powers. Convert one side to a float dtype.")
             : x;
@@ -78,16 +95,22 @@ internal static partial class Functions
 
     public struct Negative : IUnary
     {
+        public static Opcode Opcode => Opcode.Negate;
+
         public static Vector<T> Apply<T>(Vector<T> x) where T : unmanaged, INumber<T> => -x;
     }
 
     public struct Square : IUnary
     {
+        public static Opcode Opcode => Opcode.Square;
+
         public static Vector<T> Apply<T>(Vector<T> x) where T : unmanaged, INumber<T> => x * x;
     }
 
     public struct Abs : IUnary
     {
+        public static Opcode Opcode => Opcode.Abs;
+
         public static Vector<T> Apply<T>(Vector<T> x) where T : unmanaged, INumber<T> => Vector.Abs(x);
     }
 

@@ -14,6 +14,8 @@ internal static partial class Functions
 
         public static int Cost => 20;
 
+        public static bool MayFail => true;
+
         [MethodImpl(Kernel.Hot | MethodImplOptions.NoInlining)]
         public static Vector<T> Apply<T>(Vector<T> a, Vector<T> b) where T : unmanaged, INumber<T>
         {

@@ -8,6 +8,12 @@ internal readonly unsafe struct RowFunction(delegate*<byte**, long, void> run, i
     public delegate*<byte**, long, void> Run { get; } = run;
 
     public int Cost { get; } = cost;
+
+    /// <inheritdoc cref="IElementwise.Opcode"/>
+    public Opcode Opcode { get; init; }
+
+    /// <inheritdoc cref="IElementwise.MayFail"/>
+    public bool MayFail { get; init; }
 }
 
 /// <summary>
@@ -21,6 +27,8 @@ internal sealed unsafe class MapKernel(StridedLoop loop, int[] sizes, RowFunctio
 
     /// <summary>Parts begin at multiples of this, so that two threads do not write the same cache line.</summary>
     private const int Unit = 64;
+
+    public RowFunction Function => function;
 
     public override int? Outputs => 1;
 

@@ -8,6 +8,12 @@ internal interface IElementwise
 {
     /// <summary>Roughly what one element costs next to an addition; dearer functions are threaded sooner.</summary>
     static virtual int Cost => 1;
+
+    /// <summary>What a fused loop's accumulator computes it by, in floating point, if it can.</summary>
+    static virtual Opcode Opcode => Opcode.None;
+
+    /// <summary>Whether it refuses some inputs. It then runs by itself, so that the error names its op.</summary>
+    static virtual bool MayFail => false;
 }
 
 internal interface IUnary : IElementwise
@@ -57,7 +63,7 @@ internal static unsafe class RowLoops
         where T : unmanaged, INumber<T>
         where TFunction : IUnary
     {
-        return new(&Run, TFunction.Cost);
+        return Describe<T, TFunction>(&Run);
 
         [MethodImpl(Kernel.Hot)]
         static void Run(byte** x, long count) => Lanes.Each<T, UnaryBody<T, TFunction>>(count, new((T*)x[0], (T*)x[1]));
@@ -67,7 +73,7 @@ internal static unsafe class RowLoops
         where T : unmanaged, INumber<T>
         where TFunction : IBinary
     {
-        return new(&Run, TFunction.Cost);
+        return Describe<T, TFunction>(&Run);
 
         [MethodImpl(Kernel.Hot)]
         static void Run(byte** x, long count) => Lanes.Each<T, BinaryBody<T, TFunction>>(count, new((T*)x[0], (T*)x[1], (T*)x[2]));
@@ -151,6 +157,45 @@ internal static unsafe class RowLoops
         [MethodImpl(Kernel.Hot)]
         static void Run(byte** x, long count) => Lanes.Each<T, SelectBody<T>>(count, new((T*)x[0], x[1], (T*)x[2], (T*)x[3], count));
     }
+
+    /// <summary>
+    /// a to the power b. Squares and cubes, which are most uses, take a vector at a time and give just what
+    /// <see cref="Functions.Power"/> does.
+    /// </summary>
+    public static RowFunction Power<T>()
+        where T : unmanaged, IFloatingPointIeee754<T>
+    {
+        return new(&Run, ScalarCost / 4);
+
+        [MethodImpl(Kernel.Hot)]
+        static void Run(byte** operands, long count)
+        {
+            T* result = (T*)operands[0], a = (T*)operands[1], b = (T*)operands[2];
+            for (long at = 0; at < count; at += Vector<T>.Count)
+            {
+                long n = Math.Min(count - at, Vector<T>.Count);
+                Vector<T> x = Lanes.Load(a + at, n), exponents = Lanes.Load(b + at, n);
+                bool isSquare = exponents == Lanes.Of<T>(2);
+                if (isSquare || exponents == Lanes.Of<T>(3))
+                {
+                    Lanes.Store(result + at, n, isSquare ? x * x : x * x * x);
+                    continue;
+                }
+
+                for (long i = at; i < at + n; i++)
+                {
+                    result[i] = FloatPair<T, Functions.Power>.Apply(a[i], b[i]);
+                }
+            }
+        }
+    }
+
+    private static RowFunction Describe<T, TFunction>(delegate*<byte**, long, void> run)
+        where TFunction : IElementwise => new(run, TFunction.Cost)
+        {
+            Opcode = typeof(T) == typeof(float) || typeof(T) == typeof(double) ? TFunction.Opcode : Opcode.None,
+            MayFail = TFunction.MayFail,
+        };
 
     private static RowFunction Pairs<T, TPair>()
         where T : unmanaged

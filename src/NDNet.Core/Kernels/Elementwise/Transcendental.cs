@@ -13,6 +13,8 @@ internal static partial class Functions
     {
         public static int Cost => 2;
 
+        public static Opcode Opcode => Opcode.Sqrt;
+
         public static Vector<T> Apply<T>(Vector<T> x) where T : unmanaged, INumber<T> => Vector.SquareRoot(x);
     }
 

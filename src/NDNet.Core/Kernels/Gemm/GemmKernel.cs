@@ -8,7 +8,7 @@ namespace NDNet.Kernels;
 /// A pass along it. Threads share out C, so they never wait for each other; and since only K decides where the sum over k
 /// is cut, the bits are the same with any number of them.
 /// </summary>
-internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product) : RowKernel
+internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, FusedLoop? epilogue = null) : RowKernel, ITakesEpilogue
     where T : unmanaged, IFloatingPointIeee754<T>
     where TVector : unmanaged
     where TSimd : ISimd<T, TVector>
@@ -22,9 +22,19 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product) : Ro
     /// <summary>The multiply-adds that repay a second thread.</summary>
     private const long Grain = 1 << 17;
 
+    /// <summary>The fewest columns with which an epilogue is worth starting for each row.</summary>
+    private const int LongSpan = 64;
+
+    /// <summary>How many multiply-adds of a tile take as long as one simple operation of an epilogue.</summary>
+    private const int EpilogueWeight = 8;
+
     private readonly Product _p = product;
 
-    public override long TableBytes => (long)_p.Batch.Length * sizeof(BatchItem);
+    public long? ResultBytes => _p is { Pieces: 1, CRows.IsLinear: true } && (_p.N >= LongSpan || _p.CRows.Outer == _p.N * sizeof(T))
+        ? _p.Batch.Length * _p.M * _p.N * sizeof(T)
+        : null;
+
+    public override long TableBytes => (long)_p.Batch.Length * sizeof(BatchItem) + (epilogue?.TableBytes ?? 0);
 
     private static int Lanes => sizeof(TVector) / sizeof(T);
 
@@ -42,11 +52,14 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product) : Ro
     private bool PacksA => _p.ARows is { IsLinear: true } && _p.ARows.Outer == sizeof(T) && _p.ADepth.IsLinear
         && Math.Abs(_p.ADepth.Outer) > 512 && _p.M > Height;
 
+    public Kernel WithEpilogue(FusedLoop epilogue) => new GemmKernel<T, TVector, TSimd>(_p, epilogue);
+
     public override int Parts(int threads)
     {
         // A product of few rows is bound by reading B, and costs about as much as one of a full strip. Storing a
         // tile costs as much as a dozen of its steps.
         double work = (double)Math.Max(_p.M, Height) * Vectors * Lanes * (_p.K + 12) * _p.Batch.Length;
+        work += (double)EpilogueWeight * (epilogue?.Work ?? 0);
         if (threads == 1 || work < 2 * Grain)
         {
             return 1;
@@ -117,6 +130,7 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product) : Ro
         block.PackedB = Scratch.Get<TVector>(deepest * (widest + BlockRows / Lanes));
         block.PackedA = (T*)(block.PackedB + deepest * widest);
         block.C = operands[0] + at.C + piece * _p.PieceBytes;
+        block.Operands = operands;
         block.A = operands[1] + at.A;
         block.B = operands[2] + at.B;
         block.Addend = _p.Beta == 0 ? null : operands[3] + at.Addend;
@@ -200,7 +214,20 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product) : Ro
                     }
                 }
             }
+
+            if (block.Last && epilogue is not null)
+            {
+                RunEpilogue(block, top, rows);
+            }
         }
+    }
+
+    private void RunEpilogue(in Block block, long top, long rows)
+    {
+        long apart = _p.CRows.Outer / sizeof(T), left = block.Left * Lanes, columns = Math.Min(block.Right * Lanes, _p.N) - left;
+        long start = (T*)block.C - (T*)block.Operands[0] + top * apart + left;
+        bool isOneSpan = columns == apart;
+        epilogue!.RunSpans(block.Operands + (_p.Beta == 0 ? 3 : 4), start, isOneSpan ? rows * columns : columns, isOneSpan ? 1 : rows, apart);
     }
 
     [MethodImpl(Hot)]
@@ -276,6 +303,7 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product) : Ro
     private struct Block
     {
         public byte* C, A, B, Addend;
+        public byte** Operands;
         public TVector* PackedB;
         public T* PackedA;
         public long Top, Bottom, Left, Right, Start;

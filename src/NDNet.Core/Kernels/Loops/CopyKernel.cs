@@ -28,13 +28,8 @@ internal static unsafe class CopyKernel
         public override void Run(byte** operands, int part, int parts)
         {
             var (start, end) = Share(loop.Count, part, parts);
-            var body = new Body(size, loop.Stride(0, 0), loop.Stride(0, 1));
+            var body = new RowMover(size, loop.Stride(0, 0), loop.Stride(0, 1));
             loop.Walk(operands, start, end, ref body);
-        }
-
-        private readonly struct Body(int size, long toStride, long fromStride) : IRowBody
-        {
-            public void Row(byte** at, long count) => Mover.Row(size, at[0], toStride, at[1], fromStride, count);
         }
     }
 

@@ -117,3 +117,9 @@ internal static unsafe class Mover
         Avx.Store((double*)(to + toStride), Avx.UnpackHigh(r0, r1));
     }
 }
+
+/// <summary>Copies each row of a walk over two operands: to, from.</summary>
+internal readonly unsafe struct RowMover(int size, long toStride, long fromStride) : IRowBody
+{
+    public void Row(byte** at, long count) => Mover.Row(size, at[0], toStride, at[1], fromStride, count);
+}

@@ -12,10 +12,10 @@ internal interface IReduction : IBinary
 
 /// <summary>
 /// Folds the middle axis of a contiguous (outer, length, inner) block, pairwise, so that rounding error grows with the
-/// logarithm of the length. That axis is cut into <paramref name="pieces"/>, which the caller chooses from the sizes alone.
+/// logarithm of the length. That axis is cut into pieces of a length that the caller chooses from the sizes alone.
 /// Operands: the result of shape (outer, pieces, inner), the input.
 /// </summary>
-internal sealed unsafe class ReduceKernel<T, TFold>(long outer, long length, long inner, int pieces) : Kernel
+internal sealed unsafe class ReduceKernel<T, TFold>(long outer, long length, long inner, long pieceLength) : Kernel, IRowwise
     where T : unmanaged, INumber<T>, IMinMaxValue<T>
     where TFold : IReduction
 {
@@ -23,16 +23,38 @@ internal sealed unsafe class ReduceKernel<T, TFold>(long outer, long length, lon
     private const int LeafVectors = 128;
     private const int BandWidth = 2048;
 
+    private readonly long _pieces = CeilDiv(length, pieceLength);
+
     public override int? Outputs => 1;
+
+    /// <summary>Each piece is a row, unless a short one lies between others.</summary>
+    public long Rows => outer == 1 || length % pieceLength == 0 ? outer * _pieces : 0;
+
+    public long Work => outer * length * inner;
 
     private long Bands => CeilDiv(inner, BandWidth);
 
-    public override int Parts(int threads) => PartsFor(outer * length * inner, outer * pieces * Bands, threads);
+    public long RowBytes(int operand) => (operand == 0 ? 1 : pieceLength) * inner * sizeof(T);
+
+    public long Bytes(int operand) => outer * (operand == 0 ? _pieces : length) * inner * sizeof(T);
+
+    public override int Parts(int threads) => PartsFor(Work, outer * _pieces * Bands, threads);
 
     [MethodImpl(Hot)]
     public override void Run(byte** operands, int part, int parts)
     {
-        var (first, last) = Share(outer * pieces * Bands, part, parts);
+        var (first, last) = Share(outer * _pieces * Bands, part, parts);
+        RunBands(operands, first, last);
+    }
+
+    [MethodImpl(Hot)]
+    public void RunRows(byte** operands, long first, long last) => RunBands(operands, first * Bands, last * Bands);
+
+    /// <summary>Each band of each piece is a unit of work.</summary>
+    [MethodImpl(Hot)]
+    private void RunBands(byte** operands, long first, long last)
+    {
+        long pieces = _pieces;
         T* result = (T*)operands[0], input = (T*)operands[1];
         if (inner == 1 && pieces == 1)
         {
@@ -49,7 +71,7 @@ internal sealed unsafe class ReduceKernel<T, TFold>(long outer, long length, lon
         for (long unit = first; unit < last; unit++)
         {
             var (row, band) = Math.DivRem(unit, Bands);
-            var (start, end) = Share(length, row % pieces, pieces);
+            long start = row % pieces * pieceLength, end = Math.Min(start + pieceLength, length);
             T* from = input + (row / pieces * length + start) * inner + band * BandWidth;
             T* to = result + row * inner + band * BandWidth;
             if (inner == 1)

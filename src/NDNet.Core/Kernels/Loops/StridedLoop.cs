@@ -74,6 +74,22 @@ internal sealed unsafe class StridedLoop
         }
     }
 
+    /// <summary>The byte offset of an operand's element at some position, and how many positions of that row are left.</summary>
+    [MethodImpl(Kernel.Inline)]
+    public long Locate(long position, int operand, out long left)
+    {
+        long offset = 0;
+        left = _lengths[0] - position;
+        for (int axis = 0; axis < Rank - 1; axis++)
+        {
+            (position, long index) = Math.DivRem(position, _lengths[axis]);
+            offset += index * Stride(axis, operand);
+            left = axis == 0 ? _lengths[0] - index : left;
+        }
+
+        return offset + position * Stride(Rank - 1, operand);
+    }
+
     /// <summary>Calls <paramref name="body"/> for each piece of a row among the elements from start up to end.</summary>
     [MethodImpl(Kernel.Hot)]
     public void Walk<TBody>(byte** operands, long start, long end, ref TBody body)

@@ -52,14 +52,27 @@ internal static unsafe class LayerNormKernels<T>
     }
 
     /// <summary>Operands: y, the statistics, x, weight, bias.</summary>
-    public sealed class Normalize(long rows, long length, double eps) : Kernel
+    public sealed class Normalize(long rows, long length, double eps) : Kernel, IRowwise
     {
-        public override int Parts(int threads) => PartsFor(rows * (3 * length + 64), rows, threads);
+        public override int? Outputs => 2;
 
-        [MethodImpl(Hot)]
+        public long Rows => rows;
+
+        public long Work => rows * (3 * length + 64);
+
+        public long RowBytes(int operand) => sizeof(T) * operand switch { 0 or 2 => length, 1 => 3, _ => 0 };
+
+        public override int Parts(int threads) => PartsFor(Work, rows, threads);
+
         public override void Run(byte** operands, int part, int parts)
         {
             var (first, last) = Share(rows, part, parts);
+            RunRows(operands, first, last);
+        }
+
+        [MethodImpl(Hot)]
+        public void RunRows(byte** operands, long first, long last)
+        {
             for (long row = first, n = length; row < last; row++)
             {
                 T* statistics = (T*)operands[1] + 3 * row, x = (T*)operands[2] + row * n;

@@ -77,6 +77,8 @@ internal static class ArithmeticOps
 
 internal sealed class PowOp(Func<Backward, Term>[] gradients) : TwoFormOp<Functions.Power>("pow", gradients)
 {
+    protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) => [e.Map(RowLoops.Power<T>(), y[0], x)];
+
     // The exponents are checked in a pass of their own, so that a refusal leaves a destination as it was.
     protected override Operand[] LowerInteger<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
         base.LowerInteger<T>(e, [x[0], e.Map(RowLoops.Unary<T, Functions.WholeExponent>(), x[1].Spec, x[1])], y, a);

@@ -12,6 +12,9 @@ internal static class MatMulOps
 /// <summary>The product of the last two axes of two arrays; the axes before them broadcast.</summary>
 internal sealed class MatMulOp() : Op("matmul", 2)
 {
+    /// <summary>With fewer rows or columns, one way round may be much the faster.</summary>
+    private const int WideEnough = 8;
+
     public override Operand[] Lower(Emitter e, Operand[] x, Spec[] y, Attributes a)
     {
         var (left, right, shape) = (x[0], x[1], y[0].Shape);
@@ -20,7 +23,7 @@ internal sealed class MatMulOp() : Op("matmul", 2)
             return [e.Fill(e.Temp(y[0]), 0)];
         }
 
-        int[] swap = [.. Axes.Range(shape.Count - 2), shape.Count - 1, shape.Count - 2];
+        int[] swap = SwapOfLastAxes(shape.Count);
         left = left.BroadcastTo([.. shape[..^1], left.Shape[^1]]);
         right = right.BroadcastTo([.. shape[..^2], .. right.Shape[^2..]]);
         if (shape[^1] == 1 && shape[^2] == 1)
@@ -62,34 +65,59 @@ internal sealed class MatMulOp() : Op("matmul", 2)
         return [new(Common(x, Domain.Number), [.. Axes.Broadcast(left[..^2], right[..^2]), left[^2], right[^1]])];
     }
 
-    protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
-        [Products.Plain<T>(e, Batched(x[0], x[1], y[0]), y[0], x[0], x[1])];
+    protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a)
+    {
+        var (left, right, spec, rank) = (x[0], x[1], y[0], y[0].Rank);
+        int[]? order = e.WantedOrder?.Length == rank && spec.Shape[^2] > 1 && left.Shape[^1] < Products.LongDepth ? e.WantedOrder : null;
+
+        // The lanes run along rows, so a result that is wanted by columns is made as the transposed product.
+        bool byColumns = order?[^1] == rank - 2 && Math.Min(spec.Shape[^2], spec.Shape[^1]) >= WideEnough && !e.IsFixed(right.Slot);
+        if (order?[^1] != rank - 1 && !byColumns)
+        {
+            return [Products.Plain<T>(e, Batched(left, right, new(0, spec.DType, Layout.Dense(spec.Shape))), spec, left, right)];
+        }
+
+        Operand result = e.Temp(spec, order), rows = result;
+        if (byColumns)
+        {
+            int[] swap = SwapOfLastAxes(rank);
+            (left, right, rows) = (right.Permute(swap), left.Permute(swap), result.Permute(swap));
+        }
+
+        Products.Emit<T>(e, Batched(left, right, rows), rows, left, right);
+        return [result];
+    }
 
     protected override Operand[] LowerInteger<T>(Emitter e, Operand[] x, Spec[] y, Attributes a)
     {
         Operand right = x[1].Layout.Strides[^1] == 1 ? x[1] : e.Clone(x[1]), result = e.Temp(y[0]);
-        e.Run(new IntegerProductKernel<T>(Batched(x[0], right, y[0])), result, x[0], right);
+        e.Run(new IntegerProductKernel<T>(Batched(x[0], right, result)), result, x[0], right);
         return [result];
     }
 
-    private static Product Batched(Operand a, Operand b, Spec c)
+    private static int[] SwapOfLastAxes(int rank) => [.. Axes.Range(rank - 2), rank - 1, rank - 2];
+
+    /// <summary>The rows of c are contiguous, and may lie anywhere.</summary>
+    private static Product Batched(Operand a, Operand b, Operand c)
     {
-        Pool.CheckFits(c.Bytes + 32 * c.Shape[..^2].Size);
-        var batch = new BatchItem[c.Shape[..^2].Size];
-        long bytes = c.Bytes / batch.Length;
+        long items = c.Shape[..^2].Size;
+        Pool.CheckFits(c.Spec.Bytes + 32 * items);
+        var batch = new BatchItem[items];
         for (int item = 0; item < batch.Length; item++)
         {
-            long left = 0, right = 0;
+            long result = 0, left = 0, right = 0;
             for (int axis = c.Rank - 3, rest = item; axis >= 0; rest /= c.Shape[axis--])
             {
-                left += rest % c.Shape[axis] * a.Stride(axis);
-                right += rest % c.Shape[axis] * b.Stride(axis);
+                int index = rest % c.Shape[axis];
+                result += index * c.Stride(axis);
+                left += index * a.Stride(axis);
+                right += index * b.Stride(axis);
             }
 
-            batch[item] = new(item * bytes, left, right);
+            batch[item] = new(result, left, right);
         }
 
-        return Products.Of(a, b) with { Batch = batch };
+        return Products.Of(a, b) with { Batch = batch, CRows = new(c.Stride(^2)) };
     }
 }
 

@@ -114,9 +114,12 @@ internal sealed class FoldOp<TFold>(string name, Domain domain, Func<Backward, T
         where T : unmanaged, INumber<T>, IMinMaxValue<T>
     {
         // A long fold with few results is cut into pieces for the threads to share: by its size, never by their number.
-        int pieces = outer * inner < 1 << 15 && outer < 16 ? (int)Math.Clamp(Math.Min(length * inner >> 15, length >> 5), 1, 16) : 1;
+        // In a plan they are small enough for the cache to hold, so that the steps before it can be fused with it.
+        long most = e.IsPlan && inner <= 2048 ? long.MaxValue : 16;
+        long wanted = outer * inner < 1 << 15 && outer < 16 ? Math.Clamp(Math.Min(length * inner >> 15, length >> 5), 1, most) : 1;
+        long pieceLength = Kernel.CeilDiv(length, wanted), pieces = Kernel.CeilDiv(length, pieceLength);
         Operand result = e.Temp(data.DType, outer, pieces, inner);
-        e.Run(new ReduceKernel<T, TFold>(outer, length, inner, pieces), result, data);
+        e.Run(new ReduceKernel<T, TFold>(outer, length, inner, pieceLength), result, data);
         return pieces == 1 ? result : Fold<T>(e, result, outer, pieces, inner);
     }
 }
