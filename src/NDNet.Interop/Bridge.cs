@@ -1,5 +1,6 @@
 using System.Runtime.InteropServices;
 using NDNet.Layers;
+using NDNet.Storage;
 
 namespace NDNet.Interop;
 
@@ -35,12 +36,16 @@ public static unsafe class Bridge
         try
         {
             using var scope = SpanScope.Enter();
-            object?[] arguments = new RequestReader(new(request, length)).Read();
-            reply = ReplyWriter.Result(Methods.Get(method).Invoke(arguments), arguments);
+            Methods member = Methods.Get(method);
+            object?[] arguments = new RequestReader(new(request, length), member.HasTransientLoans).Read();
+            reply = ReplyWriter.Result(member.Invoke(arguments), arguments);
         }
         catch (Exception error)
         {
             reply = ReplyWriter.Failure(error);
+
+            // The transient loans of a call that failed are left to the ledger.
+            Ledger.MakeRoom(0);
         }
 
         return Loans.AreDue ? reply | ReplyWriter.LoansDue : reply;

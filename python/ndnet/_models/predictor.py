@@ -55,7 +55,7 @@ class Predictor:
     ) -> None:
         self._predictor = call("Predictor.new", model, {"method": method, "threads": threads})
         # The snapshot includes the layers, whose Python code must outlive any later replacement.
-        self._layers = call("LayerFacade.Descendants", model)
+        self._layers = call("ModelFacade.LayersToKeep", model)
         self._names: list[str] = call("ModelFacade.InputNames", model, method)
         inputs, outputs, self._metadata = call("ModelFacade.Describe", self._predictor)
         self._inputs = tuple(_signature(*fields) for fields in inputs)

@@ -39,7 +39,8 @@ class Data:
             return call("TrainingFacade.Column", array)
 
         def rows(first: Any, end: int | None = None) -> Any:
-            return array[np.asarray(first) if end is None else slice(first, end)].astype(dtype)
+            taken = array[np.asarray(first) if end is None else slice(first, end)]
+            return call("TrainingFacade.Rows", taken.astype(dtype))
 
         self._functions.append(Function(rows))
         return call("TrainingFacade.Column", dtype, array.shape, self._functions[-1].id)
@@ -110,17 +111,16 @@ def _batch(batch: Any) -> Any:
     # A DataLoader turns a tuple of inputs into a list of tensors.
     parts = [tuple(p) if isinstance(p, list) and all(map(_is_tensor, p)) else p for p in batch]
     inputs, names, targets = examples(*parts)
-    return call("TrainingFacade.Batch", [*map(_own, inputs)], names, [*map(_own, targets)])
+    return call("TrainingFacade.Batch", [*map(_widen, inputs)], names, [*map(_widen, targets)])
 
 
 def _is_tensor(value: Any) -> bool:
     return hasattr(value, "detach") and not isinstance(value, Handle)
 
 
-def _own(array: Any) -> Any:
-    # A loan outlasts its step, and a tensor from a DataLoader's worker holds a file open.
+def _widen(array: Any) -> Any:
     if isinstance(array, np.ndarray):
-        return array.astype(_readable(array.dtype), copy=_is_tensor(array.base))
+        return array.astype(_readable(array.dtype), copy=False)
     return array
 
 

@@ -12,6 +12,9 @@ internal sealed class CpuCompiler() : PlanCompiler(CpuBackend.Instance)
 
     protected override Plan CompileSimplified(Graph graph, Value?[] fixedSources)
     {
+        // Each new shape may outgrow the arenas, whose old blocks would otherwise add to the peak.
+        _ = Ledger.Reclaim();
+
         var e = Emitter.ForPlan();
         var sources = new Operand[graph.Sources.Length];
         for (int source = 0; source < sources.Length; source++)

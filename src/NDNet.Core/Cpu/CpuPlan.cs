@@ -86,6 +86,9 @@ internal sealed unsafe class CpuPlan : Plan
     /// <summary>The sources that a commit writes to.</summary>
     public int[] Written { get; }
 
+    /// <summary>The fixed sources whose addresses each run finds anew.</summary>
+    public SharedSource[] Shared => _prepared.Shared;
+
     /// <summary>The weights in the forms that the steps read, which other plans share.</summary>
     public IReadOnlyList<PreparedSlot> Prepared => _prepared.Derived;
 

@@ -8,40 +8,37 @@ namespace NDNet.Cpu;
 /// <summary>One arena and one table of addresses, which grow to suit the largest plan that they have served.</summary>
 internal sealed unsafe class CpuWorkspace : Workspace
 {
+    /// <summary>The row-major copies that were made of sources which are not.</summary>
+    private readonly List<Region> _copies = [];
     private CpuPlan? _plan;
-    private Region? _arena;
+    private Region?[] _pinned = [];
     private byte*[] _addresses = [];
 
     /// <summary>Keeps the sources alive while their addresses are in the table.</summary>
     private Value?[] _bound = [];
 
-    public long ArenaBytes { get; private set; }
+    public Arena Arena { get; } = new();
 
     private CpuPlan Plan => _plan ?? throw new ObjectDisposedException(nameof(Workspace));
 
     /// <summary>Makes it ready for a plan, with nothing bound.</summary>
     public void Load(CpuPlan plan)
     {
-        if (_arena is null || ArenaBytes < plan.ArenaBytes)
-        {
-            _arena = null;
-            _arena = Region.Allocate(plan.ArenaBytes);
-            ArenaBytes = plan.ArenaBytes;
-        }
-
+        Arena.Reserve(plan.ArenaBytes);
         if (_addresses.Length < plan.Addresses.Length)
         {
             _addresses = new byte*[plan.Addresses.Length];
             _bound = new Value?[plan.Addresses.Length];
+            _pinned = new Region?[plan.Addresses.Length];
         }
 
         Array.Copy(plan.Addresses, _addresses, plan.Addresses.Length);
-        _addresses[plan.ArenaEntry] = _arena.Address;
+        _addresses[plan.ArenaEntry] = Arena.Memory.Address;
         for (int output = 0; output < plan.Redirectable.Length; output++)
         {
             if (plan.Redirectable[output] is { } offset)
             {
-                _addresses[plan.OutputPlaces[output].Slot] = _arena.Address + offset;
+                _addresses[plan.OutputPlaces[output].Slot] = Arena.Memory.Address + offset;
             }
         }
 
@@ -52,7 +49,7 @@ internal sealed unsafe class CpuWorkspace : Workspace
     {
         Spec expected = Plan.Sources[source];
         Require(value.Spec == expected, $"A plan made for {expected} was given {value.Spec}.");
-        Value rows = value.Contiguous();
+        Value rows = value.Layout.IsContiguous ? value : Copy(value);
         Require(rows == value || !Plan.Written.Contains(source), $"A plan can write only to a row-major array.");
         _bound[source] = rows;
         _addresses[source] = rows.Address;
@@ -99,8 +96,8 @@ internal sealed unsafe class CpuWorkspace : Workspace
     public override Value View(int output)
     {
         var (dtype, shape) = Plan.Outputs[output];
-        long offset = (AddressOf(output) - _arena!.Address) / dtype.Size();
-        return new(dtype, _arena, new(shape, Layout.Dense(shape).Strides, offset));
+        long offset = (AddressOf(output) - Arena.Memory.Address) / dtype.Size();
+        return new(dtype, Arena.Memory, new(shape, Layout.Dense(shape).Strides, offset));
     }
 
     public override void Commit()
@@ -130,9 +127,20 @@ internal sealed unsafe class CpuWorkspace : Workspace
         if (_plan is not null)
         {
             Array.Clear(_bound, 0, _plan.Sources.Length);
+            _copies.ForEach(copy => copy.Release());
+            _copies.Clear();
+            Arena.NoteUse(_plan.ArenaBytes);
             _plan = null;
             WorkspacePool.Return(this);
         }
+    }
+
+    private Value Copy(Value source)
+    {
+        using Ledger.DeferScope warm = Ledger.Defer();
+        Value rows = source.Clone();
+        _copies.Add(rows.Region);
+        return rows;
     }
 
     private byte* AddressOf(int output)
@@ -145,10 +153,7 @@ internal sealed unsafe class CpuWorkspace : Workspace
     {
         fixed (byte** addresses = _addresses)
         {
-            foreach (Step step in steps)
-            {
-                step.Run(addresses);
-            }
+            SharedSource.Run(steps, addresses, Plan.Shared, _pinned);
         }
 
         GC.KeepAlive(this);

@@ -15,6 +15,8 @@ internal sealed unsafe class PreparedSlots
 {
     /// <summary>While these live, a later plan's derivations are recognized as the same.</summary>
     private readonly PreparedValue[] _values;
+    private long _shedBytes;
+    private bool _modelLives;
 
     /// <param name="e">Has the slots, of which the first are the sources, and the derivations.</param>
     /// <param name="sources">Null for those that are not fixed.</param>
@@ -27,9 +29,12 @@ internal sealed unsafe class PreparedSlots
         steps.ForEach(step => NoteReads(step, slots, reader: int.MaxValue));
         IsFixed = Array.ConvertAll(sources, source => source is not null);
         Sources = new Value?[sources.Length];
+        SharedSource?[] shared = [.. sources.Select((value, source) => SharedSource.Of(source, value))];
+        Shared = [.. shared.OfType<SharedSource>().Where(source => slots[source.Source] is not null)];
+        Array.ForEach(Shared, source => source.Contents.Keep());
         for (int source = 0; source < sources.Length; source++)
         {
-            Sources[source] = slots[source] is null ? null : sources[source];
+            Sources[source] = slots[source] is null || shared[source] is not null ? null : sources[source];
         }
 
         bool[] mustRun = new bool[values.Length];
@@ -46,12 +51,12 @@ internal sealed unsafe class PreparedSlots
         {
             for (int source = 0; source < sources.Length; source++)
             {
-                addresses[source] = slots[source] is not null && sources[source] is { } value ? value.Address : null;
+                addresses[source] = slots[source] is not null && shared[source] is null && sources[source] is { } value ? value.Address : null;
             }
 
             for (int i = 0; i < values.Length; i++)
             {
-                Derive(e, i, mustRun[i], slots, addresses);
+                Derive(e, i, mustRun[i], slots, shared, addresses);
             }
         }
 
@@ -62,8 +67,11 @@ internal sealed unsafe class PreparedSlots
     /// <summary>Whether each source is fixed.</summary>
     public bool[] IsFixed { get; }
 
-    /// <summary>The fixed sources that steps read as they are; null for the others.</summary>
+    /// <summary>The fixed sources that steps read as they are, in memory of their own; null for the others.</summary>
     public Value?[] Sources { get; }
+
+    /// <summary>Those that steps read as they are, in memory that a model may share.</summary>
+    public SharedSource[] Shared { get; }
 
     public List<PreparedSlot> Derived { get; } = [];
 
@@ -95,7 +103,13 @@ internal sealed unsafe class PreparedSlots
         return isComplete;
     }
 
-    private void Derive(Emitter e, int index, bool mustRun, SlotState?[] slots, byte** addresses)
+    private static SharedSource[] SharedInputs(Derivation derivation, SharedSource?[] sources) =>
+    [
+        .. derivation.Steps.SelectMany(step => step.Operands).Select(operand => operand.Slot).Distinct()
+            .Select(sources.ElementAtOrDefault).OfType<SharedSource>(),
+    ];
+
+    private void Derive(Emitter e, int index, bool mustRun, SlotState?[] slots, SharedSource?[] sources, byte** addresses)
     {
         Derivation derivation = e.Derivations[index];
         for (int slot = derivation.FirstSlot; slot < derivation.EndSlot; slot++)
@@ -106,12 +120,10 @@ internal sealed unsafe class PreparedSlots
             }
         }
 
+        SharedSource[] shared = mustRun ? SharedInputs(derivation, sources) : [];
         if (mustRun)
         {
-            foreach (Step step in derivation.Steps)
-            {
-                step.Run(addresses);
-            }
+            SharedSource.Run([.. derivation.Steps], addresses, shared, new Region?[shared.Length]);
         }
 
         for (int slot = derivation.FirstSlot; slot < derivation.EndSlot; slot++)
@@ -122,9 +134,34 @@ internal sealed unsafe class PreparedSlots
             }
         }
 
+        if (shared is [var weight] && slots[weight.Source]!.IsLastReadBy(index) && derivation.EndSlot > derivation.FirstSlot
+            && slots[derivation.FirstSlot] is { IsReadByPlan: true, Memory: { } packed })
+        {
+            Reclaim(weight.ShedFor(derivation, packed), weight.Contents.Bytes);
+        }
+
         foreach (Step step in mustRun ? derivation.Steps : [])
         {
             Array.ForEach(step.Operands, operand => slots[operand.Slot]!.ReleaseAfter(index));
+        }
+    }
+
+    /// <summary>
+    /// Frees the plain weights as the packed ones grow, so that they are never all there together. If a collection shows that a model
+    /// still holds them, there is no need for another.
+    /// </summary>
+    private void Reclaim(WeakReference<Region>? plain, long bytes)
+    {
+        if (plain is null || _modelLives)
+        {
+            return;
+        }
+
+        _shedBytes += bytes;
+        if (Ledger.Reclaim(_shedBytes))
+        {
+            _shedBytes = 0;
+            _modelLives = plain.TryGetTarget(out _);
         }
     }
 
@@ -145,7 +182,7 @@ internal sealed unsafe class PreparedSlots
     {
         private Lease? _scratch;
 
-        public bool IsReadByPlan => lastReader == int.MaxValue;
+        public bool IsReadByPlan => IsLastReadBy(int.MaxValue);
 
         /// <summary>Memory that holds the contents already, and that other threads may be reading.</summary>
         public Region? Memory { get; set; }
@@ -153,12 +190,14 @@ internal sealed unsafe class PreparedSlots
         /// <summary>New memory, for a plan to keep.</summary>
         public Region? Fresh { get; private set; }
 
+        public bool IsLastReadBy(int derivation) => derivation == lastReader;
+
         /// <summary>Memory for the derivation to fill.</summary>
         public byte* Allocate(long bytes)
         {
             if (IsReadByPlan && Memory is null)
             {
-                Fresh = Region.Allocate(bytes);
+                Fresh = Region.AllocateUnpooled(bytes);
                 return Fresh.Address;
             }
 
@@ -168,7 +207,7 @@ internal sealed unsafe class PreparedSlots
 
         public void ReleaseAfter(int derivation)
         {
-            if (derivation == lastReader)
+            if (IsLastReadBy(derivation))
             {
                 _scratch?.End();
                 _scratch = null;

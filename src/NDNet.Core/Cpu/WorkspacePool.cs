@@ -1,20 +1,35 @@
+using NDNet.Storage;
+
 namespace NDNet.Cpu;
 
 /// <summary>
 /// The workspaces that no call is using. All the plans of the process share them, so there are as many arenas as there have
-/// been calls at once. The one that came back last goes out first, since its memory is likeliest to be in a cache.
+/// been calls at once of late. The one that came back last goes out first, since its memory is likeliest to be in a cache.
 /// </summary>
 internal static class WorkspacePool
 {
     private static readonly Lock Gate = new();
-    private static readonly Stack<CpuWorkspace> Idle = [];
+    private static readonly List<CpuWorkspace> Idle = [];
+
+    /// <summary>Those that came back with an arena far larger than recent calls needed. They wait for the timer to free it.</summary>
+    private static readonly List<CpuWorkspace> Oversized = [];
+    private static long s_idleBytes;
+
+    static WorkspacePool() => IdleTimer.Register(Trim);
+
+    public static long IdleBytes => Volatile.Read(ref s_idleBytes);
 
     public static CpuWorkspace Borrow(CpuPlan plan)
     {
-        CpuWorkspace? workspace;
+        CpuWorkspace? workspace = null;
         lock (Gate)
         {
-            Idle.TryPop(out workspace);
+            if (Idle.Count > 0)
+            {
+                workspace = Idle[^1];
+                Idle.RemoveAt(Idle.Count - 1);
+                s_idleBytes -= workspace.Arena.Bytes;
+            }
         }
 
         workspace ??= new();
@@ -26,7 +41,36 @@ internal static class WorkspacePool
     {
         lock (Gate)
         {
-            Idle.Push(workspace);
+            (workspace.Arena.LastNeeded < IdleTimer.Period - 1 ? Oversized : Idle).Add(workspace);
+            s_idleBytes += workspace.Arena.Bytes;
+        }
+
+        IdleTimer.Watch(IdleBytes);
+    }
+
+    /// <summary>Keeps the arenas that were needed in the period, and the latest small ones, so that a small model stays warm.</summary>
+    private static bool Trim(long period)
+    {
+        lock (Gate)
+        {
+            long kept = 0;
+            for (int i = Idle.Count - 1; i >= 0; i--)
+            {
+                Arena arena = Idle[i].Arena;
+                if (arena.LastNeeded >= period || kept + arena.Bytes < IdleTimer.WorthFreeing)
+                {
+                    kept += arena.Bytes;
+                    continue;
+                }
+
+                arena.Release();
+                Idle.RemoveAt(i);
+            }
+
+            Oversized.ForEach(workspace => workspace.Arena.Release());
+            Oversized.Clear();
+            s_idleBytes = kept;
+            return kept >= IdleTimer.WorthFreeing;
         }
     }
 }

@@ -75,19 +75,18 @@ internal sealed unsafe class FrozenMemory(Region origin, long bytes)
     }
 
     /// <summary>Lets go of the contents, unless they are kept, since the caller has another form that they can be restored from.</summary>
-    /// <returns>Whether it did.</returns>
-    public bool Shed(Func<Region> restore)
+    /// <returns>The region that held them, which a model may still be using; null if they stay.</returns>
+    public WeakReference<Region>? Shed(Func<Region> restore)
     {
         lock (_gate)
         {
             if (_isKept || _plain is null)
             {
-                return false;
+                return null;
             }
 
             _restore = restore;
-            Volatile.Write(ref _plain, null);
-            return true;
+            return new(Interlocked.Exchange(ref _plain, null));
         }
     }
 

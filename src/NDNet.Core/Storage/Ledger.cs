@@ -69,11 +69,21 @@ internal static class Ledger
         }
     }
 
+    /// <summary>Ends a lease before its region has been collected.</summary>
+    public static void End(Lease lease)
+    {
+        lock (Gate)
+        {
+            _ = TryEnd(Young, lease) || TryEnd(Old, lease);
+            s_afterSweep = Math.Min(s_afterSweep, s_leased);
+        }
+    }
+
     /// <summary>Notes pinned memory that will not be reused. Only a full collection frees it, and those come too rarely unasked.</summary>
-    public static void Abandon(long bytes) => IdleTimer.Watch(Interlocked.Add(ref s_abandoned, bytes) >= WorthDecommitting ? bytes : 0);
+    public static void Abandon(long bytes) => WatchDead(Interlocked.Add(ref s_abandoned, bytes));
 
     /// <summary>Notes an array that its main owner has let go of, so that the next one of its size may take its place at once.</summary>
-    public static void Expect(long bytes) => IdleTimer.Watch(Interlocked.Add(ref s_likelyDead, bytes) >= WorthDecommitting ? bytes : 0);
+    public static void Expect(long bytes) => WatchDead(Interlocked.Add(ref s_likelyDead, bytes));
 
     /// <summary>Ends what leases it can without a collection, and tells whether another may be taken on without one.</summary>
     public static bool HasRoom()
@@ -113,6 +123,28 @@ internal static class Ledger
     }
 
     /// <summary>
+    /// For a call that compiles a plan, and so is slow anyway: collects if that is likely to free a good part of the heap for what the
+    /// call allocates next.
+    /// </summary>
+    /// <param name="likelyDead">Bytes that are not known to be <see cref="Abandoned"/>, but may well be.</param>
+    /// <returns>Whether it did.</returns>
+    public static bool Reclaim(long likelyDead = 0)
+    {
+        lock (Gate)
+        {
+            Sweep();
+            long dead = Abandoned + likelyDead;
+            bool isWorthIt = dead >= WorthDecommitting && dead >= GC.GetTotalMemory(false) / 16;
+            if (isWorthIt)
+            {
+                Force(GC.MaxGeneration);
+            }
+
+            return isWorthIt;
+        }
+    }
+
+    /// <summary>
     /// For the idle timer: returns dead memory to the system, which only a blocking collection does, if that is a quarter of the heap.
     /// While arrays are still being made, what they leave behind is soon used again, so only what was just trimmed counts.
     /// </summary>
@@ -143,7 +175,34 @@ internal static class Ledger
         }
     }
 
+    private static void WatchDead(long bytes) => IdleTimer.Watch(bytes >= WorthDecommitting ? bytes : 0);
+
     private static bool IsOverYoungBudget(long bytes) => s_leased + bytes - s_afterSweep > Math.Max(YoungBudget, s_afterSweep / 4);
+
+    /// <summary>Searches from the end, where the lease of a call that is just ending lies.</summary>
+    private static bool TryEnd(List<Entry> entries, Lease lease)
+    {
+        int at = entries.Count - 1;
+        while (at >= 0 && entries[at].Lease != lease)
+        {
+            at--;
+        }
+
+        if (at >= 0)
+        {
+            End(entries[at]);
+            entries.RemoveAt(at);
+        }
+
+        return at >= 0;
+    }
+
+    private static void End(Entry entry)
+    {
+        entry.Handle.Free();
+        entry.Lease.End();
+        s_leased -= entry.Lease.Bytes + Overhead;
+    }
 
     private static void Force(int generation)
     {
@@ -185,9 +244,7 @@ internal static class Ledger
         {
             if (entry.Handle.Target is not { } region)
             {
-                entry.Handle.Free();
-                entry.Lease.End();
-                s_leased -= entry.Lease.Bytes + Overhead;
+                End(entry);
             }
             else if (entries == Young && GC.GetGeneration(region) == GC.MaxGeneration)
             {

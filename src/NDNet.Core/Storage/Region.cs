@@ -11,7 +11,9 @@ internal sealed unsafe class Region
 {
     private static readonly Lock Freezing = new();
 
-    /// <summary>Null while this is a snapshot that nobody has asked for its address.</summary>
+    private readonly bool _isTracked;
+
+    /// <summary>Null while this is a snapshot that nobody has asked for its address, and after <see cref="Release"/>.</summary>
     private Lease? _lease;
     private FrozenMemory? _contents;
 
@@ -25,6 +27,7 @@ internal sealed unsafe class Region
     public Region(Lease lease)
     {
         _lease = lease;
+        _isTracked = true;
         Ledger.Track(this, lease);
     }
 
@@ -44,6 +47,9 @@ internal sealed unsafe class Region
     /// <summary>Counts the writes that gave one array here a new gradient history, which its unlinked aliases lack.</summary>
     public int HistoryVersion { get; set; }
 
+    /// <summary>Whether this was made for one prediction or step alone, and no user's code can reach it.</summary>
+    public bool IsTransient { get; set; }
+
     /// <summary>The contents are undefined. Pooled memory comes back only through collections, so it is rationed where none is allowed.</summary>
     public static Region Allocate(long bytes) => Ledger.MayCollect || Ledger.HasRoom() ? new(Pool.Take(bytes)) : AllocateUnpooled(bytes);
 
@@ -51,11 +57,11 @@ internal sealed unsafe class Region
     public static Region AllocateUnpooled(long bytes)
     {
         Pool.CheckFits(bytes);
-        return Borrow(new Block(bytes, isTemporary: false));
+        return Untracked(new Block(bytes, isTemporary: false));
     }
 
-    /// <summary>A region whose lease the ledger does not end. Whoever ends it vouches that the region is no longer in use.</summary>
-    public static Region Borrow(Lease lease) => new() { _lease = lease };
+    /// <summary>A region over a block that the ledger does not know, and that goes to the collector with it.</summary>
+    public static Region Untracked(Block block) => new() { _lease = block };
 
     public static Region Pin<T>(Memory<T> memory)
         where T : unmanaged => Over(memory.Pin(), (long)memory.Length * sizeof(T));
@@ -66,7 +72,7 @@ internal sealed unsafe class Region
     /// <summary>A region with the first bytes as they are now, and no copy yet. Null if writes to this memory can go unnoticed.</summary>
     public Region? Snapshot(long bytes)
     {
-        FrozenMemory? contents = Frozen ?? (_lease!.IsForeign || _isWritableOutside ? null : Freeze(bytes));
+        FrozenMemory? contents = Frozen ?? (_lease is not { IsForeign: false } || IsTransient || _isWritableOutside ? null : Freeze(bytes));
         return contents?.Bytes == bytes ? new() { _contents = contents } : null;
     }
 
@@ -98,6 +104,31 @@ internal sealed unsafe class Region
 
     /// <summary>To be called before a span is handed out, since a span does not keep this object alive.</summary>
     public void Expose() => (_lease ?? Thaw()).Expose(this);
+
+    /// <summary>Ends the lease now, for an owner who knows that nothing is reading it. Asking for the address is an error after that.</summary>
+    public void Release()
+    {
+        Lease? lease = Interlocked.Exchange(ref _lease, null);
+        if (lease is not null && _isTracked)
+        {
+            Ledger.End(lease);
+        }
+        else
+        {
+            lease?.End();
+        }
+
+        GC.KeepAlive(this);
+    }
+
+    /// <summary>For the prediction or step that has read this region.</summary>
+    public void ReleaseIfTransient()
+    {
+        if (IsTransient)
+        {
+            Release();
+        }
+    }
 
     /// <summary>For <see cref="FrozenMemory.Pin"/>.</summary>
     public void Pin() => Interlocked.Increment(ref _pins);
@@ -169,7 +200,7 @@ internal sealed unsafe class Region
             Volatile.Write(ref _contents, null);
         }
 
-        return Volatile.Read(ref _lease)!;
+        return Volatile.Read(ref _lease) ?? throw Errors.State($"This array's memory served one call, which has ended.");
     }
 
     public readonly struct WriteScope(Region region) : IDisposable

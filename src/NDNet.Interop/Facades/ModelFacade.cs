@@ -15,8 +15,13 @@ internal static class ModelFacade
     public static double Verify(NDarray bytes) => Read(bytes, ModelFile.Verify);
 
     /// <summary>The outputs, ready for NumPy.</summary>
-    public static IEnumerable<object> Predict(Predictor predictor, NDarray[] arrays, string[]? names, StreamState? state) =>
-        predictor.Run(new Arguments(arrays, names), state).Select(output => (object)ArrayFacade.Export(output));
+    [TransientLoans]
+    public static IEnumerable<object> Predict(Predictor predictor, NDarray[] arrays, string[]? names, StreamState? state)
+    {
+        NDarray[] outputs = predictor.Run(new Arguments(arrays, names), state);
+        Loans.EndTransient(arrays);
+        return outputs.Select(output => (object)ArrayFacade.Export(output));
+    }
 
     /// <summary>A route for inputs like these, or null if there is no plan.</summary>
     public static object? Route(Predictor predictor, NDarray[] arrays, string[]? names) => Offer(predictor.RouteFor(new(arrays, names)));
@@ -29,6 +34,9 @@ internal static class ModelFacade
 
     /// <summary>The ops that a file can hold.</summary>
     public static IEnumerable<string> OpNames() => Ops.OpCatalogue.Stored.Keys;
+
+    /// <summary>The layers that a predictor's owner must keep alive: none, unless there is code among them.</summary>
+    public static IEnumerable<Layer> LayersToKeep(Layer model) => model.Inventory.IsBuiltIn ? [] : LayerFacade.Descendants(model);
 
     public static IReadOnlyList<string> InputNames(Layer model, string method) => model.InputNames(method);
 

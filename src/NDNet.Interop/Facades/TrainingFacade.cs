@@ -17,7 +17,13 @@ internal static class TrainingFacade
     public static Trainer Trainer(Layer model, PythonFunction loss, Optimizer[] optimizers, TrainerOptions options) =>
         new(model, Measured("loss", loss), optimizers, options);
 
-    public static double Step(Trainer trainer, NDarray[] x, string[]? names, NDarray[] y) => trainer.Step(new Arguments(x, names), y);
+    [TransientLoans]
+    public static double Step(Trainer trainer, NDarray[] x, string[]? names, NDarray[] y)
+    {
+        double loss = trainer.Step(new Arguments(x, names), y);
+        Loans.EndTransient([.. x, .. y]);
+        return loss;
+    }
 
     public static object? Route(Trainer trainer, NDarray x, NDarray y) => ModelFacade.Offer(StepRoute.For(trainer, x, y));
 
@@ -30,8 +36,13 @@ internal static class TrainingFacade
         return indices is null ? rows.Call<NDarray>(start, start + count) : rows.Call<NDarray>(indices);
     });
 
+    /// <summary>What such a column's function gives.</summary>
+    [TransientLoans]
+    public static NDarray Rows(NDarray rows) => rows;
+
     public static Dataset Data(Column[] x, string[]? names, Column[] y) => new([.. x, .. y], y.Length, names);
 
+    [TransientLoans]
     public static Dataset Batch(NDarray[] x, string[]? names, NDarray[] y) => new(new(x, names), y);
 
     /// <param name="next">Is told whether to start again, and gives a batch or, at the end, None.</param>

@@ -15,16 +15,25 @@ internal static unsafe class Loans
     public static bool AreDue => !Ended.IsEmpty;
 
     /// <summary>
-    /// Strides are in bytes, and multiples of the element's size. The weight is the memory that the loan keeps alive.
+    /// Strides are in bytes, and multiples of the element's size. The weight is the memory that the loan keeps alive. A transient
+    /// loan is ended by the prediction or step that reads it, and so needs no collection.
     /// </summary>
     public static NDarray Borrow(
-        long token, byte* address, long weight, DType dtype, bool readOnly, ReadOnlySpan<long> lengths, ReadOnlySpan<long> strides)
+        long token, byte* address, long weight, DType dtype, bool readOnly, ReadOnlySpan<long> lengths, ReadOnlySpan<long> strides,
+        bool isTransient)
     {
-        Ledger.MakeRoom(weight);
-        var region = new Region(new Loan(token, address, weight));
+        if (!isTransient)
+        {
+            Ledger.MakeRoom(weight);
+        }
+
+        var region = new Region(new Loan(token, address, weight)) { IsTransient = isTransient };
         var layout = Layout.Foreign(Shape.From(lengths), Array.ConvertAll(strides.ToArray(), stride => stride / dtype.Size()));
         return NDarray.Of(new Value(dtype, region, layout, readOnly || layout.Repeats));
     }
+
+    /// <summary>Ends those of a call's arguments that were lent for it alone.</summary>
+    public static void EndTransient(NDarray[] arguments) => Array.ForEach(arguments, array => array.Value.Region.ReleaseIfTransient());
 
     /// <summary>The tokens of the arrays that Python may let go of.</summary>
     /// <param name="collect">Whether to look for unreachable ones first.</param>

@@ -27,10 +27,11 @@ internal sealed class Methods
         string member = name[(dot + 1)..], typeName = name[..dot].Replace('.', '+');
         Type? type = Places.Select(place => place.Assembly.GetType($"{place.Namespace}.{typeName}"))
             .FirstOrDefault(found => found is not null);
-        IEnumerable<MethodBase?> candidates = member == "new"
+        MethodBase?[] candidates = member == "new"
             ? type?.GetConstructors() ?? []
             : type?.GetMember(member, MemberTypes.Method, BindingFlags.Public | BindingFlags.Static | BindingFlags.Instance)
-                .Cast<MethodInfo>().Select(Untyped) ?? [];
+                .Cast<MethodInfo>().Select(Untyped).ToArray<MethodBase?>() ?? [];
+        HasTransientLoans = candidates.Any(method => method?.IsDefined(typeof(TransientLoansAttribute)) == true);
         _overloads = [.. candidates.OfType<MethodBase>()
             .Where(method => !method.GetParameters().Any(parameter => parameter.ParameterType.IsByRefLike))
             .Select(method => new Overload(method))];
@@ -40,6 +41,8 @@ internal sealed class Methods
                 $"The Python package and the assemblies do not match: there is no '{name}'. Rebuild or reinstall ndnet.");
         }
     }
+
+    public bool HasTransientLoans { get; }
 
     public static Methods Get(int number) => Volatile.Read(ref s_known)[number];
 

@@ -4,7 +4,7 @@ using NDNet.Storage;
 namespace NDNet.Interop;
 
 /// <summary>Reads a request: what Python has finished with since its last call, and then the arguments.</summary>
-internal unsafe ref struct RequestReader(ReadOnlySpan<byte> bytes)
+internal unsafe ref struct RequestReader(ReadOnlySpan<byte> bytes, bool loansAreTransient)
 {
     private ReadOnlySpan<byte> _rest = bytes;
     private Exception? _fault;
@@ -68,7 +68,7 @@ internal unsafe ref struct RequestReader(ReadOnlySpan<byte> bytes)
         ReadOnlySpan<long> lengths = Many<long>(rank), strides = Many<long>(rank);
         try
         {
-            return Loans.Borrow(token, (byte*)address, weight, dtype, readOnly, lengths, strides);
+            return Loans.Borrow(token, (byte*)address, weight, dtype, readOnly, lengths, strides, loansAreTransient);
         }
         catch (ArgumentException error)
         {

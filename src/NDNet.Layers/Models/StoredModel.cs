@@ -38,8 +38,15 @@ internal sealed class StoredModel : ILoadedModel
 
     /// <summary>Builds a model again from the <see cref="Tensors"/> of one that was proved, adopting their handles.</summary>
     public StoredModel(string description, IReadOnlyDictionary<string, NDarray> tensors, string metadata)
+        : this(new(tensors), DescriptionReader.Read(description, tensors), metadata)
     {
-        (Description, Metadata, _tensors) = (DescriptionReader.Read(description, tensors), metadata, new(tensors));
+    }
+
+    private StoredModel(Dictionary<string, NDarray> tensors, Description description, string metadata)
+    {
+        Description = description;
+        Metadata = metadata;
+        _tensors = tensors;
         BuildLayers();
         foreach (StoredTensorInfo info in Description.Tensors)
         {
@@ -57,6 +64,9 @@ internal sealed class StoredModel : ILoadedModel
     public string Metadata { get; }
 
     public StoredLayer Root => _layers[""];
+
+    private bool IsAsLoaded => Root.Inventory.Layers.TrueForAll(layer => layer.Layer == _layers.GetValueOrDefault(layer.Path))
+        && Root.Inventory.State.TrueForAll(state => state.Array == _tensors.GetValueOrDefault(state.Name));
 
     /// <summary>The file that a model was loaded from; null for any other layer, a part of a loaded model included.</summary>
     public static StoredModel? Of(Layer layer) => layer.Loaded as StoredModel;
@@ -100,13 +110,30 @@ internal sealed class StoredModel : ILoadedModel
     {
         StoredEntry entry = Entry(method);
         ArraySignature[] inputs = Array.ConvertAll(entry.Inputs, Converted);
-        bool asLoaded = Root.Inventory.Layers.TrueForAll(layer => layer.Layer == _layers.GetValueOrDefault(layer.Path))
-            && Root.Inventory.State.TrueForAll(state => state.Array == _tensors.GetValueOrDefault(state.Name));
-        return (inputs, asLoaded
+        return (inputs, IsAsLoaded
             ? Array.ConvertAll(entry.Outputs, Converted)
             : Probes.OutputsOf(Root, new(method, inputs, entry.Sizes, null, null) { OutputNames = EntryRequest.NamesOf(entry) }));
 
         ArraySignature Converted(ArraySignature array) => new(array.Name, Current(array.DType), array.Axes);
+    }
+
+    public Layer? Duplicate()
+    {
+        Inventory inventory = Root.Inventory;
+        if (!IsAsLoaded || inventory.Layers.Count != _layers.Count || inventory.State.Count != Description.Tensors.Length)
+        {
+            return null;
+        }
+
+        var copies = inventory.Arrays.ToDictionary(array => array, array => new StateArray(array.Live.Snapshot(), array.IsParameter));
+        var tensors = _tensors.ToDictionary(entry => entry.Key, entry => entry.Value is StateArray array ? copies[array] : entry.Value);
+        var duplicate = new StoredModel(tensors, Description, Metadata);
+        foreach (var (path, layer) in _layers)
+        {
+            duplicate._layers[path].SetOwnTrainable(layer.Trainable);
+        }
+
+        return duplicate.Root;
     }
 
     /// <summary>A shared layer's tensor has several names too, but is one member of one layer.</summary>

@@ -35,12 +35,12 @@ public sealed unsafe class Predictor
     public Predictor(Layer model, PredictorOptions? options = null)
     {
         ArgumentNullException.ThrowIfNull(model);
-        _model = model;
         _options = options ?? new();
         _ = Workers.Check(_options.Threads ?? 1);
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
-        _context = new() { Training = false, Snapshot = new(model) };
         ILoadedModel? file = model.Loaded;
+        _model = file?.Duplicate() ?? model;
+        _context = new() { Training = false, Snapshot = new(_model) };
         _plans = new(CpuBackend.Instance, Record);
         _stateful = model.Inventory.IsStateful;
         _metadata = file?.Metadata ?? "{}";
@@ -156,9 +156,13 @@ public sealed unsafe class Predictor
         PredictionPlan plan = _plans.For(arguments.Arrays, arguments.Names);
         if (plan.Plan is null)
         {
+            // The model's code may keep its inputs, so only a collection can tell when they are free.
+            Array.ForEach(arguments.Arrays, input => input.Value.Region.IsTransient = false);
+            Ledger.MakeRoom(0);
             return Array.ConvertAll(RunEagerly(arguments.Arrays, arguments.Names, state), result => NDarray.Of(result.Clone()));
         }
 
+        using Ledger.DeferScope warm = Ledger.Defer();
         Value[] results = Array.ConvertAll(plan.Plan.Outputs, Value.Allocate);
         using Workers.Limit threads = Workers.Use(_options.Threads);
         using Workspace workspace = Begin(plan, arguments.Arrays, state);

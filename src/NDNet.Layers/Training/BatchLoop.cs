@@ -82,11 +82,13 @@ internal sealed class BatchLoop : IDisposable
             if (passed > 0)
             {
                 passed--;
+                batch.Release();
                 yield return false;
                 continue;
             }
 
             Outcome outcome = batch.Rows > 0 || together ? Run(batch) : Outcome.NoRows;
+            batch.Release();
             Done++;
             yield return outcome == Outcome.Done;
         }
@@ -182,6 +184,7 @@ internal sealed class BatchLoop : IDisposable
 
     private Outcome Run(Batch batch)
     {
+        using Ledger.DeferScope warm = Ledger.Defer();
         ConvertFloatLabels(batch);
         _runner.TakesLoneRows |= Done > 0;
         Outcome outcome = _trainer.Run(_runner, new(batch.Values, batch.Targets, batch.Names));

@@ -2,6 +2,7 @@ using NDNet.Autograd;
 using NDNet.Cpu;
 using NDNet.Graphs;
 using NDNet.Kernels;
+using NDNet.Storage;
 
 namespace NDNet.Layers;
 
@@ -182,6 +183,7 @@ public sealed class Trainer
     {
         lock (_gate)
         {
+            using Ledger.DeferScope warm = Ledger.Defer();
             using Generator.Scope noise = _noise.Use();
             using Workers.Limit threads = Workers.Use(_options.Threads);
             bool isDistributed = Replicas is { Size: > 1 } && runner.Trains;

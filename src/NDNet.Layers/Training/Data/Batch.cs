@@ -1,4 +1,5 @@
 using NDNet.Autograd;
+using NDNet.Storage;
 
 namespace NDNet.Layers;
 
@@ -8,5 +9,11 @@ internal sealed record Batch(Value[] Values, int Targets, string[]? Names)
     /// <summary>What a rank brings to a step once its own batches have run out.</summary>
     public static readonly Batch None = new([], 0, null);
 
+    /// <summary>As they were read, whatever takes a value's place later.</summary>
+    private readonly Region[] _regions = Array.ConvertAll(Values, value => value.Region);
+
     public int Rows => Values.Length == 0 ? 0 : Values[0].Shape[0];
+
+    /// <summary>Gives back the memory that was gathered or lent for this batch alone. A user's code sees only stand-ins or copies.</summary>
+    public void Release() => Array.ForEach(_regions, region => region.ReleaseIfTransient());
 }

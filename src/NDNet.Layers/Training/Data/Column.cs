@@ -12,16 +12,25 @@ internal sealed record Column(Spec Spec, Func<Range, NDarray?, NDarray> Read)
     public static Column Of(NDarray given)
     {
         NDarray array = NDarray.Of(Promotion.Given(given).Value.Bare());
-        return new(array.Value.Spec, (rows, indices) => indices is null ? array.At(rows) : array.Take(indices, 0));
+        return new(array.Value.Spec, (rows, indices) => indices is null ? array.At(rows) : Gather(array, indices));
     }
 
-    /// <summary>All the rows, about a megabyte at a time.</summary>
+    /// <summary>All the rows, about a megabyte at a time. Each chunk is good until the next.</summary>
     public IEnumerable<(int Start, NDarray Rows)> Chunks()
     {
         long rows = Spec.Shape[0], step = Math.Max(1, ChunkBytes / Math.Max(1, Spec.Shape[1..].Size * Spec.DType.Size()));
         for (long start = 0; start < rows; start += step)
         {
-            yield return ((int)start, Read((int)start..(int)Math.Min(rows, start + step), null));
+            NDarray chunk = Read((int)start..(int)Math.Min(rows, start + step), null);
+            yield return ((int)start, chunk);
+            chunk.Value.Region.ReleaseIfTransient();
         }
+    }
+
+    private static NDarray Gather(NDarray array, NDarray indices)
+    {
+        NDarray rows = array.Take(indices, 0);
+        rows.Value.Region.IsTransient = true;
+        return rows;
     }
 }

@@ -1,4 +1,5 @@
 using System.IO.Hashing;
+using NDNet.Storage;
 
 namespace NDNet.Layers;
 
@@ -41,6 +42,7 @@ internal sealed class Dataset : IData
     /// <summary>A range of the rows, as they stand or in the given order.</summary>
     public Batch Read(Range rows, RowOrder? order = null)
     {
+        using Ledger.DeferScope warm = Ledger.Defer();
         NDarray? indices = order?.Indices(rows);
         return new(Array.ConvertAll(Columns, column => column.Read(rows, indices).Value), Targets, Names);
     }

@@ -1,5 +1,6 @@
 using NDNet.Autograd;
 using NDNet.Graphs;
+using NDNet.Storage;
 
 namespace NDNet.Layers;
 
@@ -136,6 +137,7 @@ internal sealed class StepRunner
 
     private Outcome RunOpByOp(StepBatch batch)
     {
+        using Ledger.DeferScope eager = Ledger.Defer(false);
         var backup = new StateBackup(_objective.Model.Inventory);
         Outcome? outcome = null;
         try
