@@ -9,6 +9,7 @@ from . import _pickle_names, distributed, io, nn, optim, random
 from ._arrays import (
     bitwise as _bitwise,
     constants as _constants,
+    control_flow as _control_flow,
     creation as _creation,
     dtype_functions as _dtype_functions,
     elementwise as _elementwise,
@@ -24,6 +25,7 @@ from ._arrays import (
 )
 from ._arrays.bitwise import *
 from ._arrays.constants import *
+from ._arrays.control_flow import *
 from ._arrays.creation import *
 from ._arrays.dtype_functions import *
 from ._arrays.elementwise import *
@@ -87,6 +89,7 @@ __all__ = [
 ]
 __all__ += _bitwise.__all__
 __all__ += _constants.__all__
+__all__ += _control_flow.__all__
 __all__ += _creation.__all__
 __all__ += _dtype_functions.__all__
 __all__ += _elementwise.__all__

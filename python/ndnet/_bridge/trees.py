@@ -9,7 +9,14 @@ import numpy as np
 
 from . import array_like
 
-_ARRAY = object()
+
+class _Array:
+    def __repr__(self) -> str:
+        return "array"
+
+
+ARRAY = _Array()
+"""Holds an array's place in a skeleton."""
 
 
 def is_array(value: Any) -> bool:
@@ -17,11 +24,12 @@ def is_array(value: Any) -> bool:
     return hasattr(value, "__array__") and not isinstance(value, (np.generic, type))
 
 
-def _map(function: Any, tree: Any) -> Any:
+def map_leaves(function: Any, tree: Any) -> Any:
+    """Applies a function to all that tuples, lists and dicts hold, and keeps their structure."""
     if isinstance(tree, dict):
-        return {key: _map(function, item) for key, item in tree.items()}
+        return {key: map_leaves(function, item) for key, item in tree.items()}
     if isinstance(tree, (tuple, list)):
-        items = [_map(function, item) for item in tree]
+        items = [map_leaves(function, item) for item in tree]
         return getattr(tree, "_make", list if isinstance(tree, list) else tuple)(items)
     return function(tree)
 
@@ -34,15 +42,15 @@ def flatten(tree: Any) -> tuple[list[Any], Any]:
         if not is_array(leaf):
             return leaf
         arrays.append(array_like(leaf))
-        return _ARRAY
+        return ARRAY
 
-    return arrays, _map(take, tree)
+    return arrays, map_leaves(take, tree)
 
 
 def rebuild(skeleton: Any, arrays: list[Any]) -> Any:
     """Puts arrays back where `flatten` took some from."""
     rest: Iterator[Any] = iter(arrays)
-    return _map(lambda leaf: next(rest) if leaf is _ARRAY else leaf, skeleton)
+    return map_leaves(lambda leaf: next(rest) if leaf is ARRAY else leaf, skeleton)
 
 
 def one_or_tuple(items: list[Any]) -> Any:

@@ -37,7 +37,7 @@ internal sealed class BackwardPass
                 continue;
             }
 
-            var gradients = new Term?[node.Op.Results];
+            var gradients = new Term?[node.Op.ResultsOf(node.Attributes)];
             for (int slot = 0; slot < gradients.Length; slot++)
             {
                 if (!_ends.Contains(new(node, slot, null)))

@@ -4,17 +4,23 @@ using NDNet.Storage;
 namespace NDNet.Autograd;
 
 /// <summary>While one is current on a thread, ops there are recorded and run no kernel.</summary>
-internal abstract class Recorder
+/// <param name="outer">The recorder of the graph that this one records a subgraph of, if any.</param>
+internal abstract class Recorder(Recorder? outer)
 {
     private int? _thread = Environment.CurrentManagedThreadId;
+    private UntraceableException? _refusal;
 
     public static Recorder? Current => OpContext.Current.Recorder;
+
+    public Recorder? Outer => outer;
+
+    public Recorder Outermost => outer?.Outermost ?? this;
 
     /// <summary>Whether this thread is inside the code that is being recorded, though perhaps in another context for now.</summary>
     public bool IsOpen => _thread == Environment.CurrentManagedThreadId;
 
     /// <summary>Why the code could not be recorded. It is kept here too, in case that code swallows the exception.</summary>
-    public UntraceableException? Refusal { get; private set; }
+    public UntraceableException? Refusal => Outermost._refusal;
 
     /// <summary>Makes a recorder current until the result is disposed; with null, ops run at once again.</summary>
     public static OpContext.Scope Use(Recorder? recorder)
@@ -26,7 +32,7 @@ internal abstract class Recorder
     public abstract Value[] Record(Op op, Attributes attributes, Value[] inputs, Spec[] outputs);
 
     /// <param name="reason">What the code did, as a clause that starts with "it".</param>
-    public UntraceableException Refuse(string reason) => Refusal ??= new(reason);
+    public UntraceableException Refuse(string reason) => Outermost._refusal ??= new(reason);
 
     /// <summary>To be called once the recorded code has returned.</summary>
     protected void Close() => _thread = null;

@@ -44,7 +44,7 @@ internal sealed class TapeNode
     {
         var node = new TapeNode(op, attributes, inputs, outputs);
         bool requiresGrad = Array.Exists(inputs, input => input.RequiresGrad);
-        for (int slot = 0; slot < op.Results; slot++)
+        for (int slot = 0; slot < op.ResultsOf(attributes); slot++)
         {
             if (outputs[slot].DType.IsFloat())
             {

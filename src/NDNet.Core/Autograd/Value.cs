@@ -119,10 +119,15 @@ internal sealed unsafe class Value : Term
     }
 
     /// <summary>The error for asking a stand-in for its data.</summary>
-    public Exception Unreadable() => Symbol?.Recorder is { IsOpen: true } recorder
-        ? recorder.Refuse("it reads the value of an array that depends on the computation, as item(), bool() and np.asarray do")
-        : Errors.State(
-            $"This array was made while a model was being traced, and has no data. Return arrays from forward; do not keep them.");
+    public Exception Unreadable() => Symbol?.Recorder switch
+    {
+        { IsOpen: true } recorder => recorder.Refuse(
+            "it reads the value of an array that depends on the computation, as item(), bool() and np.asarray do "
+            + "(nd.cond and nd.while_loop branch and loop without that)"),
+        { Outermost.IsOpen: true } recorder => recorder.Refuse("it uses an array from inside a branch or a loop that did not return it"),
+        _ => Errors.State(
+            $"This array was made while a model was being traced, and has no data. Return arrays from forward; do not keep them."),
+    };
 
     private ref readonly MemoryView ThrowUnreadable() => throw Unreadable();
 }

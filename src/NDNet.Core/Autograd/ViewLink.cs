@@ -96,7 +96,10 @@ internal sealed class ViewLink
     private void Remake(Value view)
     {
         using GradMode.Scope mode = GradMode.Use(true);
-        using OpContext.Scope recording = Recorder.Use(view.Symbol is null ? null : Recorder.Current);
+
+        // A view from outside a subgraph stays a value of the graph that it was made in.
+        Recorder? own = view.Symbol?.Recorder;
+        using OpContext.Scope recording = Recorder.Use(own is { IsOpen: false } ? Recorder.Current : own);
         view.Become(Engine.Perform(_op, _attributes, [_parent], [view.Spec])[0]);
         view.Aliasing.HistoryVersion = _parent.Aliasing.HistoryVersion;
         NoteParent();

@@ -11,12 +11,15 @@ internal sealed class GraphLowering
     private readonly Graph _graph;
     private readonly Operand[] _operands;
     private readonly int[]?[] _wantedOrders;
+    private readonly bool _mayNotRun;
 
     /// <param name="emitter">Where the steps go.</param>
     /// <param name="graph">What to lower.</param>
     /// <param name="sources">Where each of its sources lies.</param>
-    public GraphLowering(Emitter emitter, Graph graph, Operand[] sources)
+    /// <param name="mayNotRun">Whether it is a subgraph, which must not fail unless it runs.</param>
+    public GraphLowering(Emitter emitter, Graph graph, Operand[] sources, bool mayNotRun = false)
     {
+        _mayNotRun = mayNotRun;
         _emitter = emitter;
         _graph = graph;
         _operands = new Operand[graph.Specs.Count];
@@ -62,7 +65,15 @@ internal sealed class GraphLowering
             return LowerForCommit(node, inputs, specs);
         }
 
-        return !node.HasEffects && _emitter.AreFixed(inputs)
+        if (node.Op is SubgraphOp op)
+        {
+            return new SubgraphLowering(_emitter, op, node.Attributes, inputs).Lower(specs);
+        }
+
+        // Kernels refuse only integers (indices, labels, lengths and exponents) and probabilities.
+        bool mustWait = _mayNotRun
+            && (node.Op == LikelihoodOps.BinaryCrossEntropy || Array.Exists(inputs, input => input.DType.IsInteger()));
+        return !node.HasEffects && !mustWait && _emitter.AreFixed(inputs)
             ? LowerInAdvance(node, inputs, specs)
             : _emitter.Lower(node.Op, inputs, specs, node.Attributes, specs.Length > 0 ? _wantedOrders[node.Outputs[0]] : null);
     }

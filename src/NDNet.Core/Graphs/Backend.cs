@@ -27,14 +27,7 @@ internal abstract class PlanCompiler(Backend backend)
     public Plan Compile(Graph graph, IReadOnlyList<Value?>? fixedSources = null)
     {
         graph = Rewrites.Prune(CommonSubexpressions.Eliminate(graph));
-        foreach (Node node in graph.Nodes)
-        {
-            if (!backend.Supports(graph, node))
-            {
-                throw new NotSupportedException($"{node.Op.Title} cannot run on the device '{backend.Name}'.");
-            }
-        }
-
+        RequireSupport(graph);
         var values = new Value?[graph.Sources.Length];
         HashSet<int> written = graph.Written();
         for (int source = 0; source < fixedSources?.Count; source++)
@@ -52,4 +45,20 @@ internal abstract class PlanCompiler(Backend backend)
 
     /// <summary>Every node of the graph is needed and supported, and no node writes to a fixed source.</summary>
     protected abstract Plan CompileSimplified(Graph graph, Value?[] fixedSources);
+
+    private void RequireSupport(Graph graph)
+    {
+        foreach (Node node in graph.Nodes)
+        {
+            if (!backend.Supports(graph, node))
+            {
+                throw new NotSupportedException($"{node.Op.Title} cannot run on the device '{backend.Name}'.");
+            }
+
+            foreach (Subgraph inner in node.Subgraphs)
+            {
+                RequireSupport(inner.Graph);
+            }
+        }
+    }
 }

@@ -5,6 +5,7 @@ internal static class CommonSubexpressions
 {
     public static Graph Eliminate(Graph graph)
     {
+        graph = Subgraph.RewriteEach(graph, Eliminate);
         int[] original = new int[graph.Specs.Count];
         for (int id = 0; id < original.Length; id++)
         {

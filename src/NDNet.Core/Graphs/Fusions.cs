@@ -50,6 +50,7 @@ internal static class Fusions
 
     private static Graph Apply(Graph graph, Rule rule)
     {
+        graph = Subgraph.RewriteEach(graph, inner => Apply(inner, rule));
         int[] readers = CountReaders(graph);
         List<Spec> specs = [.. graph.Specs];
         var nodes = new List<Node?>(graph.Nodes.Count);

@@ -8,7 +8,10 @@ namespace NDNet.Graphs;
 internal sealed record Node(Op Op, Attributes Attributes, int[] Inputs, int[] Outputs)
 {
     /// <summary>Whether it must run, and run just once, whatever becomes of its results.</summary>
-    public bool HasEffects => Op.IsRandom || Op.Updates(Attributes).Length > 0 || Op.Overwrites(Attributes).Length > 0;
+    public bool HasEffects => Op.IsRandom || Op.Updates(Attributes).Length > 0 || Op.Overwrites(Attributes).Length > 0
+        || Array.Exists(Subgraphs, inner => inner.HasEffects);
+
+    public Subgraph[] Subgraphs => Op is SubgraphOp op ? op.Subgraphs(Attributes) : [];
 
     public bool Matches(Node other) => Op == other.Op && Attributes.Equals(other.Attributes)
         && Inputs.AsSpan().SequenceEqual(other.Inputs) && Outputs.AsSpan().SequenceEqual(other.Outputs);
@@ -26,7 +29,14 @@ internal sealed record Graph(IReadOnlyList<Spec> Specs, int[] Sources, IReadOnly
         && Nodes.Zip(other.Nodes).All(pair => pair.First.Matches(pair.Second));
 
     /// <summary>Refuses a graph that has a value which could never fit in memory.</summary>
-    public void CheckFits() => Pool.CheckFits(Specs.Select(spec => spec.Bytes).DefaultIfEmpty().Max());
+    public void CheckFits()
+    {
+        Pool.CheckFits(Specs.Select(spec => spec.Bytes).DefaultIfEmpty().Max());
+        foreach (Subgraph inner in Nodes.SelectMany(node => node.Subgraphs))
+        {
+            inner.Graph.CheckFits();
+        }
+    }
 
     /// <summary>The values that are state, which some node replaces.</summary>
     public HashSet<int> Updated()

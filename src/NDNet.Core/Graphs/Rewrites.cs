@@ -20,6 +20,7 @@ internal static class Rewrites
             Node node = graph.Nodes[i];
             if (Array.Exists(node.Outputs, isNeeded) || node.HasEffects)
             {
+                node = node.Op is SubgraphOp op ? op.Trim(node, isNeeded) : node;
                 kept.Add(node);
                 Array.ForEach(node.Inputs, need);
             }
@@ -45,7 +46,7 @@ internal static class Rewrites
         IEnumerable<Value> Run(Value[] sources)
         {
             Array.ForEach(wanted, source => sources[source].RequiresGrad = true);
-            Value[] outputs = PinState(graph).Apply(sources);
+            Value[] outputs = Residuals.Add(PinState(graph)).Apply(sources);
             var pass = new BackwardPass([BackwardPass.Seed(outputs[0], null)], [], allLeaves: true);
             reached = Array.FindAll(wanted, source => pass.GradientOf(Edge.Of(sources[source])) is not null);
             return [.. outputs, .. reached.Select(source => pass.GradientOf(Edge.Of(sources[source]))!)];
@@ -81,14 +82,15 @@ internal static class Rewrites
     /// Has other nodes read state that is updated through an alias. The backward pass comes after every update, and must
     /// still find the values that those nodes saw.
     /// </summary>
-    private static Graph PinState(Graph graph)
+    public static Graph PinState(Graph graph)
     {
         HashSet<int> updated = graph.Updated();
         List<Spec> specs = [.. graph.Specs];
         var nodes = new List<Node>();
         foreach (Node node in graph.Nodes)
         {
-            int[] inputs = node.Op.Updates(node.Attributes).Length > 0 ? node.Inputs : Array.ConvertAll(node.Inputs, Pin);
+            (int Input, int Output)[] updates = node.Op.Updates(node.Attributes);
+            int[] inputs = [.. node.Inputs.Select((id, at) => Array.Exists(updates, update => update.Input == at) ? id : Pin(id))];
             nodes.Add(node with { Inputs = inputs });
         }
 

@@ -16,14 +16,17 @@ internal sealed class Trace : Recorder
     private readonly Dictionary<Value, int> _capturedIds = [];
     private readonly Dictionary<int, int> _viewOrigins = [];
     private readonly bool _marksNoGrad;
+    private readonly int _nesting;
 
     /// <summary>For each dtype, the first literal that had some bits; null if each literal is a source of its own.</summary>
     private readonly Dictionary<long, Value>?[]? _numbers;
 
-    private Trace(bool marksNoGrad, bool mergesNumbers)
+    private Trace(Trace? outer, bool marksNoGrad, Dictionary<long, Value>?[]? numbers)
+        : base(outer)
     {
         _marksNoGrad = marksNoGrad;
-        _numbers = mergesNumbers ? new Dictionary<long, Value>?[(int)DType.Float64 + 1] : null;
+        _nesting = outer is null ? 0 : outer._nesting + 1;
+        _numbers = numbers;
     }
 
     public Graph Graph { get; private set; } = null!;
@@ -31,8 +34,12 @@ internal sealed class Trace : Recorder
     /// <summary>The arrays that the code reached: the graph's sources after the inputs.</summary>
     public IReadOnlyList<Value> Captured => _captured;
 
-    /// <summary>How many nodes have been recorded so far.</summary>
-    public int Position => _nodes.Count;
+    /// <summary>The nodes so far. The list is that of <see cref="Graph"/>, and so tells which subgraph came from this trace.</summary>
+    public IReadOnlyList<Node> Nodes => _nodes;
+
+    public IReadOnlyList<Spec> Specs => _specs;
+
+    public KnownIntegers Integers { get; } = new();
 
     /// <param name="inputs">The shapes and dtypes to record for.</param>
     /// <param name="code">Is given a stand-in for each input.</param>
@@ -43,51 +50,57 @@ internal sealed class Trace : Recorder
     /// </param>
     /// <exception cref="UntraceableException">The code did something that a graph cannot express.</exception>
     public static Trace Of(
-        IEnumerable<Spec> inputs, Func<Value[], IEnumerable<Value>> code, bool marksNoGrad = true, bool mergesNumbers = false)
+        IEnumerable<Spec> inputs, Func<Value[], IEnumerable<Value>> code, bool marksNoGrad = true, bool mergesNumbers = false) =>
+        new Trace(null, marksNoGrad, mergesNumbers ? new Dictionary<long, Value>?[(int)DType.Float64 + 1] : null).Run(inputs, code);
+
+    /// <summary>Traces a subgraph of this graph. Its code may also capture the stand-ins of the traces around it.</summary>
+    public Trace Nested(IEnumerable<Spec> inputs, Func<Value[], Value[]> code)
     {
-        var trace = new Trace(marksNoGrad, mergesNumbers);
-        Value[] standIns = [.. inputs.Select(trace.NewInput)];
-        int[] outputs;
-        try
+        if (_nesting == SubgraphOp.MaxNesting)
         {
-            using (Use(trace))
-            using (GradMode.Use(true))
-            {
-                outputs = [.. code(standIns).Select(trace.IdOf)];
-            }
-        }
-        catch (Exception) when (trace.Refusal is not null)
-        {
-            throw trace.Refusal;
-        }
-        finally
-        {
-            trace.Close();
+            throw Refuse(FormattableString.Invariant($"it nests cond and while_loop more than {SubgraphOp.MaxNesting} deep"));
         }
 
-        trace.Graph = trace.Refusal is null ? new(trace._specs, [.. trace._sources], trace._nodes, outputs) : throw trace.Refusal;
-        return trace;
+        // A file numbers a subgraph's outputs, and an array with data has a name there instead.
+        return new Trace(this, _marksNoGrad, _numbers).Run(
+            inputs, given => code(given).Select(output => output.Symbol is null ? (Value)output.Apply(ViewOps.Alias) : output));
     }
 
-    /// <summary>A value's number in the graph. An array with data becomes a source.</summary>
+    /// <summary>A value's number in the graph. An array with data becomes a source, and so does a stand-in of an outer trace.</summary>
     public int IdOf(Value value)
     {
         if (value.Symbol is { Recorder: var recorder })
         {
-            ViewLink.Refresh(recorder == this ? value : throw value.Unreadable());
-            return value.Symbol.Value.Id;
+            ViewLink.Refresh(IsWithin(recorder) ? value : throw value.Unreadable());
+            if (recorder == this)
+            {
+                return value.Symbol.Value.Id;
+            }
         }
 
         value = FirstOfItsNumber(value);
         if (!_capturedIds.TryGetValue(value, out int id))
         {
-            _capturedIds[value] = id = value.Tape is { Producer: not null, RequiresGrad: true }
+            _capturedIds[value] = id = value is { Symbol: null, Tape: { Producer: not null, RequiresGrad: true } }
                 ? throw Refuse("it uses an array that was computed outside it and needs a gradient")
                 : AddSource(value.Spec);
             _captured.Add(value);
+            Integers.Note(id, value.Spec, ConstantOf(value) is { } constant ? new(null, constant) : null);
         }
 
         return id;
+    }
+
+    /// <summary>The number in an array, if that is a single integer which no input and no layer's state can change.</summary>
+    public static Int128? ConstantOf(Value value)
+    {
+        ViewLink.Refresh(value);
+        return value switch
+        {
+            _ when !KnownIntegers.IsSingleInteger(value.Spec) => null,
+            { Symbol: { Recorder: Trace trace, Id: var id } } => trace.Integers[id] is { Input: null } known ? known.Offset : null,
+            _ => value.Owner is null ? value.Item().Whole : null,
+        };
     }
 
     /// <summary>The number of the value that a stand-in is a view of, however indirectly; or else its own.</summary>
@@ -107,7 +120,7 @@ internal sealed class Trace : Recorder
         for (int i = 0; i < results.Length; i++)
         {
             int id = node.Outputs[i];
-            if (detaches && i < op.Results)
+            if (detaches && i < op.ResultsOf(attributes))
             {
                 id = AddNode(ViewOps.Detach, Attributes.None, [id], [outputs[i]]).Outputs[0];
             }
@@ -133,13 +146,43 @@ internal sealed class Trace : Recorder
         }
 
         _nodes.Add(node);
+        Integers.Note(node, _specs);
         return node;
     }
+
+    private Trace Run(IEnumerable<Spec> inputs, Func<Value[], IEnumerable<Value>> code)
+    {
+        Value[] standIns = [.. inputs.Select(NewInput)];
+        int[] outputs;
+        try
+        {
+            using (Use(this))
+            using (GradMode.Use(true))
+            {
+                outputs = [.. code(standIns).Select(IdOf)];
+            }
+        }
+        catch (Exception) when (Refusal is not null)
+        {
+            throw Refusal;
+        }
+        finally
+        {
+            Close();
+        }
+
+        Graph = Refusal is null ? new(_specs, [.. _sources], _nodes, outputs) : throw Refusal;
+        return this;
+    }
+
+    private bool IsWithin(Recorder recorder) => recorder == this || (Outer is Trace outer && outer.IsWithin(recorder));
 
     /// <summary>The caller would see a write to it.</summary>
     private Value NewInput(Spec spec)
     {
-        var input = new Value(spec, new(this, AddSource(spec)));
+        int id = AddSource(spec);
+        Integers.Note(id, spec, new(id, 0));
+        var input = new Value(spec, new(this, id));
         input.Aliasing.HasUnlinkedAlias = true;
         return input;
     }

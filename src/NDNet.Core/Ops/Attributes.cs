@@ -3,8 +3,8 @@ using NDNet.Storage;
 namespace NDNet.Ops;
 
 /// <summary>
-/// The settings of one use of an op: an immutable map from names to bool, long, double, string or long[]. They may come
-/// from a file, so each accessor checks what it finds.
+/// The settings of one use of an op: an immutable map from names to bool, long, double, string, long[] or a
+/// subgraph. They may come from a file, so each accessor checks what it finds.
 /// </summary>
 internal sealed class Attributes : IEquatable<Attributes>
 {
@@ -57,6 +57,11 @@ internal sealed class Attributes : IEquatable<Attributes>
             : throw Errors.Value($"{name} must be {count} numbers from {least} to 2^30, got {Storage.Text.Tuple<long>(list)}.");
     }
 
+    /// <param name="name">The attribute.</param>
+    /// <param name="kind">What the error says that it must be.</param>
+    public T Get<T>(string name, string kind) =>
+        Find(name) is T value ? value : throw Errors.Value($"the attribute '{name}' must be {kind}.");
+
     public Attributes With(string name, object? value) => new([.. _items.Where(item => item.Name != name), (name, value)]);
 
     public bool Equals(Attributes? other)
@@ -72,6 +77,7 @@ internal sealed class Attributes : IEquatable<Attributes>
 
     public override bool Equals(object? obj) => Equals(obj as Attributes);
 
+    /// <summary>The order of the items does not count, as in <see cref="Equals(Attributes)"/>.</summary>
     public override int GetHashCode() => _items.Aggregate(0, (hash, item) => hash ^ HashCode.Combine(
         item.Name, item.Value is long[] list ? list.Aggregate(0, HashCode.Combine) : item.Value.GetHashCode()));
 
@@ -105,7 +111,4 @@ internal sealed class Attributes : IEquatable<Attributes>
 
         return null;
     }
-
-    private T Get<T>(string name, string kind) =>
-        Find(name) is T value ? value : throw Errors.Value($"the attribute '{name}' must be {kind}.");
 }

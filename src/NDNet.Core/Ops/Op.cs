@@ -6,7 +6,7 @@ namespace NDNet.Ops;
 /// <summary>
 /// One operation, defined once for eager calls, autograd, plans and files: a stable name, a rule that validates the inputs
 /// and gives the outputs' shapes and dtypes, its kernels, and its gradient. Each is a static field of its family, such as
-/// <see cref="ArithmeticOps"/>, and <see cref="OpCatalogue"/> lists those that a file can hold.
+/// <see cref="ArithmeticOps"/>, and <c>OpCatalogue</c> lists those that a file can hold.
 /// </summary>
 internal abstract class Op
 {
@@ -47,6 +47,9 @@ internal abstract class Op
 
     /// <summary>Whether a file can hold it.</summary>
     public bool IsStored { get; }
+
+    /// <summary>As <see cref="Results"/>, for any op: one that holds subgraphs has as many as they give.</summary>
+    public virtual int ResultsOf(Attributes a) => Results;
 
     /// <summary>Validates a use of the op, and gives its outputs. Kernels rely on these checks for their memory safety.</summary>
     public Spec[] Check(Spec[] x, Attributes a)

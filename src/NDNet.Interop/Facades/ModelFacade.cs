@@ -33,7 +33,7 @@ internal static class ModelFacade
     public static void SetFusion(bool isEnabled) => Cpu.StepFusion.IsEnabled = isEnabled;
 
     /// <summary>The ops that a file can hold.</summary>
-    public static IEnumerable<string> OpNames() => Ops.OpCatalogue.Stored.Keys;
+    public static IEnumerable<string> OpNames() => Graphs.OpCatalogue.Stored.Keys;
 
     /// <summary>The layers that a predictor's owner must keep alive: none, unless there is code among them.</summary>
     public static IEnumerable<Layer> LayersToKeep(Layer model) => model.Inventory.IsBuiltIn ? [] : LayerFacade.Descendants(model);

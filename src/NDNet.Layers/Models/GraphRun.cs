@@ -1,4 +1,5 @@
 using NDNet.Autograd;
+using NDNet.Graphs;
 using NDNet.Ops;
 
 namespace NDNet.Layers;
@@ -46,16 +47,41 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
         StoredCall call = graph.Calls[index];
         _values.EnsureCapacity(inputs.Length + call.End - call.Start);
         Set(call.Inputs, inputs);
-        int node = call.Start;
-        for (int inner = index + 1; inner < graph.After(index); inner = graph.After(inner))
-        {
-            Apply(node, graph.Calls[inner].Start);
-            Delegate(model.Layer(call.Layer), inner);
-            node = graph.Calls[inner].End;
-        }
-
-        Apply(node, call.End);
+        Run(index, index + 1, call.Start, call.End);
         return Get(call.Outputs);
+    }
+
+    /// <summary>Runs the nodes from start to end, which lie in one call, and makes the calls among them.</summary>
+    /// <param name="caller">That call.</param>
+    /// <param name="inner">One of the calls that it makes, no later than the first in the range.</param>
+    /// <param name="start">The first node.</param>
+    /// <param name="end">One past the last.</param>
+    private void Run(int caller, int inner, int start, int end)
+    {
+        for (int node = start; ;)
+        {
+            StoredCall? next = inner < graph.After(caller) ? graph.Calls[inner] : null;
+            if (next?.Start < node)
+            {
+                // It lies in a subgraph that has been passed.
+                inner = graph.After(inner);
+            }
+            else if (next?.Start == node && next.End <= end)
+            {
+                Delegate(model.Layer(graph.Calls[caller].Layer), inner);
+                inner = graph.After(inner);
+                node = next.End;
+            }
+            else if (node < end)
+            {
+                Apply(node, caller, inner);
+                node = graph.Nodes[node].Subgraphs is [.., var last] ? last.End : node + 1;
+            }
+            else
+            {
+                return;
+            }
+        }
     }
 
     private void Delegate(StoredLayer caller, int index)
@@ -89,36 +115,70 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
         return new GraphRun(model, entry, wanted).Body(match, inputs);
     }
 
-    private void Apply(int start, int end)
+    private void Apply(int index, int caller, int inner)
     {
-        foreach (StoredNode node in graph.Nodes.AsSpan(start..end))
+        StoredNode node = graph.Nodes[index];
+        _layer = model.Layer(node.Layer);
+        var inputs = new Value[node.Inputs.Length];
+        for (int i = 0; i < inputs.Length; i++)
         {
-            _layer = model.Layer(node.Layer);
-            var inputs = new Value[node.Inputs.Length];
-            for (int i = 0; i < inputs.Length; i++)
-            {
-                inputs[i] = Fetch(node.Inputs[i]);
-            }
-
-            Attributes attributes = AttributesOf(node, inputs);
-            foreach (var (state, _) in node.Op.Updates(attributes))
-            {
-                Require(
-                    inputs.ElementAtOrDefault(state) is { IsLayerState: true, RequiresGrad: false },
-                    $"{node.Op.Title}: the state that it updates must be a layer's buffers.");
-            }
-
-            Value[] results = inputs switch
-            {
-                [var zeros] when node.Op == SequenceOps.CarryIn => [Carries.Read(Layer, attributes.Text("key"), NDarray.Of(zeros)).Value],
-                [var next] when node.Op == SequenceOps.CarryOut => [Carries.Write(Layer, attributes.Text("key"), NDarray.Of(next)).Value],
-                _ => Engine.Apply(node.Op, attributes, inputs),
-            };
-            for (int i = 0; i < node.Outputs.Length; i++)
-            {
-                _values[node.Outputs[i]] = results[i];
-            }
+            inputs[i] = Fetch(node.Inputs[i]);
         }
+
+        Attributes attributes = AttributesOf(node, inputs);
+        Value[] results = node.Op is SubgraphOp op
+            ? op.Call(attributes, inputs, SubgraphsOf(index, caller, inner))
+            : Apply(node.Op, attributes, inputs);
+        Require(
+            node.Op is not SubgraphOp || results.Length == node.Outputs.Length,
+            $"{node.Op.Title}: its subgraphs give {results.Length} results, but the node has {node.Outputs.Length}.");
+        for (int i = 0; i < node.Outputs.Length; i++)
+        {
+            _values[node.Outputs[i]] = results[i];
+        }
+    }
+
+    private Value[] Apply(Op op, Attributes attributes, Value[] inputs)
+    {
+        foreach (var (state, _) in op.Updates(attributes))
+        {
+            Require(
+                inputs.ElementAtOrDefault(state) is { IsLayerState: true, RequiresGrad: false },
+                $"{op.Title}: the state that it updates must be a layer's buffers.");
+        }
+
+        return inputs switch
+        {
+            [var zeros] when op == SequenceOps.CarryIn => [Carries.Read(Layer, attributes.Text("key"), NDarray.Of(zeros)).Value],
+            [var next] when op == SequenceOps.CarryOut => [Carries.Write(Layer, attributes.Text("key"), NDarray.Of(next)).Value],
+            _ => Engine.Apply(op, attributes, inputs),
+        };
+    }
+
+    /// <summary>A node's subgraphs as code, which its op runs or traces just as it would a user's.</summary>
+    private SubgraphCode[] SubgraphsOf(int index, int caller, int inner)
+    {
+        StoredNode node = graph.Nodes[index];
+        return [.. node.Subgraphs.Select(Code)];
+
+        SubgraphCode Code(StoredSubgraph subgraph, int role) => parameters =>
+        {
+            Require(
+                parameters.Length == subgraph.Inputs.Length,
+                $"{node.Op.Title}: its subgraph '{subgraph.Role}' takes {subgraph.Inputs.Length} inputs, not {parameters.Length}.");
+            int start = role == 0 ? index + 1 : node.Subgraphs[role - 1].End;
+            Set(subgraph.Inputs, Array.ConvertAll(parameters, NDarray.Of));
+            Run(caller, inner, start, subgraph.End);
+            Value[] outputs = Array.ConvertAll(subgraph.Outputs, id => Fetch(new(id)));
+
+            // No formula may find these afterwards, since the subgraph might not have run.
+            foreach (int id in graph.Nodes[start..subgraph.End].SelectMany(own => own.Outputs).Concat(subgraph.Inputs))
+            {
+                _ = _values.Remove(id);
+            }
+
+            return outputs;
+        };
     }
 
     /// <summary>A node's attributes for this call, in the dtype that the model now has.</summary>

@@ -83,7 +83,7 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
     private static bool IsHandedState(StoredGraph graph, StoredCall call)
     {
         StoredNode[] nodes = graph.Nodes[call.Start..call.End];
-        HashSet<int> own = [.. call.Inputs, .. nodes.SelectMany(node => node.Outputs)];
+        HashSet<int> own = [.. call.Inputs, .. nodes.SelectMany(node => node.Made)];
         return Array.Exists(nodes, node => node.Op is RecurrentOp)
             && nodes.SelectMany(node => node.Inputs).Any(input => input.Tensor is null && !own.Contains(input.Value));
     }

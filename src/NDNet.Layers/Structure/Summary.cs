@@ -35,7 +35,7 @@ internal static class Summary
         Dictionary<(Row Caller, object Layer, string Shapes), Row> known = [];
         foreach (CallLog.Entry call in trace.Calls)
         {
-            var row = new Row(call.Layer, call.Depth, string.Join(", ", call.Outputs.Select(id => trace.Graph.Specs[id].Shape)));
+            var row = new Row(call.Layer, call.Depth, string.Join(", ", call.Outputs.Select(id => call.Trace.Specs[id].Shape)));
             open.RemoveRange(call.Depth, open.Count - call.Depth);
             if (open is [.., var caller])
             {

@@ -52,8 +52,17 @@ internal sealed class Recipes(Random random)
             _ when type == typeof(Range) => new Range((Index)Plain(typeof(Index), hostile)!, (Index)Plain(typeof(Index), hostile)!),
             _ when type == typeof(Func<NDarray, NDarray, NDarray>) => (Func<NDarray, NDarray, NDarray>)((y, _) => y.Sum()),
             _ when type == typeof(Func<long, double>) => (Func<long, double>)(_ => hostile ? double.NaN : 1),
+            _ when type == typeof(Func<NDarray>) => (Func<NDarray>)(() => hostile ? null! : 1),
+            _ when type == typeof(Func<NDarray[]>) => Returning(hostile ? Any<NDarray[]?>(null, [], [null!]) : [1]),
+
+            // As a loop's condition, each of these is false or is refused, so the loop ends.
+            _ when type == typeof(Func<NDarray, NDarray>) => (Func<NDarray, NDarray>)(_ => hostile ? null! : false),
+            _ when type == typeof(Func<NDarray[], NDarray>) => (Func<NDarray[], NDarray>)(_ => hostile ? null! : false),
+            _ when type == typeof(Func<NDarray[], NDarray[]>) => (Func<NDarray[], NDarray[]>)(carried => carried),
             _ => null,
         };
+
+    private static Func<NDarray[]> Returning(NDarray[]? arrays) => () => arrays!;
 
     private Pair APair(bool hostile)
     {

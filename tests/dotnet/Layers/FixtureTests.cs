@@ -1,6 +1,6 @@
 using System.Text.Json.Nodes;
+using NDNet.Graphs;
 using NDNet.Layers;
-using NDNet.Ops;
 using static NDNet.Tests.Layers.Models;
 
 namespace NDNet.Tests.Layers;
@@ -50,7 +50,7 @@ public class FixtureTests
             .ToLookup(use => use.Op, use => use.Name);
         Assert.All(OpCatalogue.Stored.Values, op =>
         {
-            var ((least, most), cells) = (op.Inputs, rows[op.Name]);
+            var ((least, most), cells) = (op == ControlOps.Cond ? (Ops.Arity)1 : op.Inputs, rows[op.Name]);
             string count = least == most ? $"{least}" : most == int.MaxValue ? $"{least}+" : $"{least}–{most}";
             Assert.Equal(count, cells[2].Split(':')[0]);
             Assert.Empty(attributes[op.Name].Except(Quoted(cells[3])));

@@ -1,4 +1,5 @@
 using System.Reflection;
+using NDNet.Graphs;
 using NDNet.Ops;
 
 namespace NDNet.Tests.Structure;

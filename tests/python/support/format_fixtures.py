@@ -165,7 +165,29 @@ def seq2seq():
     return model, {"example": example, "dynamic_axes": (0, 1)}
 
 
-MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq]
+def control_flow():
+    def forward(self, x):
+        n, t = x.shape[:2]
+
+        def step(i, h):
+            h = self.cell(h) + nd.take(x, i, axis=1) / t
+            return i + 1, nd.cond(i % 2 == 0, self.norm, nd.tanh, (h,))
+
+        def over_time():
+            return nd.while_loop(lambda i, _: i < t, step, (0, x[:, 0]))[1], self.cell.bias
+
+        h, bias = nd.cond(x.sum() > -99, over_time, lambda: (self.gru(x)[:, -1], x[0, 0]))
+        return nd.while_loop(
+            lambda y: abs(y).max() > 0.5, lambda y: y / 2, h + bias, max_iterations=n
+        )
+
+    norm = nn.Sequential(nn.BatchNorm(3), nn.Dropout(0.25))
+    model = layer(forward, cell=nn.Dense(3, 3), norm=norm, gru=nn.GRU(3, 3))
+    axes = {"x": {0: "batch", 1: "time"}}
+    return model, {"example": noise((4, 3, 3)), "dynamic_axes": axes}
+
+
+MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 
 

@@ -63,7 +63,7 @@ def save(
     kinds = {layer["path"]: layer["kind"] for layer in description["layers"]}
     translation = Translation(entries[method], tensors, signatures)
     nodes = translation.graph.needed([value for _, value in translation.outputs])
-    _report_refusals(nodes, kinds)
+    _report_refusals([inner for node in nodes for inner in node.walk()], kinds)
     exported = proto.build(kinds[""], translation.inputs, translation.outputs, nodes)
     exported.producer_name, exported.producer_version = "ndnet", version.find()
     _metadata.write(exported, json.loads(notes))

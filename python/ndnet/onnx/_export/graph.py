@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -53,6 +53,23 @@ class Node:
     layer: str
     outputs: list[Value] = field(default_factory=list)
     refusal: str | None = None
+    subgraphs: dict[str, Subgraph] = field(default_factory=dict)
+
+    def walk(self) -> Iterator[Node]:
+        """This node, and those inside it."""
+        yield self
+        for subgraph in self.subgraphs.values():
+            for node in subgraph.nodes:
+                yield from node.walk()
+
+
+@dataclass(eq=False)
+class Subgraph:
+    """A branch or a loop's body. Its nodes may read the values of the graphs around it."""
+
+    inputs: Sequence[Value]
+    nodes: list[Node]
+    outputs: list[Value]
 
 
 def _operator(op: str, swap: bool = False) -> Callable[[Value, Any], Value]:
@@ -230,12 +247,45 @@ class Graph:
         self.nodes.append(node)
         return node.outputs
 
+    def subgraph(
+        self, inputs: Sequence[Value], code: Callable[[Sequence[Value]], list[Value]]
+    ) -> Subgraph:
+        """Collects the nodes that some code makes, apart from those of the graph around them."""
+        outer, self.nodes = self.nodes, []
+        outputs = []
+        for x in code(inputs):
+            # ONNX wants each output made inside, and under a name of its own.
+            node = Node("Identity", (x,), {}, self.layer)
+            node.outputs = [Value(self, x.dtype, x.shape, node)]
+            self.nodes.append(node)
+            outputs += node.outputs
+        inner = set(self.nodes)
+        self._known = {
+            key: known for key, known in self._known.items() if known[0].node not in inner
+        }
+        subgraph = Subgraph(inputs, self.needed(outputs), outputs)
+        self.nodes = outer
+        return subgraph
+
+    def control(
+        self,
+        op: str,
+        inputs: Sequence[Value | None],
+        subgraphs: dict[str, Subgraph],
+        like: Sequence[Value],
+    ) -> list[Value]:
+        """Applies an operator that holds subgraphs, and whose results are like some values."""
+        node = Node(op, tuple(inputs), {}, self.layer, subgraphs=subgraphs)
+        node.outputs = [Value(self, x.dtype, x.shape, node) for x in like]
+        self.nodes.append(node)
+        return node.outputs
+
     def needed(self, outputs: Sequence[Value]) -> list[Node]:
         """The nodes that the outputs depend on, in an order in which they can run."""
         live = {value.node for value in outputs}
         for node in reversed(self.nodes):
             if node in live:
-                live.update(x.node for x in node.inputs if x)
+                live.update(x.node for inner in node.walk() for x in inner.inputs if x)
         return [node for node in self.nodes if node in live]
 
     @staticmethod

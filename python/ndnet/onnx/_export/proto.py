@@ -8,13 +8,14 @@ from collections.abc import Sequence
 import onnx
 from onnx import helper, numpy_helper
 
-from .graph import Node, Value
+from .graph import Node, Subgraph, Value
 
 OPSET = 20
 
 _IR_VERSION = 9
 # A protobuf message holds less than 2 GiB, and the nodes need some of that.
 _MOST_BYTES = 2**31 - 2**24
+_NEED_ALL_OUTPUTS = ("If", "Loop", "TopK")
 
 
 class _Names(dict[Value, str]):
@@ -53,7 +54,7 @@ def build(
         names.give(result, wish)
         results.append(result)
 
-    read = dict.fromkeys(x for node in nodes for x in node.inputs if x)
+    read = dict.fromkeys(x for outer in nodes for node in outer.walk() for x in node.inputs if x)
     data = [(x, x.data) for x in read if x.data is not None]
     if (size := sum(array.nbytes for _, array in data)) > _MOST_BYTES:
         raise ValueError(
@@ -64,7 +65,8 @@ def build(
 
     used = {*read, *results}
     protos = [_node(node, names, used) for node in nodes]
-    inner = [x for x in read if x.node and x.shape is not None and x not in results]
+    own = set(nodes)
+    inner = [x for x in read if x.node in own and x.shape is not None and x not in results]
     graph = helper.make_graph(
         protos,
         name,
@@ -80,14 +82,26 @@ def build(
 def _node(node: Node, names: _Names, used: set[Value]) -> onnx.NodeProto:
     label = names.free(f"{node.layer}/{node.op}")
     # A recurrent node's results are optional, and a runtime saves the work of those left out.
-    outputs = [x if x in used or node.op == "TopK" else None for x in node.outputs]
+    outputs = [x if x in used or node.op in _NEED_ALL_OUTPUTS else None for x in node.outputs]
     for position, x in enumerate(outputs):
         if x:
             names.give(x, f"{label}:{position}")
     while outputs[-1] is None:
         outputs.pop()
     listed = [[names[x] if x else "" for x in values] for values in (node.inputs, outputs)]
-    return helper.make_node(node.op, listed[0], listed[1], label, **node.attributes)
+    graphs = {role: _subgraph(role, inner, names, used) for role, inner in node.subgraphs.items()}
+    return helper.make_node(node.op, listed[0], listed[1], label, **node.attributes, **graphs)
+
+
+def _subgraph(role: str, subgraph: Subgraph, names: _Names, used: set[Value]) -> onnx.GraphProto:
+    for x in subgraph.inputs:
+        names.give(x, "carried")
+    used.update(subgraph.outputs)
+    nodes = [_node(node, names, used) for node in subgraph.nodes]
+    inputs, outputs = (
+        [_info(x, names) for x in side] for side in (subgraph.inputs, subgraph.outputs)
+    )
+    return helper.make_graph(nodes, names.free(role), inputs, outputs)
 
 
 def _info(x: Value, names: _Names) -> onnx.ValueInfoProto:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from . import (
     activations,
+    control_flow,
     elementwise,
     indexing,
     network,
@@ -25,6 +27,7 @@ from .rules import Attributes, Rule
 
 RULES: dict[str, Rule] = {
     **activations.RULES,
+    **control_flow.RULES,
     **elementwise.RULES,
     **indexing.RULES,
     **network.RULES,
@@ -73,7 +76,9 @@ class Translation:
             for number, given in enumerate(entry["inputs"])
         ]
         self._values.update(enumerate(self.inputs))
-        for nodes in _paired(entry["graph"]["nodes"]):
+        self._nesting = 0
+        stored = entry["graph"]["nodes"]
+        for nodes in _paired(_nested(stored, 0, len(stored))):
             self._apply(nodes)
         results = zip(entry["outputs"], entry["graph"]["calls"][0]["outputs"], strict=True)
         self.outputs = [(given["name"], self._values[number]) for given, number in results]
@@ -92,6 +97,9 @@ class Translation:
                 results = self._carry(op, a["key"], inputs[0][0])
             elif len(nodes) == 2:
                 results = recurrent.run(op, a, *inputs)
+            elif op in control_flow.RULES:
+                codes = [partial(self._subgraph, stored) for stored in nodes[0]["subgraphs"]]
+                results = RULES[op](a, inputs[0], *codes)
             elif op in RULES:
                 results = RULES[op](a, *inputs[0])
             else:
@@ -104,7 +112,22 @@ class Translation:
             value.shape = self._specs[number][1]
             self._values[number] = value
 
+    def _subgraph(self, stored: Stored, inputs: Sequence[Value]) -> list[Value]:
+        """Translates a subgraph's nodes, and gives its outputs."""
+        layer = self.graph.layer
+        self._values.update(zip(stored["inputs"], inputs, strict=True))
+        self._nesting += 1
+        for nodes in _paired(stored["nodes"]):
+            self._apply(nodes)
+        self._nesting -= 1
+        self.graph.layer = layer
+        return [self._values[number] for number in stored["outputs"]]
+
     def _carry(self, op: str, key: str, x: Value) -> Value:
+        if self._nesting:
+            raise InexpressibleError(
+                "state that is carried inside a branch or a loop cannot get out"
+            )
         name = ".".join(filter(None, ["state", self.graph.layer, key]))
         if op == "carry_out":
             self._carried[name] = x
@@ -139,6 +162,19 @@ class Translation:
             return math.sqrt(*numbers)
         x, y = numbers
         return x + y if function == "add" else x * y if function == "mul" else x / y
+
+
+def _nested(nodes: Sequence[Stored], start: int, end: int) -> list[Stored]:
+    """The nodes of one graph or subgraph, with those of each subgraph inside it under `nodes`."""
+    own: list[Stored] = []
+    while start < end:
+        node, subgraphs = nodes[start], []
+        start += 1
+        for subgraph in node.get("subgraphs", []):
+            subgraphs.append({**subgraph, "nodes": _nested(nodes, start, subgraph["end"])})
+            start = subgraph["end"]
+        own.append({**node, "subgraphs": subgraphs})
+    return own
 
 
 def _paired(nodes: Sequence[Stored]) -> Iterator[list[Stored]]:

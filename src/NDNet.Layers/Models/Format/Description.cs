@@ -20,6 +20,11 @@ internal sealed class StoredNode(Op op, string layer, Reference[] inputs, int[] 
 
     public (string Name, Formula Value)[] Attributes => attributes;
 
+    public StoredSubgraph[] Subgraphs { get; init; } = [];
+
+    /// <summary>The values that the node numbers: its results, and the inputs of its subgraphs.</summary>
+    public IEnumerable<int> Made => Outputs.Concat(Subgraphs.SelectMany(subgraph => subgraph.Inputs));
+
     public Attributes Evaluate(IFormulaScope scope)
     {
         if (_constant is { } known)
@@ -42,6 +47,9 @@ internal sealed class StoredNode(Op op, string layer, Reference[] inputs, int[] 
         return evaluated;
     }
 }
+
+/// <summary>A subgraph of a node. Its nodes follow that node, or the node's previous subgraph, and stop at End.</summary>
+internal sealed record StoredSubgraph(string Role, int[] Inputs, int End, int[] Outputs);
 
 /// <summary>A call of a layer, which made the nodes from Start up to End. Listed as they began, the model's own first.</summary>
 internal sealed record StoredCall(string Layer, int Depth, int Start, int End, int[] Inputs, int[] Outputs);

@@ -18,10 +18,15 @@ internal static class DescriptionWriter
         ("nodes", List(graph.Nodes, node => Object(
             ("op", node.Op.Name), ("version", node.Op.Version), ("layer", node.Layer),
             ("inputs", List(node.Inputs, Write)), ("outputs", List(node.Outputs, id => id)),
-            ("attributes", Object([.. node.Attributes.Select(item => (item.Name, (JsonNode?)item.Value.ToJson()))]))))),
+            ("attributes", Object([.. node.Attributes.Select(item => (item.Name, (JsonNode?)item.Value.ToJson()))])),
+            ("subgraphs", node.Subgraphs.Length > 0 ? List(node.Subgraphs, Write) : null)))),
         ("calls", List(graph.Calls, call => Object(
             ("layer", call.Layer), ("depth", call.Depth), ("start", call.Start), ("end", call.End),
             ("inputs", List(call.Inputs, id => id)), ("outputs", List(call.Outputs, id => id))))));
+
+    private static JsonObject Write(StoredSubgraph subgraph) => Object(
+        ("role", subgraph.Role), ("inputs", List(subgraph.Inputs, id => id)), ("end", subgraph.End),
+        ("outputs", List(subgraph.Outputs, id => id)));
 
     private static JsonObject Write(StoredEntry entry) => Object(
         ("name", entry.Name),

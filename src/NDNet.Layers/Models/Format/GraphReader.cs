@@ -1,4 +1,5 @@
 using System.Text.Json;
+using NDNet.Graphs;
 using NDNet.Ops;
 using static NDNet.Layers.JsonFields;
 
@@ -11,33 +12,10 @@ internal sealed class GraphReader(HashSet<string> layers, IReadOnlyDictionary<st
 {
     public StoredGraph Read(JsonElement json, int inputs)
     {
-        // Values are numbered as they are made and may only be used afterwards, which rules out cycles.
-        List<int> made = [inputs];
-        StoredNode[] nodes = List(json, "nodes", node =>
-        {
-            Op op = Operation(node);
-            int[] outputs = List(node, "outputs", id => id.GetInt32());
-            Reference[] sources = List(node, "inputs", input => Refer(input, made[^1]));
-            Expect(
-                outputs.SequenceEqual(Enumerable.Range(made[^1], op.Results)),
-                $"The outputs of node {made.Count - 1} ({op.Name}) are not numbered in order.");
-            made.Add(made[^1] + outputs.Length);
-            var attributes = Field(node, "attributes").EnumerateObject().Select(field => (field.Name, Formula.Read(field.Value)));
-            return new StoredNode(op, Layer(node), sources, outputs, [.. attributes]);
-        });
-
-        StoredCall[] calls = List(json, "calls", call =>
-        {
-            var (start, end) = (Whole(call, "start"), Whole(call, "end"));
-            Expect(
-                start >= 0 && start <= end && end <= nodes.Length,
-                $"A call covers the nodes from {start} to {end}, but there are {nodes.Length}.");
-            return new StoredCall(
-                Layer(call), Whole(call, "depth"), start, end,
-                List(call, "inputs", input => Made(input, made[start])), List(call, "outputs", output => Made(output, made[end])));
-        });
-        CheckNesting(calls, nodes.Length, inputs);
-        return new(nodes, calls);
+        var reading = new Reading(this, List(json, "nodes", node => node), inputs);
+        StoredCall[] calls = List(json, "calls", reading.Call);
+        CheckNesting(calls, reading.Nodes.Length, inputs);
+        return new(reading.Nodes, calls);
     }
 
     private static void CheckNesting(StoredCall[] calls, int nodes, int inputs)
@@ -75,15 +53,96 @@ internal sealed class GraphReader(HashSet<string> layers, IReadOnlyDictionary<st
     public string Tensor(string name) =>
         tensors.ContainsKey(name) ? name : throw Errors.File($"The model needs the tensor '{name}', which the file does not hold.");
 
-    private Reference Refer(JsonElement json, int made) =>
-        json.ValueKind == JsonValueKind.String ? new(-1, Tensor(json.GetString()!)) : new(Made(json, made));
-
-    private static int Made(JsonElement json, int made)
+    /// <summary>One graph's nodes, with the scope that each lies in.</summary>
+    private sealed class Reading
     {
-        int id = json.GetInt32();
-        Expect(
-            id >= 0 && id < made,
-            $"A graph uses value {id} before anything makes it: the input is dangling, or the graph has a cycle.");
-        return id;
+        private readonly GraphReader _reader;
+        private readonly JsonElement[] _json;
+        private readonly ValueScopes _values = new();
+        private readonly GraphScope[] _scopes;
+
+        public Reading(GraphReader reader, JsonElement[] nodes, int inputs)
+        {
+            _reader = reader;
+            _json = nodes;
+            Nodes = new StoredNode[nodes.Length];
+            _scopes = new GraphScope[nodes.Length + 1];
+            _scopes[^1] = new(null, 0, nodes.Length);
+            _ = _values.Add(inputs, _scopes[^1], 0);
+            ReadNodes(_scopes[^1], 0);
+        }
+
+        public StoredNode[] Nodes { get; }
+
+        public StoredCall Call(JsonElement json)
+        {
+            int start = Whole(json, "start"), end = Whole(json, "end");
+            Expect(
+                start >= 0 && start <= end && end <= Nodes.Length,
+                $"A call covers the nodes from {start} to {end}, but there are {Nodes.Length}.");
+            GraphScope scope = _scopes[start];
+            Expect(
+                (end == scope.End || _scopes[end] == scope) && (start < end || scope.Outer is null),
+                $"A call covers the nodes from {start} to {end}, which are not a run of whole nodes of one graph or subgraph.");
+            return new(
+                _reader.Layer(json), Whole(json, "depth"), start, end,
+                Uses(json, "inputs", scope, start), Uses(json, "outputs", scope, end));
+        }
+
+        private void ReadNodes(GraphScope scope, int start)
+        {
+            for (int index = start; index < scope.End;)
+            {
+                _scopes[index] = scope;
+                index = ReadNode(scope, index);
+            }
+        }
+
+        /// <returns>The position after the node and its subgraphs.</returns>
+        private int ReadNode(GraphScope scope, int index)
+        {
+            JsonElement json = _json[index];
+            Op op = Operation(json);
+            JsonElement[] subgraphs = op is SubgraphOp ? List(json, "subgraphs", subgraph => subgraph) : [];
+            Expect(
+                op is not SubgraphOp { Roles: var roles } || roles.SequenceEqual(subgraphs.Select(subgraph => Text(subgraph, "role"))),
+                $"Node {index} ({op.Name}) does not have the subgraphs that its op takes.");
+            Reference[] inputs = List(json, "inputs", input => input.ValueKind == JsonValueKind.String
+                ? new Reference(-1, _reader.Tensor(input.GetString()!))
+                : new(_values.Use(input.GetInt32(), scope, index)));
+
+            int[] outputs = List(json, "outputs", id => id.GetInt32());
+            int after = subgraphs is [.., var last] ? Math.Max(Whole(last, "end"), index + 1) : index + 1;
+            Expect(
+                outputs.SequenceEqual(_values.Add(op is SubgraphOp ? outputs.Length : op.Results, scope, after)),
+                $"The outputs of node {index} ({op.Name}) are not numbered in order.");
+            var stored = new StoredSubgraph[subgraphs.Length];
+            for (int i = 0; i < stored.Length; i++)
+            {
+                int start = i == 0 ? index + 1 : stored[i - 1].End;
+                stored[i] = ReadSubgraph(subgraphs[i], new(scope, index, Whole(subgraphs[i], "end")), start);
+            }
+
+            var attributes = Field(json, "attributes").EnumerateObject().Select(field => (field.Name, Formula.Read(field.Value)));
+            Nodes[index] = new(op, _reader.Layer(json), inputs, outputs, [.. attributes]) { Subgraphs = stored };
+            return after;
+        }
+
+        private StoredSubgraph ReadSubgraph(JsonElement json, GraphScope scope, int start)
+        {
+            Expect(scope.Nesting <= SubgraphOp.MaxNesting, $"A graph nests subgraphs more than {SubgraphOp.MaxNesting} deep.");
+            Expect(
+                scope.End >= start && scope.End <= scope.Outer!.End,
+                $"A subgraph of node {scope.Node} covers the nodes from {start} to {scope.End}, which do not lie within its graph.");
+            int[] inputs = List(json, "inputs", id => id.GetInt32());
+            Expect(
+                inputs.SequenceEqual(_values.Add(inputs.Length, scope, start)),
+                $"The inputs of a subgraph of node {scope.Node} are not numbered in order.");
+            ReadNodes(scope, start);
+            return new(Text(json, "role"), inputs, scope.End, Uses(json, "outputs", scope, scope.End));
+        }
+
+        private int[] Uses(JsonElement json, string field, GraphScope scope, int position) =>
+            List(json, field, id => _values.Use(id.GetInt32(), scope, position));
     }
 }

@@ -13,7 +13,15 @@ internal sealed class GraphFitting(TensorNames tensors)
     /// <summary>The number in the stored graph of each of the first trace's values, in the order of those numbers.</summary>
     private readonly OrderedDictionary<int, int> _numbers = [];
     private readonly List<StoredNode> _nodes = [];
+
+    /// <summary>The values that have a number but are out of scope, so that no formula may use them.</summary>
+    private readonly HashSet<int> _hidden = [];
+    private InlinedTrace? _layout;
     private int _count;
+
+    // For each node of the first trace: the innermost call that made it, and where it starts among the stored nodes.
+    private CallLog.Entry[] _owners = [];
+    private int[] _positions = [];
 
     public bool IsEmpty => _traces.Count == 0;
 
@@ -25,8 +33,11 @@ internal sealed class GraphFitting(TensorNames tensors)
     {
         // The code may write to an outside array between traces, so what is kept of it is a copy.
         bool keepsAll = IsEmpty;
-        _traces.Add(trace with { Captured = [.. trace.Captured.Select(Kept)] });
-        string? difference = Difference(First, _traces[^1]);
+        var inlined = new InlinedTrace(trace);
+        _layout ??= inlined;
+        _traces.Add(inlined.Trace with { Captured = [.. trace.Captured.Select(Kept)] });
+        string? difference = Difference(First, _traces[^1])
+            ?? (inlined.HasSubgraphsOf(_layout) ? null : "a branch or a loop's body returns other arrays");
         Require(
             difference is null,
             $"save: the model does something else at {string.Join(", ", sizes.Select(size => $"{size.Key}={size.Value}"))}: "
@@ -46,19 +57,14 @@ internal sealed class GraphFitting(TensorNames tensors)
 
         // A layer that the model does not hold has no path, so its nodes count as its caller's.
         CallLog.Entry[] calls = [.. First.Calls.Where(call => First.PathOf(call.Layer) is not null)];
-        int[] owners = new int[First.Graph.Nodes.Count], positions = new int[owners.Length + 1];
-        foreach (var (index, call) in calls.Index())
+        _owners = new CallLog.Entry[First.Graph.Nodes.Count];
+        _positions = new int[_owners.Length + 1];
+        foreach (CallLog.Entry call in calls)
         {
-            Array.Fill(owners, index, call.Start, call.End - call.Start);
+            Array.Fill(_owners, call, call.Start, call.End - call.Start);
         }
 
-        foreach (var (index, node) in First.Graph.Nodes.Index())
-        {
-            CallLog.Entry owner = calls[owners[index]];
-            Store(index, node, owner, [.. node.Inputs, .. owner.Inputs]);
-            positions[index + 1] = _nodes.Count;
-        }
-
+        StoreNodes(0, _owners.Length);
         var open = new Stack<int>();
         return new([.. _nodes], Array.ConvertAll(calls, call =>
         {
@@ -69,7 +75,7 @@ internal sealed class GraphFitting(TensorNames tensors)
 
             open.Push(call.Depth);
             return new StoredCall(
-                First.PathOf(call.Layer)!, open.Count - 1, positions[call.Start], positions[call.End],
+                First.PathOf(call.Layer)!, open.Count - 1, _positions[call.Start], _positions[call.End],
                 Array.ConvertAll(call.Inputs, id => _numbers[id]), Array.ConvertAll(call.Outputs, id => _numbers[id]));
         }));
     }
@@ -102,6 +108,42 @@ internal sealed class GraphFitting(TensorNames tensors)
         static bool Alike(Value x, Value y) => IsNumber(x) ? x.Spec == y.Spec && IsNumber(y) : TensorNames.Same(x, y);
     }
 
+    private void StoreNodes(int start, int end)
+    {
+        for (int index = start; index < end;)
+        {
+            _positions[index] = _nodes.Count;
+            Node node = First.Graph.Nodes[index];
+            Store(index, node, _owners[index], [.. node.Inputs, .. _owners[index].Inputs]);
+            index = _layout!.SubgraphsOf(index) is [_, ..] subgraphs ? StoreSubgraphs(index, subgraphs) : index + 1;
+        }
+
+        _positions[end] = _nodes.Count;
+    }
+
+    /// <summary>Stores the subgraphs of the node that was stored last, and returns the position in the trace after them.</summary>
+    private int StoreSubgraphs(int index, StoredSubgraph[] subgraphs)
+    {
+        int place = _nodes.Count - 1, start = index + 1;
+        int[] results = First.Graph.Nodes[index].Outputs;
+        _hidden.UnionWith(results);
+        List<StoredSubgraph> stored = [];
+        foreach (StoredSubgraph subgraph in subgraphs)
+        {
+            int known = _numbers.Count;
+            int[] inputs = Array.ConvertAll(subgraph.Inputs, id => _numbers[id] = _count++);
+            StoreNodes(start, subgraph.End);
+            stored.Add(new(subgraph.Role, inputs, _nodes.Count, Array.ConvertAll(subgraph.Outputs, id => _numbers[id])));
+            _hidden.UnionWith(_numbers.Keys.Skip(known));
+            start = subgraph.End;
+        }
+
+        _hidden.ExceptWith(results);
+        StoredNode node = _nodes[place];
+        _nodes[place] = new(node.Op, node.Layer, node.Inputs, node.Outputs, node.Attributes) { Subgraphs = [.. stored] };
+        return start;
+    }
+
     private void Store(int index, Node node, CallLog.Entry owner, int[] nearest)
     {
         string path = First.PathOf(owner.Layer)!;
@@ -112,7 +154,8 @@ internal sealed class GraphFitting(TensorNames tensors)
                 ? mode
                 : Fit([.. _traces.Select(trace => trace.Graph.Nodes[index].Attributes.Items[place].Value)],
                     $"the {item.Name} of {node.Op.Title}")))];
-        int[] outputs = Array.ConvertAll(node.Outputs[..node.Op.Results], id => _numbers[id] = _count++);
+        int[] results = node.Op is SubgraphOp ? node.Outputs : node.Outputs[..node.Op.Results];
+        int[] outputs = Array.ConvertAll(results, id => _numbers[id] = _count++);
         _nodes.Add(new(node.Op, path, inputs, outputs, attributes));
 
         Reference Refer(int id)
@@ -143,7 +186,8 @@ internal sealed class GraphFitting(TensorNames tensors)
                 return Formula.ListOf(list.Select((_, i) => Fit(Array.ConvertAll(values, value => (object)((long[])value)[i]), what)));
             }
 
-            IEnumerable<int> known = nearest.Concat(_numbers.Keys.Reverse()).Where(_numbers.ContainsKey);
+            IEnumerable<int> known = nearest.Concat(_numbers.Keys.Reverse())
+                .Where(id => _numbers.ContainsKey(id) && !_hidden.Contains(id));
             Formula? formula = FormulaFitting.Fit(values, known.SelectMany(Lengths));
             Require(
                 formula is not null,

@@ -1,4 +1,4 @@
-using NDNet.Ops;
+using NDNet.Graphs;
 using NDNet.Storage;
 
 namespace NDNet.Layers;
@@ -37,13 +37,35 @@ internal sealed class ValueSignatures : IFormulaScope
     private List<Spec> Infer(StoredGraph graph, Spec[] inputs, IReadOnlyDictionary<string, NDarray> tensors)
     {
         _specs.AddRange(inputs);
-        foreach (StoredNode node in graph.Nodes)
-        {
-            Spec[] given = Array.ConvertAll(node.Inputs, x => x.Tensor is { } name ? tensors[name].Value.Spec : _specs[x.Value]);
-            Attributes attributes = node.Evaluate(this);
-            _specs.AddRange(node.Op.Check(given, attributes)[..node.Outputs.Length]);
-        }
-
+        InferNodes(0, graph.Nodes.Length);
         return _specs;
+
+        void InferNodes(int start, int end)
+        {
+            for (int index = start; index < end;)
+            {
+                StoredNode node = graph.Nodes[index++];
+                Spec[] given = Array.ConvertAll(node.Inputs, x => x.Tensor is { } name ? tensors[name].Value.Spec : _specs[x.Value]);
+                if (node.Op is not SubgraphOp op)
+                {
+                    _specs.AddRange(node.Op.Check(given, node.Evaluate(this))[..node.Outputs.Length]);
+                    continue;
+                }
+
+                // The results are numbered before the subgraphs' values, and are like the outputs of the last subgraph.
+                _specs.AddRange(new Spec[node.Outputs.Length]);
+                foreach (StoredSubgraph subgraph in node.Subgraphs)
+                {
+                    _specs.AddRange(given[op.FirstSource..]);
+                    InferNodes(index, subgraph.End);
+                    index = subgraph.End;
+                }
+
+                foreach (var (result, output) in node.Outputs.Zip(node.Subgraphs[^1].Outputs))
+                {
+                    _specs[result] = _specs[output];
+                }
+            }
+        }
     }
 }

@@ -21,7 +21,7 @@ internal sealed class CallLog
         // Were two inputs one value, or an output also an input, the layer could not later be run alone or be replaced.
         var seen = new HashSet<int>();
         arguments = arguments with { Arrays = Array.ConvertAll(arguments.Arrays, Distinct) };
-        var entry = new Entry(layer, Depth, Ids(arguments.Arrays), trace.Position, 0, []);
+        var entry = new Entry(layer, Depth, trace, Ids(arguments.Arrays), trace.Nodes.Count, 0, []);
         int at = Calls.Count;
         Calls.Add(entry);
         Depth++;
@@ -33,7 +33,7 @@ internal sealed class CallLog
         finally
         {
             Depth--;
-            Calls[at] = entry with { End = trace.Position, Outputs = Ids(outputs) };
+            Calls[at] = entry with { End = trace.Nodes.Count, Outputs = Ids(outputs) };
         }
 
         // Asking for the id makes anew a view whose root was written to, and those nodes must come before the position is read.
@@ -44,6 +44,6 @@ internal sealed class CallLog
         int[] Ids(NDarray[] arrays) => Array.ConvertAll(arrays, array => trace.IdOf(array.Value));
     }
 
-    /// <summary>One call, which made the nodes from Start up to End.</summary>
-    public sealed record Entry(Layer Layer, int Depth, int[] Inputs, int Start, int End, int[] Outputs);
+    /// <summary>One call, which made the nodes from Start up to End of a trace: the model's, or that of a subgraph.</summary>
+    public sealed record Entry(Layer Layer, int Depth, Trace Trace, int[] Inputs, int Start, int End, int[] Outputs);
 }

@@ -11,6 +11,7 @@ internal sealed class StateRelay
     private const string Remedy = "Use the same kinds of recurrent layer in both.";
 
     private readonly List<NDarray> _final = [];
+    private readonly Recorder? _recorder = Recorder.Current;
     private Queue<NDarray>? _initial;
 
     public static bool IsCollecting => Current is not null;
@@ -34,6 +35,11 @@ internal sealed class StateRelay
     /// <summary>The next layer's initial state, if states are being handed out.</summary>
     public static NDarray[]? Take(int count)
     {
+        if (Current is { } relay && Recorder.Current is { } recorder && recorder != relay._recorder)
+        {
+            throw recorder.Refuse("a Seq2Seq's recurrent layer runs inside a branch or a loop, which its state cannot leave");
+        }
+
         if (Current?._initial is not { } initial)
         {
             return null;

@@ -1,4 +1,6 @@
-namespace NDNet.Ops;
+using NDNet.Ops;
+
+namespace NDNet.Graphs;
 
 /// <summary>The ops that a file can hold, by name.</summary>
 internal static class OpCatalogue
@@ -50,6 +52,7 @@ internal static class OpCatalogue
         ResamplingOps.AvgPool2D, ResamplingOps.Resize2D,
         RecurrentOps.Rnn, RecurrentOps.Lstm, RecurrentOps.Gru,
         SequenceOps.SequenceMask, SequenceOps.CarryIn, SequenceOps.CarryOut,
+        ControlOps.Cond, ControlOps.WhileLoop,
     ];
 
     public static IReadOnlyDictionary<string, Op> Stored { get; } = Listed.ToDictionary(op => op.Name);
