@@ -11,6 +11,9 @@ internal sealed class Layout(Shape shape, long[] strides, long offset)
     /// <summary>The memory order in which images are kept inside a plan: (N, C, H, W) lies as (N, H, W, C).</summary>
     public static readonly int[] ChannelsLast = [0, 2, 3, 1];
 
+    /// <summary>Kept, since each run of a plan asks it of each source.</summary>
+    private bool _isKnownContiguous;
+
     public Shape Shape { get; } = shape;
 
     public long[] Strides { get; } = strides;
@@ -19,7 +22,18 @@ internal sealed class Layout(Shape shape, long[] strides, long offset)
 
     public int Rank => Strides.Length;
 
-    public bool IsContiguous => IsDense(null);
+    public bool IsContiguous
+    {
+        get
+        {
+            if (!_isKnownContiguous)
+            {
+                _isKnownContiguous = IsDense(null);
+            }
+
+            return _isKnownContiguous;
+        }
+    }
 
     /// <summary>Whether an axis shows one element many times, so that a write would depend on the order of the threads.</summary>
     public bool Repeats => Strides.Contains(0) && Shape.Size > 0 && Shape.Zip(Strides).Any(axis => axis is ( > 1, 0));

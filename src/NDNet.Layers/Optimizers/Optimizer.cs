@@ -79,7 +79,7 @@ public abstract partial class Optimizer
     public void Update(NDarray param, NDarray grad)
     {
         Value value = Promotion.Given(param).Value;
-        ParameterSlot slot = Array.Find(Slots, slot => slot.Parameter.Value == value)
+        ParameterSlot slot = Array.Find(Slots, slot => slot.Value == value)
             ?? throw Errors.Value($"{Kind}: the array of shape {param.Shape} is not one of this optimizer's parameters.");
         Require(Promotion.Given(grad).Shape == param.Shape, $"{Kind}: expected a gradient of shape {param.Shape}, got {grad.Shape}.");
         if (param.RequiresGrad)
@@ -104,7 +104,7 @@ public abstract partial class Optimizer
 
     internal static ParameterSlot[] SlotsOf(Optimizer[] optimizers) => [.. optimizers.SelectMany(optimizer => optimizer.Slots)];
 
-    internal static IEnumerable<Value> Trained(Optimizer[] optimizers) => SlotsOf(optimizers).Select(slot => slot.Parameter.Value);
+    internal static IEnumerable<Value> Trained(Optimizer[] optimizers) => SlotsOf(optimizers).Select(slot => slot.Value);
 
     /// <summary>An update changes arrays and counts in ways that the trace of a model cannot hold.</summary>
     internal static void RequireEager()
@@ -123,7 +123,7 @@ public abstract partial class Optimizer
     /// <param name="squareSum">Σg² over their gradients, which is needed if it <see cref="ClipsByNorm"/>.</param>
     internal void Record(ReadOnlySpan<UpdateInputs> updates, Value? squareSum)
     {
-        var scale = (Value)GradientScale(squareSum);
+        Value scale = GradientScale(squareSum);
         var attributes = new Attributes(("states", States));
         foreach (var (settings, parameter, gradient, state) in updates)
         {
@@ -158,17 +158,13 @@ public abstract partial class Optimizer
         betas is ( >= 0 and < 1, >= 0 and < 1),
         $"{Kind}: each beta must be at least 0 and below 1, got {betas.First} and {betas.Second}.");
 
-    /// <summary>The factor on all gradients: min(1, clip_norm / (their norm + 1e-6)), negated to maximize.</summary>
-    private Term GradientScale(Value? squareSum)
+    /// <summary>The factor on all gradients, which clips their norm, and turns them round to maximize.</summary>
+    private Value GradientScale(Value? squareSum)
     {
-        if (_options.ClipNorm is not { } limit)
-        {
-            return Value.Literal(DType.Float64, _options.Maximize ? -1.0 : 1.0);
-        }
-
-        Term norm = squareSum!.Apply(ArithmeticOps.Sqrt);
-        Term scale = norm.Constant(1).Apply(ArithmeticOps.Minimum, norm.Constant(limit) / (norm + 1e-6));
-        return _options.Maximize ? -scale : scale;
+        double sign = _options.Maximize ? -1 : 1;
+        return _options.ClipNorm is { } limit
+            ? Engine.Apply(StepOps.ClipFactor, new(("limit", limit), ("sign", sign)), squareSum!)[0]
+            : Value.Literal(DType.Float64, sign);
     }
 
     /// <summary>The schedule may be a user's function, so it is asked only when the time has changed.</summary>

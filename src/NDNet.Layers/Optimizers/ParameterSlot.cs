@@ -26,6 +26,9 @@ internal sealed class ParameterSlot
 
     public NDarray Parameter { get; }
 
+    /// <summary>What the parameter holds now. A layer's gets another when its dtype changes.</summary>
+    public Value Value => Parameter is StateArray state ? state.Live : Parameter.Value;
+
     public long Steps { get; private set; }
 
     /// <summary>Row-major, in the parameter's present dtype. The arrays are made on first use, and may be others the next time.</summary>
@@ -33,7 +36,7 @@ internal sealed class ParameterSlot
     {
         get
         {
-            Spec spec = Parameter.Value.Spec;
+            Spec spec = Value.Spec;
             _state ??= Fresh(spec);
             if (_state is [var first, ..] && first.DType != spec.DType)
             {

@@ -60,3 +60,16 @@ internal sealed unsafe class AllFiniteKernel(ScalarKind[] kinds) : ScalarKernel(
         *(bool*)operands[0] = areFinite;
     }
 }
+
+/// <summary>sign·min(1, limit / (√sum + 1e-6)), as PyTorch clips. Operands: the float64 result, the float64 sum of squares.</summary>
+internal sealed unsafe class ClipFactorKernel(double limit, double sign) : Kernel
+{
+    public override int? Outputs => 1;
+
+    [MethodImpl(Hot)]
+    public override void Run(byte** operands, int part, int parts)
+    {
+        double norm = Math.Sqrt(*(double*)operands[1]);
+        *(double*)operands[0] = sign * Math.Min(1, limit / (norm + 1e-6));
+    }
+}

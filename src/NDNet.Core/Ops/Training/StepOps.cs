@@ -8,6 +8,7 @@ internal static class StepOps
 {
     public static readonly Op Materialize = new MaterializeOp();
     public static readonly Op SquareSum = new SquareSumOp();
+    public static readonly Op ClipFactor = new ClipFactorOp();
     public static readonly Op AllFinite = new AllFiniteOp();
     public static readonly Op PackScalars = new PackScalarsOp();
 }
@@ -83,6 +84,28 @@ internal sealed class SquareSumOp() : SummaryOp("square_sum")
         }
 
         return [new(DType.Float64, [])];
+    }
+}
+
+/// <summary>
+/// The factor that scales gradients down to a norm, from their float64 Σg²: sign·min(1, limit / (√Σg² + 1e-6)). Attributes: limit
+/// and sign.
+/// </summary>
+internal sealed class ClipFactorOp() : Op("clip_factor", 1, stored: false)
+{
+    public override bool IsDifferentiable => false;
+
+    public override Operand[] Lower(Emitter e, Operand[] x, Spec[] y, Attributes a)
+    {
+        Operand factor = e.Temp(y[0]);
+        e.Run(new ClipFactorKernel(a.Real("limit"), a.Real("sign")), factor, x[0]);
+        return [factor];
+    }
+
+    protected override Spec[] Infer(Spec[] x, Attributes a)
+    {
+        Require(x[0] == new Spec(DType.Float64, []), $"expected a single float64, got {x[0]}.");
+        return [x[0]];
     }
 }
 

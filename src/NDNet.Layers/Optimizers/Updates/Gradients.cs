@@ -3,27 +3,21 @@ using NDNet.Autograd;
 namespace NDNet.Layers;
 
 /// <summary>The parameters that have a gradient in one step, in their optimizers' order, with those gradients.</summary>
-internal sealed record Gradients(ParameterSlot[] Slots, Value[] Values)
+internal readonly record struct Gradients(ParameterSlot[] Slots, Value[] Values)
 {
     /// <param name="slots">All the parameters.</param>
     /// <param name="gradientOf">A parameter's gradient, or null if it has none.</param>
     public static Gradients Of(ParameterSlot[] slots, Func<Value, Value?> gradientOf)
     {
-        var reached = new ParameterSlot[slots.Length];
-        var values = new Value[slots.Length];
-        int count = 0;
-        foreach (ParameterSlot slot in slots)
+        Value?[] values = new Value?[slots.Length];
+        for (int i = 0; i < slots.Length; i++)
         {
-            if (gradientOf(slot.Parameter.Value) is { } gradient)
-            {
-                reached[count] = slot;
-                values[count] = gradient;
-                count++;
-            }
+            values[i] = gradientOf(slots[i].Value);
         }
 
-        Array.Resize(ref reached, count);
-        Array.Resize(ref values, count);
-        return new(reached, values);
+        return Array.TrueForAll(values, value => value is not null) ? new(slots, values!) : WithoutMissing(slots, values);
     }
+
+    private static Gradients WithoutMissing(ParameterSlot[] slots, Value?[] values) =>
+        new([.. slots.Where((_, i) => values[i] is not null)], [.. values.OfType<Value>()]);
 }

@@ -49,7 +49,7 @@ internal sealed class StridedParameters
     private void CommitAndWriteBack(Workspace workspace, ParameterSlot[] slots)
     {
         // Two parameters may be views of the same elements, such as a matrix and its transpose.
-        var users = slots.CountBy(slot => slot.Parameter.Value.Region).ToDictionary();
+        var users = slots.CountBy(slot => slot.Value.Region).ToDictionary();
         List<Value?> before = _copies.ConvertAll(pair => users[pair.Parameter.Region] > 1 ? pair.Copy.Clone() : null);
         workspace.Commit();
         foreach (var (index, (parameter, copy)) in _copies.Index())

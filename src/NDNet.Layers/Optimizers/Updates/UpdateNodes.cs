@@ -29,7 +29,7 @@ internal sealed unsafe class UpdateNodes
     /// <param name="firstSource">The place at which its own <see cref="Sources"/> start.</param>
     public UpdateNodes(ParameterSlot[] slots, int[] parameterSources, int firstSource)
     {
-        _parameters = Array.ConvertAll(slots, slot => (slot.Optimizer, slot.Parameter.Value.Spec));
+        _parameters = Array.ConvertAll(slots, slot => (slot.Optimizer, slot.Value.Spec));
         _parameterSources = parameterSources;
         _firstSource = firstSource;
         _settings = Value.Allocate(new(DType.Float64, [slots.Length, UpdateSettings.Count]));
@@ -45,7 +45,7 @@ internal sealed unsafe class UpdateNodes
         bool fits = slots.Length == _parameters.Length;
         for (int i = 0; fits && i < slots.Length; i++)
         {
-            fits = slots[i].Optimizer == _parameters[i].Optimizer && slots[i].Parameter.Value.Spec == _parameters[i].Spec;
+            fits = slots[i].Optimizer == _parameters[i].Optimizer && slots[i].Value.Spec == _parameters[i].Spec;
         }
 
         return fits;
@@ -97,7 +97,7 @@ internal sealed unsafe class UpdateNodes
         _strided.Clear();
         for (int i = 0; i < slots.Length; i++)
         {
-            workspace.Bind(_parameterSources[i], _strided.RowMajor(slots[i].Parameter.Value));
+            workspace.Bind(_parameterSources[i], _strided.RowMajor(slots[i].Value));
             foreach (Value state in slots[i].State)
             {
                 workspace.Bind(source++, state);

@@ -73,7 +73,7 @@ internal sealed class Updater(Backend backend, bool checksFinite)
     private UpdatePlan Compile(int hash, ParameterSlot[] slots)
     {
         int count = slots.Length;
-        Spec[] parameters = Array.ConvertAll(slots, slot => slot.Parameter.Value.Spec);
+        Spec[] parameters = Array.ConvertAll(slots, slot => slot.Value.Spec);
         var nodes = new UpdateNodes(slots, Axes.Range(count), firstSource: 2 * count);
         Trace trace = Trace.Of([.. parameters, .. parameters, .. nodes.Sources], Record, mergesNumbers: true);
         var constants = new Value?[trace.Graph.Sources.Length - trace.Captured.Count];

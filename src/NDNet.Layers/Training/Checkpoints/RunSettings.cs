@@ -39,7 +39,7 @@ internal sealed class RunSettings(Trainer trainer, IData data, IData? validation
                 values[TrainerState.Name(index, name)] = text;
             }
 
-            values[TrainerState.Name(index, "params")] = string.Join(", ", optimizer.Slots.Select(slot => names[slot.Parameter.Value]));
+            values[TrainerState.Name(index, "params")] = string.Join(", ", optimizer.Slots.Select(slot => names[slot.Value]));
         }
 
         return values;

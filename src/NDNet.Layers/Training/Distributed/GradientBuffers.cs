@@ -10,7 +10,7 @@ internal sealed class GradientBuffers
 
     public GradientBuffers(ParameterSlot[] slots)
     {
-        _parameters = Array.ConvertAll(slots, slot => slot.Parameter.Value);
+        _parameters = Array.ConvertAll(slots, slot => slot.Value);
         var views = new Value[slots.Length];
         foreach (var group in _parameters.Index().GroupBy(parameter => parameter.Item.DType))
         {
@@ -33,7 +33,7 @@ internal sealed class GradientBuffers
     public Gradients Gradients { get; }
 
     /// <summary>Whether it was made for these parameters, in their present dtypes.</summary>
-    public bool Fits(ParameterSlot[] slots) => slots.Select(slot => slot.Parameter.Value).SequenceEqual(_parameters);
+    public bool Fits(ParameterSlot[] slots) => slots.Select(slot => slot.Value).SequenceEqual(_parameters);
 
     /// <summary>Fills the buffers with a multiple of the given gradients, and with zeros for the parameters that have none.</summary>
     public void Fill(Dictionary<ParameterSlot, Value> gradients, double factor)

@@ -31,7 +31,7 @@ internal sealed class GradientExchange(Replicas replicas, ParameterSlot[] slots)
     /// <returns>Null if no rank has any rows.</returns>
     public Gradients? Average(Scores scores, Gradients? local, int? rows)
     {
-        Dictionary<ParameterSlot, Value> gradients = local?.Slots.Zip(local.Values).ToDictionary() ?? [];
+        Dictionary<ParameterSlot, Value> gradients = local is var (own, values) ? own.Zip(values).ToDictionary() : [];
         ClearHeader(scores.Values.Length);
         _header[WithBatch] = rows is null ? 0 : 1;
         _header[Rows] = rows ?? 0;

@@ -200,7 +200,7 @@ internal sealed class StepRunner
             return Outcome.NotFinite;
         }
 
-        bool updated = _updater.Apply(gradients!);
+        bool updated = _updater.Apply(gradients!.Value);
         return updated ? Outcome.Done : Outcome.NotFinite;
     }
 

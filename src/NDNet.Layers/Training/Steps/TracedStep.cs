@@ -21,8 +21,8 @@ internal sealed class TracedStep
             }
         }
 
-        Trained = Array.FindAll(slots, slot => sources.ContainsKey(slot.Parameter.Value));
-        TrainedSources = Array.ConvertAll(Trained, slot => sources[slot.Parameter.Value]);
+        Trained = Array.FindAll(slots, slot => sources.ContainsKey(slot.Value));
+        TrainedSources = Array.ConvertAll(Trained, slot => sources[slot.Value]);
     }
 
     public Graph Graph { get; }
