@@ -22,6 +22,7 @@ internal sealed unsafe class Region
     private int _writers;
     private int _pins;
     private bool _isWritableOutside;
+    private bool _isNeverShared;
 
     /// <summary>Takes over a lease, which ends once this object has been collected.</summary>
     public Region(Lease lease)
@@ -86,11 +87,28 @@ internal sealed unsafe class Region
     /// <summary>As <see cref="Write"/>, for many regions at once. If it returns, <see cref="EndWrite"/> must follow.</summary>
     public void BeginWrite()
     {
-        AddWriter();
+        if (!_isNeverShared)
+        {
+            AddWriter();
+        }
+
         Version++;
     }
 
-    public void EndWrite() => Interlocked.Decrement(ref _writers);
+    public void EndWrite()
+    {
+        if (!_isNeverShared)
+        {
+            Interlocked.Decrement(ref _writers);
+        }
+    }
+
+    /// <summary>For a new region that is written often: snapshots will copy it, and writes need no atomic operations.</summary>
+    public void NeverShare()
+    {
+        AllowOutsideWrites();
+        _isNeverShared = true;
+    }
 
     /// <summary>To be called before code outside gets an address that it may write to: a write that never ends.</summary>
     public void AllowOutsideWrites()

@@ -85,9 +85,12 @@ public abstract partial class Optimizer
         if (param.RequiresGrad)
         {
             RequireEager();
+            var gradient = (Value)grad.Value.Bare().AsType(param.DType);
+            if (gradient.Memory.Overlaps(value.Memory))
+            {
+                gradient = gradient.Clone();
+            }
 
-            // The gradient may overlap the parameter.
-            Value gradient = ((Value)grad.Value.Bare().AsType(param.DType)).Clone();
             _updater.Apply(new([slot], [gradient]), RateAfter(slot.Steps));
             _steps = Math.Max(_steps, slot.Steps);
         }

@@ -37,10 +37,10 @@ internal sealed class ParameterSlot
         get
         {
             Spec spec = Value.Spec;
-            _state ??= Fresh(spec);
+            _state ??= Own(Fresh(spec));
             if (_state is [var first, ..] && first.DType != spec.DType)
             {
-                _state = Converted(_state, spec.DType);
+                _state = Own(Converted(_state, spec.DType));
             }
 
             return _state;
@@ -50,10 +50,17 @@ internal sealed class ParameterSlot
     public void Restore(long steps, Value[] state)
     {
         Steps = steps;
-        _state = state;
+        _state = Own(state);
     }
 
     public void CountStep() => Steps++;
+
+    /// <summary>Takes over new arrays, which every step will write to.</summary>
+    private static Value[] Own(Value[] state)
+    {
+        Array.ForEach(state, value => value.Region.NeverShare());
+        return state;
+    }
 
     private static Value[] Converted(Value[] state, DType dtype) => Array.ConvertAll(state, value => (Value)value.AsType(dtype));
 

@@ -39,6 +39,15 @@ public class OptimizerTests
     }
 
     [Fact]
+    public void AGradientMayOverlapItsParameter()
+    {
+        NDarray line = ND.Arange(0.0, 100, 1), weight = line.At(1..).Detach();
+        weight.RequiresGrad = true;
+        new SGD([weight], 1).Update(weight, line.At(..^1));
+        Assert.Equal(Enumerable.Repeat(1.0, 99), weight.Detach().AsType<double>().ToArray());
+    }
+
+    [Fact]
     public void InitializersReturnTheirTypedArray()
     {
         NDarray<double> matrix = Init.Orthogonal(ND.Zeros<double>([4, 9]), Init.CalculateGain("relu"));
