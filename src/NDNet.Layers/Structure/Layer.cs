@@ -148,6 +148,7 @@ public abstract partial class Layer
         return $"{Kind}({FormattableString.Invariant(Settings)}{inner}{(inner.Length > 0 ? "\n" : "")})";
     }
 
+    /// <summary>The constructor's arguments. Checkpoints store and compare this text, so its wording stays for good.</summary>
     internal virtual FormattableString Settings => $"";
 
     /// <summary>As <see cref="Sublayer"/>, for a part of a string.</summary>

@@ -44,6 +44,32 @@ public sealed class FitTests : IDisposable
         }
     }
 
+    [Theory]
+    [InlineData("optimizer.0.eps", null, true)]
+    [InlineData("optimizer.0.note", "of a user's record", true)]
+    [InlineData("optimizer.0.eps", "0.5", false)]
+    [InlineData("optimizer.1.kind", "SGD", false)]
+    public void ACheckpointComparesTheOptionsThatBothSidesHave(string setting, string? text, bool resumes)
+    {
+        var options = new FitOptions { Epochs = 1, Checkpoint = Path.Join(_folder.FullName, "run.ckpt") };
+        Train(trainer => trainer.Fit(X, Y, options));
+        SafetensorsFile file = Container.Checkpoint.Check(Safetensors.Read(options.Checkpoint));
+        var fields = file.Metadata.Where(field => field.Key.StartsWith("setting.", StringComparison.Ordinal)).ToDictionary();
+        fields.Remove($"setting.{setting}");
+        if (text is not null)
+        {
+            fields[$"setting.{setting}"] = text;
+        }
+
+        var tensors = file.Tensors.ToDictionary();
+        Safetensors.Write(options.Checkpoint, tensors, Container.Checkpoint.Seal(tensors, fields));
+        List<long> steps = [];
+        options = options with { Epochs = 2, OnStep = e => steps.Add(e.Step) };
+        Exception? refusal = Record.Exception(() => Train(trainer => trainer.Fit(X, Y, options)));
+        Assert.Equal(resumes ? [2] : [], steps);
+        Assert.Equal(!resumes, refusal is ArgumentException && refusal.Message.Contains(setting, StringComparison.Ordinal));
+    }
+
     [Fact]
     public void BatchesTrainAsArraysDoAndAreDisposed()
     {

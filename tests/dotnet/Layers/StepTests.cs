@@ -37,7 +37,8 @@ public class StepTests
         });
         Assert.Equal(byHand, Train((model, optimizer) => StepsOf(new(model, (loss, _) => loss, optimizer))));
         Assert.Equal(byHand, Train((model, optimizer) => StepsOf(new(model, Untraceable, optimizer, new() { OnWarning = _ => { } }))));
-        Assert.Equal(byHand, Train((model, optimizer) => StepsOf(new(model, (loss, _) => loss, optimizer, new() { Communicator = new Alone() }))));
+        var asRank = new TrainerOptions { Communicator = new Alone() };
+        Assert.Equal(byHand, Train((model, optimizer) => StepsOf(new(model, (loss, _) => loss, optimizer, asRank))));
 
         double[] Train(Func<Layer, Optimizer, Action<NDarray>> begin)
         {
@@ -64,7 +65,8 @@ public class StepTests
         Layer model = Mlp();
         Optimizer optimizer = Optimizers["adamw"](model.Parameters());
         var backend = new Watched();
-        var runner = new StepRunner(backend, new(model, [Losses.Measured(Losses.CrossEntropy)], weighs: true), [optimizer], null, Assert.Fail);
+        var objective = new Objective(model, [Losses.Measured(Losses.CrossEntropy)], weighs: true);
+        var runner = new StepRunner(backend, objective, [optimizer], null, Assert.Fail);
         for (int step = 0; step < 3; step++)
         {
             Assert.Equal(Outcome.Done, runner.Run(new([X.Value, Y.Value], 1, null)));
@@ -127,7 +129,8 @@ public class StepTests
         Optimizer optimizer = Optimizers["adamw"](model.Parameters());
         var trainer = new Trainer(model, Losses.CrossEntropy, optimizer);
         trainer.Step(X, Y);
-        var (weights, state) = (model.StateDict().ToDictionary(entry => entry.Key, entry => entry.Value.Detach().Copy()), optimizer.StateDict());
+        var weights = model.StateDict().ToDictionary(entry => entry.Key, entry => entry.Value.Detach().Copy());
+        IReadOnlyDictionary<string, NDarray> state = optimizer.StateDict();
         trainer.Step(X, Y);
         double[] expected = StateOf(model, optimizer);
 

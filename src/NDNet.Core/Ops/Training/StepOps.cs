@@ -30,7 +30,8 @@ internal abstract class SummaryOp(string name) : Op(name, new Arity(1, int.MaxVa
     protected static Operand[] RunOnScalars(Emitter e, Operand[] x, Spec result, Func<ScalarKind[], Kernel> create)
     {
         var toDouble = new Attributes(("dtype", DType.Float64));
-        Operand[] scalars = [.. x.Select(scalar => KindOf(scalar.DType) is null ? e.Apply(ConversionOps.AsType, toDouble, scalar) : scalar)];
+        Operand[] scalars = Array.ConvertAll(
+            x, scalar => KindOf(scalar.DType) is null ? e.Apply(ConversionOps.AsType, toDouble, scalar) : scalar);
         Operand output = e.Temp(result);
         e.Run(create(Array.ConvertAll(scalars, scalar => KindOf(scalar.DType)!.Value)), [output, .. scalars]);
         return [output];

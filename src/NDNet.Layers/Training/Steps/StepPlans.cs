@@ -38,7 +38,8 @@ internal sealed class StepPlans(Backend backend, Objective objective, ParameterS
         long epoch = Inventory.Epoch;
         bool isBuiltIn = objective.IsBuiltIn;
         Spec[] inputs = Array.ConvertAll(batch.Values, value => value.Spec);
-        var step = new TracedStep(Trace.Of(inputs, values => objective.Compute(batch with { Values = values }), mergesNumbers: true), slots);
+        Trace trace = Trace.Of(inputs, values => objective.Compute(batch with { Values = values }), mergesNumbers: true);
+        var step = new TracedStep(trace, slots);
         int hash = isBuiltIn ? HashOf(batch.Values) : HashOf(step.Graph);
         StepPlan plan = Find(hash, step) ?? Compile(hash, step, batch.Targets);
         StepArrays arrays = plan.ArraysOf(step);

@@ -31,7 +31,8 @@ internal sealed class StepRunner
     /// <param name="optimizers">None, to evaluate.</param>
     /// <param name="exchange">What averages the gradients, if several ranks train.</param>
     /// <param name="onUntraceable">Is told why, when the runner gives up tracing.</param>
-    public StepRunner(Backend backend, Objective objective, Optimizer[] optimizers, GradientExchange? exchange, Action<string> onUntraceable)
+    public StepRunner(
+        Backend backend, Objective objective, Optimizer[] optimizers, GradientExchange? exchange, Action<string> onUntraceable)
     {
         _objective = objective;
         _optimizers = optimizers;
