@@ -90,7 +90,9 @@ def test_a_write_through_numpy_does_not_reach_a_predictor(viewed_first):
 @linux_only
 def test_a_predictor_of_a_dropped_model_peaks_near_the_files_size(tmp_path):
     path = tmp_path / "model.ndnet"
-    nd.save(nn.Sequential(*[nn.Dense(1024, 1024) for _ in range(32)]), path, example=normal(2, 1024))
+    nd.save(
+        nn.Sequential(*[nn.Dense(1024, 1024) for _ in range(32)]), path, example=normal(2, 1024)
+    )
     script = f"""
         nd.zeros(1)
         start = megabytes("VmRSS")

@@ -1,5 +1,4 @@
 using NDNet.Autograd;
-using NDNet.Ops;
 using NDNet.Storage;
 
 namespace NDNet.Graphs;
