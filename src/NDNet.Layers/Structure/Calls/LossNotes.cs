@@ -63,6 +63,6 @@ internal sealed class LossNotes(bool takesFloatLabels = false)
 
     public OpContext.Scope Use() => (CallContext.Current with { LossNotes = this }).Enter();
 
-    private static object Origin(Value value) =>
-        value.Symbol is { Recorder: Trace trace } symbol ? (trace, trace.OriginOf(symbol)) : value.Region;
+    private static (object Home, int Id) Origin(Value value) =>
+        value.Symbol is { Recorder: Trace trace } symbol ? (trace, trace.OriginOf(symbol)) : (value.Region, 0);
 }
