@@ -21,9 +21,9 @@ internal sealed class CpuCompiler() : PlanCompiler(CpuBackend.Instance)
         {
             Spec spec = graph.Specs[graph.Sources[source]];
             sources[source] = e.Source(spec.DType, Layout.Dense(spec.Shape));
-            if (fixedSources[source] is not null)
+            if (fixedSources[source] is { } value)
             {
-                e.Fix(sources[source]);
+                e.Fix(sources[source], spec.Rank == 0 ? value.Item() : null);
             }
         }
 

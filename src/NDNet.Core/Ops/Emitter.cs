@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using NDNet.Kernels;
 using NDNet.Storage;
 
@@ -15,6 +16,7 @@ internal sealed class Emitter
     /// <summary>Null in an eager call.</summary>
     private readonly HashSet<int>? _fixed;
     private readonly List<Derivation>? _derivations;
+    private Dictionary<int, StrongBox<Scalar>>? _numbers;
     private Op? _op;
     private bool _deriving;
 
@@ -46,7 +48,19 @@ internal sealed class Emitter
     public static Emitter ForPlan() => new(isPlan: true);
 
     /// <summary>Promises that a source holds the same values in every run.</summary>
-    public void Fix(Operand source) => _fixed!.Add(source.Slot);
+    /// <param name="source">The source.</param>
+    /// <param name="number">Its value, if it is a scalar.</param>
+    public void Fix(Operand source, Scalar? number)
+    {
+        _fixed!.Add(source.Slot);
+        if (number is not null)
+        {
+            (_numbers ??= [])[source.Slot] = new(number.Value);
+        }
+    }
+
+    /// <summary>The value of a scalar, if that is known already.</summary>
+    public Scalar? NumberIn(Operand x) => x.Rank == 0 ? _numbers?.GetValueOrDefault(x.Slot)?.Value : null;
 
     public bool IsFixed(int slot) => _fixed?.Contains(slot) == true;
 

@@ -6,8 +6,8 @@ namespace NDNet.Cpu;
 /// <summary>Turns a <see cref="FusedGroup"/> into one step: a <see cref="FusedLoop"/>, or a product with that as its epilogue.</summary>
 internal sealed class FusedLoopBuilder
 {
-    /// <summary>The size of a buffer. A loop over rows takes more at once, to spread the cost of each row's few scalars.</summary>
-    private const long ElementwiseBlockBytes = 4 << 10, RowwiseBlockBytes = 12 << 10;
+    /// <summary>The size of a buffer: several must fit the first-level cache, beside the next block of each operand.</summary>
+    private const long ElementwiseBlockBytes = 4 << 10, RowwiseBlockBytes = 6 << 10;
 
     /// <summary>A shorter run of evenly spaced elements costs more to find than to copy.</summary>
     private const int LongRun = 64;
@@ -15,10 +15,19 @@ internal sealed class FusedLoopBuilder
     /// <summary>About how many elements a repeating operand is laid out to.</summary>
     private const int TileLength = 512;
 
+    /// <summary>A smaller operand is likely to be in the second-level cache already.</summary>
+    private const long LargeBytes = 1 << 20;
+
     private readonly FusedGroup _group;
     private readonly FusedArrays _arrays = new();
     private readonly List<FusedStage> _setUp = [];
-    private readonly List<FusedStage> _stages = [];
+
+    /// <summary>Null for those of <see cref="_runs"/>, which are finished last.</summary>
+    private readonly List<FusedStage?> _stages = [];
+    private readonly List<ArithmeticRun> _runs = [];
+
+    /// <summary>The large operands that are gone through in order, with their sizes.</summary>
+    private readonly Dictionary<int, Access> _streamed = [];
 
     /// <summary>The slots that the group writes.</summary>
     private readonly Dictionary<int, Result> _results = [];
@@ -101,18 +110,33 @@ internal sealed class FusedLoopBuilder
         long blockBytes = isElementwise ? ElementwiseBlockBytes : RowwiseBlockBytes;
         long blockRows = Math.Clamp(blockBytes / Math.Max(WidestRow(), 1), 1, _rows);
         blockRows = _stages.Count == 1 && _arrays.WidestRow == 0 ? _rows : blockRows;
+        if (blockRows < _rows)
+        {
+            SharePrefetching();
+        }
+
+        _runs.ForEach(run => _stages[run.Stage] = run.ToStage(blockRows));
         var (arrays, scratchBytes) = _arrays.Place(blockRows);
         return new()
         {
             Arrays = arrays,
             SetUp = [.. _setUp],
-            Stages = [.. _stages],
+            Stages = [.. _stages!],
             Rows = _rows,
             IsElementwise = isElementwise,
             BlockRows = blockRows,
             ScratchBytes = scratchBytes,
             Work = _group.Work,
         };
+    }
+
+    /// <summary>Deals the large operands out among the arithmetic stages of their size.</summary>
+    private void SharePrefetching()
+    {
+        foreach (var (array, operand) in _streamed)
+        {
+            _runs.Where(run => run.Extent.Count * run.Size == operand.Bytes).MinBy(run => run.Prefetches)?.Prefetch(array);
+        }
     }
 
     private long WidestRow()
@@ -183,12 +207,10 @@ internal sealed class FusedLoopBuilder
         bool continues = IsAccumulated(first);
         StoreIfNeeded(readsFromAccumulator: continues ? readsOfFirst : 0);
         _run ??= new(extent, result.Size);
-        if (!continues)
-        {
-            _run.Add(Opcode.Load, StreamOf(first, extent, takesScalars: true));
-        }
-
-        _run.Add(code, second is null ? null : StreamOf(second, extent, takesScalars: true));
+        _run.Add(
+            code,
+            load: continues ? null : StreamOf(first, extent, takesScalars: true),
+            operand: second is null ? null : StreamOf(second, extent, takesScalars: true));
         _run.Accumulated = result;
     }
 
@@ -202,7 +224,7 @@ internal sealed class FusedLoopBuilder
         if (_run?.Accumulated is { } value && _results[value.Place.Slot] is var result
             && (!result.IsInternal || result.Reads > readsFromAccumulator))
         {
-            _run.Add(Opcode.Store, StreamOf(value, _run.Extent, takesScalars: true));
+            _run.Store(StreamOf(value, _run.Extent, takesScalars: true));
         }
     }
 
@@ -212,7 +234,9 @@ internal sealed class FusedLoopBuilder
         if (_run is not null)
         {
             _run.Streams.ForEach(stream => _arrays.Use(stream.Array, _stages.Count));
-            _stages.Add(new ArithmeticStage(_run.Extent, [.. _run.Streams], [.. _run.Program], isDouble: _run.Size == sizeof(double)));
+            _run.Stage = _stages.Count;
+            _stages.Add(null);
+            _runs.Add(_run);
             _run = null;
         }
     }
@@ -238,7 +262,9 @@ internal sealed class FusedLoopBuilder
 
         if (walk.Length(0) >= LongRun && (stride == size || (stride == 0 && takesScalars)))
         {
-            return new(array, stride) { Runs = walk };
+            return walk.Rank == 2 && walk.Length(0) == extent.Width
+                ? new(array, stride) { RowStride = walk.Stride(1, 1) }
+                : new(array, stride) { Runs = walk };
         }
 
         if (period is > 0 and <= TileLength && !_results.ContainsKey(operand.Place.Slot))
@@ -257,13 +283,15 @@ internal sealed class FusedLoopBuilder
     /// <summary>The array that the stage being built finds an operand in.</summary>
     private int ArrayOf(Access operand, long rowBytes)
     {
-        if (!_results.TryGetValue(operand.Place.Slot, out Result? result))
+        int array = _results.TryGetValue(operand.Place.Slot, out Result? result)
+            ? result.Array ??= result.IsInternal ? _arrays.NewBuffer(rowBytes, _stages.Count) : _arrays.ForOperand(result.Place)
+            : _arrays.ForOperand(operand.Place);
+        if (operand.Bytes >= LargeBytes && result?.IsInternal != true && _group.Product is null)
         {
-            return _arrays.ForOperand(operand.Place);
+            _streamed[array] = operand;
         }
 
-        result.Array ??= result.IsInternal ? _arrays.NewBuffer(rowBytes, _stages.Count) : _arrays.ForOperand(result.Place);
-        return _arrays.Use(result.Array.Value, _stages.Count);
+        return _arrays.Use(array, _stages.Count);
     }
 
     /// <summary>What one of the group's steps writes.</summary>
@@ -280,36 +308,5 @@ internal sealed class FusedLoopBuilder
         public bool IsInternal => uses == Reads + 1;
 
         public int? Array { get; set; }
-    }
-
-    private sealed class ArithmeticRun(Extent extent, int size)
-    {
-        public Extent Extent { get; } = extent;
-
-        /// <summary>Of an element.</summary>
-        public int Size { get; } = size;
-
-        public List<Instruction> Program { get; } = [];
-
-        public List<ElementStream> Streams { get; } = [];
-
-        /// <summary>The result that the accumulator holds.</summary>
-        public Access? Accumulated { get; set; }
-
-        public void Add(Opcode code, ElementStream? operand)
-        {
-            if (operand is null)
-            {
-                Program.Add(new(code));
-                return;
-            }
-
-            if (!Streams.Contains(operand))
-            {
-                Streams.Add(operand);
-            }
-
-            Program.Add(new(operand.Stride == 0 ? code + 1 : code, Streams.IndexOf(operand)));
-        }
     }
 }

@@ -107,6 +107,11 @@ internal static partial class Functions
         public static Vector<T> Apply<T>(Vector<T> x) where T : unmanaged, INumber<T> => x * x;
     }
 
+    public struct Cube : IUnary
+    {
+        public static Vector<T> Apply<T>(Vector<T> x) where T : unmanaged, INumber<T> => x * x * x;
+    }
+
     public struct Abs : IUnary
     {
         public static Opcode Opcode => Opcode.Abs;

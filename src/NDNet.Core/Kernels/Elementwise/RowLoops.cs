@@ -165,28 +165,32 @@ internal static unsafe class RowLoops
     public static RowFunction Power<T>()
         where T : unmanaged, IFloatingPointIeee754<T>
     {
-        return new(&Run, ScalarCost / 4);
+        return new(&Run, ScalarCost);
 
         [MethodImpl(Kernel.Hot)]
         static void Run(byte** operands, long count)
         {
             T* result = (T*)operands[0], a = (T*)operands[1], b = (T*)operands[2];
-            for (long at = 0; at < count; at += Vector<T>.Count)
+            bool isOneExponent = IsUniform(b, count);
+            if (isOneExponent && *b == T.CreateTruncating(2))
             {
-                long n = Math.Min(count - at, Vector<T>.Count);
-                Vector<T> x = Lanes.Load(a + at, n), exponents = Lanes.Load(b + at, n);
-                bool isSquare = exponents == Lanes.Of<T>(2);
-                if (isSquare || exponents == Lanes.Of<T>(3))
-                {
-                    Lanes.Store(result + at, n, isSquare ? x * x : x * x * x);
-                    continue;
-                }
-
-                for (long i = at; i < at + n; i++)
-                {
-                    result[i] = FloatPair<T, Functions.Power>.Apply(a[i], b[i]);
-                }
+                Lanes.Each<T, UnaryBody<T, Functions.Square>>(count, new(result, a));
             }
+            else if (isOneExponent && *b == T.CreateTruncating(3))
+            {
+                Lanes.Each<T, UnaryBody<T, Functions.Cube>>(count, new(result, a));
+            }
+            else
+            {
+                Pairs<T, FloatPair<T, Functions.Power>>().Run(operands, count);
+            }
+        }
+
+        // Each element equals the next.
+        static bool IsUniform(T* x, long count)
+        {
+            long bytes = (count - 1) * sizeof(T);
+            return bytes <= int.MaxValue && new ReadOnlySpan<byte>(x, (int)bytes).SequenceEqual(new(x + 1, (int)bytes));
         }
     }
 

@@ -19,6 +19,9 @@ internal readonly record struct Extent(long Count, long Width);
 /// <param name="Stride">The bytes from one to the next: an element's size, or zero if one serves many positions.</param>
 internal sealed record ElementStream(int Array, long Stride)
 {
+    /// <summary>For elements that are evenly spaced within each row: the bytes from one row to the next.</summary>
+    public long? RowStride { get; init; }
+
     /// <summary>For elements that are evenly spaced only within long runs: a walk that has them as its second operand.</summary>
     public StridedLoop? Runs { get; init; }
 
@@ -36,7 +39,7 @@ internal abstract unsafe class MapStage(Extent extent, ElementStream[] streams) 
     {
         ElementStream[] operands = streams;
         byte** pointers = stackalloc byte*[operands.Length];
-        long at = first * extent.Width, end = Math.Min(last * extent.Width, extent.Count);
+        long width = extent.Width, row = first, at = first * width, end = Math.Min(last * width, extent.Count);
         while (at < end)
         {
             long count = end - at;
@@ -44,7 +47,13 @@ internal abstract unsafe class MapStage(Extent extent, ElementStream[] streams) 
             {
                 ElementStream stream = operands[i];
                 long offset = at * stream.Stride;
-                if (stream.Runs is { } runs)
+                if (stream.RowStride is { } rowStride)
+                {
+                    long column = at - row * width;
+                    offset = row * rowStride + column * stream.Stride;
+                    count = Math.Min(count, width - column);
+                }
+                else if (stream.Runs is { } runs)
                 {
                     offset = runs.Locate(at, operand: 1, out long left);
                     count = Math.Min(count, left);
@@ -61,6 +70,9 @@ internal abstract unsafe class MapStage(Extent extent, ElementStream[] streams) 
 
             Compute(pointers, count);
             at += count;
+
+            // Only right where some operand goes by rows, and so ends a cut at the end of each.
+            row += at == (row + 1) * width ? 1 : 0;
         }
     }
 
@@ -73,7 +85,7 @@ internal sealed unsafe class FunctionStage(Extent extent, ElementStream[] stream
     protected override void Compute(byte** operands, long count) => function.Run(operands, count);
 }
 
-internal sealed unsafe class ArithmeticStage(Extent extent, ElementStream[] streams, Instruction[] program, bool isDouble)
+internal sealed unsafe class ArithmeticStage(Extent extent, ElementStream[] streams, ArithmeticProgram program, bool isDouble)
     : MapStage(extent, streams)
 {
     [MethodImpl(Kernel.Hot)]

@@ -77,7 +77,8 @@ internal static class ArithmeticOps
 
 internal sealed class PowOp(Func<Backward, Term>[] gradients) : TwoFormOp<Functions.Power>("pow", gradients)
 {
-    protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) => [e.Map(RowLoops.Power<T>(), y[0], x)];
+    protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
+        [e.NumberIn(x[1])?.Real == 2 ? e.Apply(ArithmeticOps.Square, x[0]) : e.Map(RowLoops.Power<T>(), y[0], x)];
 
     // The exponents are checked in a pass of their own, so that a refusal leaves a destination as it was.
     protected override Operand[] LowerInteger<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
