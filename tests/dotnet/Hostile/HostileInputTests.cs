@@ -123,7 +123,10 @@ public sealed class HostileInputTests : IDisposable
                 ? [.. accepted[_random.Next(accepted.Count)]]
                 : Array.ConvertAll(types, type => _recipes.Draw(type, hostile: false));
             int at = _random.Next(types.Length);
-            Recipe spoiled = !types[at].IsValueType && _random.Next(12) == 0 ? Recipe.Null : _recipes.Draw(types[at], hostile: true);
+
+            // What stands in for a span is a reference, but the member itself can never be given null.
+            bool takesNull = !(at < first ? types[at] : declared[at - first].ParameterType).IsValueType && !types[at].IsValueType;
+            Recipe spoiled = takesNull && _random.Next(12) == 0 ? Recipe.Null : _recipes.Draw(types[at], hostile: true);
 
             // Arguments that must match each other can be spoiled only together.
             bool together = _random.Next(3) == 0;
