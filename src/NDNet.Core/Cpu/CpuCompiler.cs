@@ -12,9 +12,6 @@ internal sealed class CpuCompiler() : PlanCompiler(CpuBackend.Instance)
 
     protected override Plan CompileSimplified(Graph graph, Value?[] fixedSources)
     {
-        // Each new shape may outgrow the arenas, whose old blocks would otherwise add to the peak.
-        _ = Ledger.Reclaim();
-
         var e = Emitter.ForPlan();
         var sources = new Operand[graph.Sources.Length];
         for (int source = 0; source < sources.Length; source++)
@@ -47,7 +44,9 @@ internal sealed class CpuCompiler() : PlanCompiler(CpuBackend.Instance)
         HashSet<int> readLater = [.. Array.ConvertAll(outputs, output => output.Slot)];
         commit.ForEach(step => Array.ForEach(step.Operands, operand => readLater.Add(operand.Slot)));
         List<Step> run = StepFusion.Apply(e.Steps, e.Slots, slot => e.IsTemporary(slot) && !readLater.Contains(slot));
-        return new CpuPlan(graph, e, run, commit, outputs, _weights.Prepare(e, fixedSources, [.. run, .. commit]));
+        var plan = new CpuPlan(graph, e, run, commit, outputs, _weights.Prepare(e, fixedSources, [.. run, .. commit]));
+        WorkspacePool.MakeRoomFor(plan);
+        return plan;
     }
 
     /// <summary>An output as row-major memory of the plan's own, which later changes to a source do not reach.</summary>

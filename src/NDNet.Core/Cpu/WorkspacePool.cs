@@ -48,6 +48,27 @@ internal static class WorkspacePool
         IdleTimer.Watch(IdleBytes);
     }
 
+    /// <summary>
+    /// Frees the large arenas that a new plan outgrows, so that their successors take their place and do not add to the peak. That
+    /// takes a collection, which the call that compiles may force and later calls may not.
+    /// </summary>
+    public static void MakeRoomFor(CpuPlan plan)
+    {
+        lock (Gate)
+        {
+            foreach (Arena arena in Idle.Select(workspace => workspace.Arena))
+            {
+                if (arena.Bytes >= IdleTimer.WorthFreeing && arena.Bytes < plan.ArenaBytes)
+                {
+                    s_idleBytes -= arena.Bytes;
+                    arena.Release();
+                }
+            }
+        }
+
+        _ = Ledger.Reclaim();
+    }
+
     /// <summary>Keeps the arenas that were needed in the period, and the latest small ones, so that a small model stays warm.</summary>
     private static bool Trim(long period)
     {
