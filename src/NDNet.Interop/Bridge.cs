@@ -36,19 +36,29 @@ public static unsafe class Bridge
         try
         {
             using var scope = SpanScope.Enter();
-            Methods member = Methods.Get(method);
-            object?[] arguments = new RequestReader(new(request, length), member.HasTransientLoans).Read();
-            reply = ReplyWriter.Result(member.Invoke(arguments), arguments);
+            reply = Call(Methods.Get(method), new(request, length));
         }
         catch (Exception error)
         {
             reply = ReplyWriter.Failure(error);
-
-            // The transient loans of a call that failed are left to the ledger.
-            Ledger.MakeRoom(0);
         }
 
         return Loans.AreDue ? reply | ReplyWriter.LoansDue : reply;
+    }
+
+    private static long Call(Methods member, ReadOnlySpan<byte> request)
+    {
+        try
+        {
+            object?[] arguments = new RequestReader(request, member.HasTransientLoans).Read();
+            return ReplyWriter.Result(member.Invoke(arguments), arguments);
+        }
+        catch when (member.HasTransientLoans)
+        {
+            // The loans that the call would have ended are left to the ledger.
+            Ledger.MakeRoom(0);
+            throw;
+        }
     }
 
     /// <summary>Returns zero, or a reply that describes the failure. The state's handle is zero if there is none.</summary>

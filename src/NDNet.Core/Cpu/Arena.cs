@@ -2,7 +2,7 @@ using NDNet.Storage;
 
 namespace NDNet.Cpu;
 
-/// <summary>A workspace's memory for temporaries. It grows with room to spare, so that ever larger plans leave few old blocks behind.</summary>
+/// <summary>A workspace's memory for temporaries. It grows with room to spare, so that ever larger plans leave few blocks behind.</summary>
 internal sealed class Arena
 {
     private const long MostSpare = 64L << 20;

@@ -51,7 +51,8 @@ internal sealed unsafe class PreparedSlots
         {
             for (int source = 0; source < sources.Length; source++)
             {
-                addresses[source] = slots[source] is not null && shared[source] is null && sources[source] is { } value ? value.Address : null;
+                bool isReadInPlace = slots[source] is not null && shared[source] is null;
+                addresses[source] = isReadInPlace && sources[source] is { } value ? value.Address : null;
             }
 
             for (int i = 0; i < values.Length; i++)

@@ -53,7 +53,7 @@ public static class Safetensors
         }
     }
 
-    /// <summary>As <see cref="Read(string)"/>, but large tensors that need no conversion are views of a private mapping of the file.</summary>
+    /// <summary>As <see cref="Read(string)"/>, but large tensors that need no conversion are views of a private mapping.</summary>
     internal static SafetensorsFile Map(string path) => Source.Map(path, Read);
 
     /// <summary>Weights are kept for long, so they take just their size.</summary>

@@ -65,6 +65,19 @@ internal static class IdleTimer
     private static Timer NewAlarm()
     {
         using AsyncFlowControl flow = ExecutionContext.SuppressFlow();
-        return new(_ => Tick());
+        return new(_ => OnAlarm());
+    }
+
+    /// <summary>An exception on the timer's thread would end the process.</summary>
+    private static void OnAlarm()
+    {
+        try
+        {
+            Tick();
+        }
+        catch (OutOfMemoryException)
+        {
+            Watch(WorthFreeing);
+        }
     }
 }

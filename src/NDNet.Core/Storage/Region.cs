@@ -51,10 +51,10 @@ internal sealed unsafe class Region
     /// <summary>Whether this was made for one prediction or step alone, and no user's code can reach it.</summary>
     public bool IsTransient { get; set; }
 
-    /// <summary>The contents are undefined. Pooled memory comes back only through collections, so it is rationed where none is allowed.</summary>
+    /// <summary>The contents are undefined. Pooled memory comes back by collections, so it is rationed where none is allowed.</summary>
     public static Region Allocate(long bytes) => Ledger.MayCollect || Ledger.HasRoom() ? new(Pool.Take(bytes)) : AllocateUnpooled(bytes);
 
-    /// <summary>Memory of just this size, which the collector accounts for and frees by itself. It suits what will be kept for long.</summary>
+    /// <summary>Memory of just this size, which the collector accounts for and frees by itself. It suits what is kept for long.</summary>
     public static Region AllocateUnpooled(long bytes)
     {
         Pool.CheckFits(bytes);
@@ -123,7 +123,7 @@ internal sealed unsafe class Region
     /// <summary>To be called before a span is handed out, since a span does not keep this object alive.</summary>
     public void Expose() => (_lease ?? Thaw()).Expose(this);
 
-    /// <summary>Ends the lease now, for an owner who knows that nothing is reading it. Asking for the address is an error after that.</summary>
+    /// <summary>Ends the lease now, for an owner who knows that nothing reads it. Asking for the address is then an error.</summary>
     public void Release()
     {
         Lease? lease = Interlocked.Exchange(ref _lease, null);

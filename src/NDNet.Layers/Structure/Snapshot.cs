@@ -3,7 +3,7 @@ using NDNet.Autograd;
 
 namespace NDNet.Layers;
 
-/// <summary>A model's weights and its tree of layers as they stood. The weights share the model's memory until that is written to.</summary>
+/// <summary>A model's weights and its tree of layers as they stood. The weights share its memory until that is written to.</summary>
 internal sealed class Snapshot
 {
     private readonly Dictionary<StateArray, Value> _values = [];

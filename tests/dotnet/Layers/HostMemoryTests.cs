@@ -104,12 +104,6 @@ public class HostMemoryTests
     [MethodImpl(MethodImplOptions.NoInlining)]
     private static void LeaveABlockIdle() => Pool.Take(64 << 20).End();
 
-    private static void Settle()
-    {
-        Ledger.Collect();
-        Repeat(4, IdleTimer.Tick);
-    }
-
     private static void Repeat(int times, Action action)
     {
         for (int i = 0; i < times; i++)

@@ -1,4 +1,5 @@
 using NDNet.Layers;
+using NDNet.Storage;
 
 namespace NDNet.Tests.Layers;
 
@@ -32,9 +33,21 @@ internal static class Models
 
     public static Layer Load(byte[] file) => ModelFile.Load(new MemoryStream(file));
 
+    /// <summary>Gives back all idle memory, as some seconds of rest would.</summary>
+    public static void Settle()
+    {
+        Ledger.Collect();
+        for (int period = 0; period < 4; period++)
+        {
+            IdleTimer.Tick();
+        }
+    }
+
     /// <summary>The bytes that ten warm calls allocate.</summary>
     public static long Allocated(Action action)
     {
+        // Else a large arena that an earlier test left might be given back in the middle.
+        Settle();
         Repeat();
         long before = GC.GetAllocatedBytesForCurrentThread();
         Repeat();

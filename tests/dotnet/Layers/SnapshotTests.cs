@@ -151,7 +151,8 @@ public class SnapshotTests
     public void AWeightThatWasKeptOnlyPackedIsUnpacked(bool transposed, DType dtype)
     {
         Shape shape = transposed ? [131, Width] : [Width, 131];
-        var model = new Probe(Wave(shape), (x, weight) => x.Rank == 2 ? ND.MatMul(x, transposed ? weight.Transpose() : weight) : weight * x);
+        var model = new Probe(
+            Wave(shape), (x, weight) => x.Rank == 2 ? ND.MatMul(x, transposed ? weight.Transpose() : weight) : weight * x);
         model.AsType(dtype);
         var predictor = new Predictor(model);
         predictor.Run(X);
@@ -187,12 +188,7 @@ public class SnapshotTests
 
     private static long HeldBytes()
     {
-        Ledger.Collect();
-        for (int period = 0; period < 3; period++)
-        {
-            IdleTimer.Tick();
-        }
-
+        Settle();
         Pool.Clear();
         return GC.GetTotalMemory(forceFullCollection: true);
     }

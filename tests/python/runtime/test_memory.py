@@ -61,6 +61,14 @@ def test_warm_calls_give_their_batches_back_without_collections(calls):
     assert len(loans.lent) - lent <= 4
 
 
+def test_the_inputs_of_failed_calls_do_not_pile_up():
+    predictor, lent = nd.Predictor(nn.Dense(3, 1)), len(loans.lent)
+    for _ in range(200):
+        with pytest.raises(ValueError, match="Dense"):
+            predictor(np.empty((1024, 1024), "f4").T)
+    assert len(loans.lent) - lent < 100
+
+
 def test_a_model_that_cannot_be_traced_may_keep_its_input():
     kept = []
 

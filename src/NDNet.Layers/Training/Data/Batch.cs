@@ -14,6 +14,6 @@ internal sealed record Batch(Value[] Values, int Targets, string[]? Names)
 
     public int Rows => Values.Length == 0 ? 0 : Values[0].Shape[0];
 
-    /// <summary>Gives back the memory that was gathered or lent for this batch alone. A user's code sees only stand-ins or copies.</summary>
+    /// <summary>Gives back the memory gathered or lent for this batch alone. A user's code sees only stand-ins or copies.</summary>
     public void Release() => Array.ForEach(_regions, region => region.ReleaseIfTransient());
 }
