@@ -75,7 +75,7 @@ public class ControlFlowTests
             [ND.WhileLoop(h => h.Sum() < 1e9, h => ND.MatMul(h, ND.Tanh(weight)), NDarray.Of(inputs[0]), maxIterations: 2).Value]);
         var e = Emitter.ForPlan();
         Operand[] sources = Array.ConvertAll(new Subgraph(trace.Graph).Sources, spec => e.Source(spec.DType, Layout.Dense(spec.Shape)));
-        Array.ForEach(sources[1..], e.Fix);
+        Array.ForEach(sources[1..], source => e.Fix(source, number: null));
         _ = new GraphLowering(e, trace.Graph, sources);
         Assert.Equal([TrigonometricOps.Tanh, Products.PackRecipe], e.Derivations.Select(work => work.Recipe).Except(["constant"]));
     }
