@@ -262,9 +262,7 @@ internal sealed class FusedLoopBuilder
 
         if (walk.Length(0) >= LongRun && (stride == size || (stride == 0 && takesScalars)))
         {
-            return walk.Rank == 2 && walk.Length(0) == extent.Width
-                ? new(array, stride) { RowStride = walk.Stride(1, 1) }
-                : new(array, stride) { Runs = walk };
+            return new(array, stride) { Runs = walk };
         }
 
         if (period is > 0 and <= TileLength && !_results.ContainsKey(operand.Place.Slot))

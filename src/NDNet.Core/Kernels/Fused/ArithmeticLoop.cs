@@ -1,13 +1,15 @@
 using System.Numerics;
 using System.Runtime.CompilerServices;
 using System.Runtime.Intrinsics;
+using System.Runtime.Intrinsics.X86;
 
 namespace NDNet.Kernels;
 
 /// <summary>
-/// Interprets a run of cheap floating-point functions on an accumulator of eight vectors, which stays in registers. A pass of
-/// its own for each would spend its time on loads and stores; here one dispatch serves eight instructions of the processor, and
+/// Interprets a run of cheap floating-point functions on an accumulator of up to sixteen vectors. A pass of
+/// its own for each would spend its time on loads and stores; here one dispatch serves that many instructions of the processor, and
 /// a slow division overlaps with the rest. Each element gets just the roundings that separate passes would give it.
+/// Only functions of one instruction belong here: with longer ones the JIT no longer keeps the accumulator in registers.
 /// </summary>
 internal static unsafe class ArithmeticLoop<T>
     where T : unmanaged, INumber<T>
@@ -41,9 +43,17 @@ internal static unsafe class ArithmeticLoop<T>
     [MethodImpl(Kernel.Hot)]
     public static void Run(ArithmeticProgram program, byte** operands, long count)
     {
-        long done = Product.VectorBits == 512
-            ? RunWhole<Eight<Vector512<T>>>(program, operands, 0, count)
-            : RunWhole<Eight<Vector<T>>>(program, operands, 0, count);
+        long done = 0;
+        if (Avx512F.IsSupported)
+        {
+            done = RunWhole<Twice<Eight<Vector512<T>>>>(program, operands, done, count);
+            done = RunWhole<Eight<Vector512<T>>>(program, operands, done, count);
+        }
+        else
+        {
+            done = RunWhole<Eight<Vector<T>>>(program, operands, done, count);
+        }
+
         done = RunWhole<Four>(program, operands, done, count);
         if (done < count)
         {
@@ -271,6 +281,44 @@ internal static unsafe class ArithmeticLoop<T>
             where TFunction : IFunction => typeof(TVector) == typeof(Vector<T>)
             ? (TVector)(object)TFunction.Apply((Vector<T>)(object)a, (Vector<T>)(object)b)
             : (TVector)(object)TFunction.Apply((Vector512<T>)(object)a, (Vector512<T>)(object)b);
+    }
+
+    private struct Twice<THalf>(THalf low, THalf high) : IAccumulator
+        where THalf : struct, IAccumulator
+    {
+        private THalf _low = low, _high = high;
+
+        public static int Count => 2 * THalf.Count;
+
+        [MethodImpl(Kernel.Inline)]
+        public static void Prefetch(byte* address)
+        {
+            THalf.Prefetch(address);
+            THalf.Prefetch(address + THalf.Count * sizeof(T));
+        }
+
+        [MethodImpl(Kernel.Inline)]
+        public void Apply<TFunction>(T* b, long count)
+            where TFunction : IFunction
+        {
+            _low.Apply<TFunction>(b, count);
+            _high.Apply<TFunction>(b + THalf.Count, count);
+        }
+
+        [MethodImpl(Kernel.Inline)]
+        public void Apply<TFunction>(T b)
+            where TFunction : IFunction
+        {
+            _low.Apply<TFunction>(b);
+            _high.Apply<TFunction>(b);
+        }
+
+        [MethodImpl(Kernel.Inline)]
+        public void Store(T* to, long count)
+        {
+            _low.Store(to, count);
+            _high.Store(to + THalf.Count, count);
+        }
     }
 
     private struct Four : IAccumulator

@@ -19,9 +19,6 @@ internal readonly record struct Extent(long Count, long Width);
 /// <param name="Stride">The bytes from one to the next: an element's size, or zero if one serves many positions.</param>
 internal sealed record ElementStream(int Array, long Stride)
 {
-    /// <summary>For elements that are evenly spaced within each row: the bytes from one row to the next.</summary>
-    public long? RowStride { get; init; }
-
     /// <summary>For elements that are evenly spaced only within long runs: a walk that has them as its second operand.</summary>
     public StridedLoop? Runs { get; init; }
 
@@ -29,17 +26,56 @@ internal sealed record ElementStream(int Array, long Stride)
     public long Period { get; init; }
 
     public long Tile { get; init; }
+
+    /// <summary>The bytes from one row to the next; null unless the rows are evenly spaced, and their elements too.</summary>
+    public long? RowStride(Extent extent) => this switch
+    {
+        { Period: > 0 } => null,
+        { Runs: { } runs } => runs.Rank == 2 && runs.Length(0) == extent.Width ? runs.Stride(1, 1) : null,
+        _ => extent.Width * Stride,
+    };
 }
 
 /// <summary>An elementwise pass. It cuts its block wherever an operand's elements stop being evenly spaced.</summary>
 internal abstract unsafe class MapStage(Extent extent, ElementStream[] streams) : FusedStage
 {
+    private readonly bool _isEven = Array.TrueForAll(streams, stream => stream is { Runs: null, Period: 0 });
+
+    /// <summary>If every operand is evenly spaced within each row: the bytes between each one's rows.</summary>
+    private readonly long[]? _rowStrides = Array.TrueForAll(streams, stream => stream.RowStride(extent) is not null)
+        ? Array.ConvertAll(streams, stream => stream.RowStride(extent)!.Value)
+        : null;
+
     [MethodImpl(Kernel.Hot)]
     public sealed override void Run(byte** arrays, long first, long last)
     {
+        byte** pointers = stackalloc byte*[streams.Length];
+        long start = first * extent.Width, end = Math.Min(last * extent.Width, extent.Count);
+        if (_rowStrides is not { } strides)
+        {
+            RunPieces(arrays, pointers, start, end);
+            return;
+        }
+
         ElementStream[] operands = streams;
-        byte** pointers = stackalloc byte*[operands.Length];
-        long width = extent.Width, row = first, at = first * width, end = Math.Min(last * width, extent.Count);
+        long count = _isEven ? end - start : extent.Width;
+        for (long row = first; start < end; row++, start += count)
+        {
+            for (int i = 0; i < strides.Length; i++)
+            {
+                pointers[i] = arrays[operands[i].Array] + row * strides[i];
+            }
+
+            Compute(pointers, Math.Min(count, end - start));
+        }
+    }
+
+    protected abstract void Compute(byte** operands, long count);
+
+    [MethodImpl(Kernel.Hot | MethodImplOptions.NoInlining)]
+    private void RunPieces(byte** arrays, byte** pointers, long at, long end)
+    {
+        ElementStream[] operands = streams;
         while (at < end)
         {
             long count = end - at;
@@ -47,13 +83,7 @@ internal abstract unsafe class MapStage(Extent extent, ElementStream[] streams) 
             {
                 ElementStream stream = operands[i];
                 long offset = at * stream.Stride;
-                if (stream.RowStride is { } rowStride)
-                {
-                    long column = at - row * width;
-                    offset = row * rowStride + column * stream.Stride;
-                    count = Math.Min(count, width - column);
-                }
-                else if (stream.Runs is { } runs)
+                if (stream.Runs is { } runs)
                 {
                     offset = runs.Locate(at, operand: 1, out long left);
                     count = Math.Min(count, left);
@@ -70,13 +100,8 @@ internal abstract unsafe class MapStage(Extent extent, ElementStream[] streams) 
 
             Compute(pointers, count);
             at += count;
-
-            // Only right where some operand goes by rows, and so ends a cut at the end of each.
-            row += at == (row + 1) * width ? 1 : 0;
         }
     }
-
-    protected abstract void Compute(byte** operands, long count);
 }
 
 internal sealed unsafe class FunctionStage(Extent extent, ElementStream[] streams, RowFunction function) : MapStage(extent, streams)
