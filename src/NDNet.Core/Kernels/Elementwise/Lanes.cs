@@ -83,6 +83,16 @@ internal static unsafe class Lanes
         }
     }
 
+    /// <summary>As <see cref="Prefetch"/>, into the second-level cache, for a line that is needed later.</summary>
+    [MethodImpl(Kernel.Inline)]
+    public static void PrefetchFar(void* address)
+    {
+        if (Sse.IsSupported)
+        {
+            Sse.Prefetch1(address);
+        }
+    }
+
     /// <summary>All bits set in the first <paramref name="count"/> lanes.</summary>
     [MethodImpl(Kernel.Inline)]
     public static Vector<T> First<T>(long count)

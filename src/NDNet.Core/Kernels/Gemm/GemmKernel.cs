@@ -18,6 +18,10 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
     private const int BlockRows = 16 * Height;
     private const int MaxPanels = 64;
     private const long LargeBytes = 4 << 20;
+    private const long CacheLine = 64;
+
+    /// <summary>A model's packed weights of this size are seldom still in the cache from their last use.</summary>
+    private const long ColdBytes = 256 << 10;
 
     /// <summary>The multiply-adds that repay a second thread.</summary>
     private const long Grain = 1 << 17;
@@ -42,7 +46,7 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
 
     private long Vectors => CeilDiv(_p.N, Lanes);
 
-    private long Strips => CeilDiv(_p.M, Height);
+    private long StripCount => CeilDiv(_p.M, Height);
 
     /// <summary>Packing B is wasted if it is read only once or twice, or if its rows are already close together.</summary>
     private bool PacksB => !_p.IsPacked
@@ -77,7 +81,7 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
         for (long unit = first; unit < last; unit++)
         {
             var (item, cell) = Math.DivRem(unit, rowCuts * columnCuts);
-            var (top, bottom) = Share(Strips, cell / columnCuts, rowCuts);
+            var (top, bottom) = Share(StripCount, cell / columnCuts, rowCuts);
             var (left, right) = ShareVectors(Vectors, cell % columnCuts, columnCuts);
             Multiply(operands, item, top * Height, Math.Min(bottom * Height, _p.M), left, right);
         }
@@ -102,7 +106,7 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
         {
             if (cells % columns == 0)
             {
-                double rows = CeilDiv(Strips, cells / columns) * Height, vectors = CeilDiv(Vectors, columns);
+                double rows = CeilDiv(StripCount, cells / columns) * Height, vectors = CeilDiv(Vectors, columns);
                 double cost = (rows + (PacksB ? 16 : 2)) * (vectors + (PacksA ? 1 : 0.5));
                 best = cost < best.Cost ? (cells / columns, columns, cost) : best;
             }
@@ -147,6 +151,10 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
                 var (from, to) = Share(kEnd - kStart, step, steps);
                 (block.Left, block.Right) = (left + first, left + last);
                 (block.Start, block.Depth, block.First, block.Last) = (kStart + from, (int)(to - from), step == 0, step == steps - 1);
+                block.Following = !_p.IsPacked || byStep ? null
+                    : !block.Last ? PackedAt(block.B, block.Left, kStart + to)
+                    : block.Right < right ? PackedAt(block.B, block.Right, kStart)
+                    : null;
                 Multiply(block);
             }
         }
@@ -191,33 +199,55 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
                 _p.ARows.Fill(aRows, top, rows);
             }
 
-            for (int row = 0, height; row < rows; row += height)
+            tile.Rows = aRows;
+            tile.CRows = cRows;
+            tile.AddendRows = addendRows;
+            var strips = new Strips(tile, rows, block.C, addend, (byte*)zeros);
+            if (top == block.Top && _p.IsPacked && _p.K * _p.N * sizeof(T) >= ColdBytes)
             {
-                // Seven or eight rows go as two even strips: one or two rows alone have too few sums to hide the latency.
-                height = rows - row is Height + 1 or Height + 2 ? 4 : Math.Min(Height, rows - row);
-                tile.Rows = aRows + row;
-                tile.CRows = cRows + row;
-                tile.AddendRows = addendRows + row;
-                for (Panel* panel = panels; panel < panels + count; panel++)
-                {
-                    tile.B = panel->B;
-                    tile.BStep = panel->Step;
-                    tile.C = block.C + panel->Offset;
-                    tile.Addend = addend is null ? (byte*)zeros : addend + panel->Offset;
-                    if (panel->Columns == panel->Vectors * Lanes)
-                    {
-                        MicroKernel<T, TVector, TSimd>.Run(&tile, height, panel->Vectors);
-                    }
-                    else
-                    {
-                        RunAtEdge(tile, height, panel);
-                    }
-                }
+                RunPanelByPanel(strips, panels, count, block.Following);
+            }
+            else
+            {
+                RunStripByStrip(strips, panels, count);
             }
 
             if (block.Last && epilogue is not null)
             {
                 RunEpilogue(block, top, rows);
+            }
+        }
+    }
+
+    [MethodImpl(Hot)]
+    private static void RunStripByStrip(Strips strips, Panel* panels, int count)
+    {
+        for (int row = 0, height; row < strips.Rows; row += height)
+        {
+            height = strips.HeightAt(row);
+            for (Panel* panel = panels; panel < panels + count; panel++)
+            {
+                strips.Run(row, height, panel);
+            }
+        }
+    }
+
+    /// <summary>
+    /// For weights that come from main memory. Strip by strip, the first would wait for all of them and the others for none; this
+    /// way the strips of each panel share the fetching of the next.
+    /// </summary>
+    [MethodImpl(Hot)]
+    private static void RunPanelByPanel(Strips strips, Panel* panels, int count, byte* following)
+    {
+        strips.Tile.AheadStep = Math.Min(CacheLine, CeilDiv(panels->Step, Math.Max(strips.Rows / Height, 1)));
+        for (Panel* panel = panels; panel < panels + count; panel++)
+        {
+            strips.Tile.Ahead = panel + 1 < panels + count ? panel[1].B : following;
+            for (int row = 0, height; row < strips.Rows; row += height)
+            {
+                height = strips.HeightAt(row);
+                strips.Run(row, height, panel);
+                strips.Tile.Ahead += strips.Tile.Ahead is null ? 0 : strips.Tile.AheadStep * strips.Tile.Depth;
             }
         }
     }
@@ -229,6 +259,10 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
         bool isOneSpan = columns == apart;
         epilogue!.RunSpans(block.Operands + (_p.Beta == 0 ? 3 : 4), start, isOneSpan ? rows * columns : columns, isOneSpan ? 1 : rows, apart);
     }
+
+    /// <summary>Where the panel that starts at a vector has its row k, in a B that was packed in advance.</summary>
+    [MethodImpl(Inline)]
+    private byte* PackedAt(byte* b, long vector, long k) => b + (vector * _p.K + k * TSimd.TileVectors) * sizeof(TVector);
 
     [MethodImpl(Hot)]
     private int PackB(in Block block, Panel* panels)
@@ -249,7 +283,7 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
             if (_p.IsPacked)
             {
                 panel->Step = TSimd.TileVectors * sizeof(TVector);
-                panel->B = block.B + panel->Offset * _p.K + block.Start * panel->Step;
+                panel->B = PackedAt(block.B, block.Left + from, block.Start);
             }
             else if (PacksB || panel->Columns != panel->Vectors * Lanes)
             {
@@ -304,11 +338,47 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
     {
         public byte* C, A, B, Addend;
         public byte** Operands;
+
+        /// <summary>The first panel of the next block of a packed B, if there is one.</summary>
+        public byte* Following;
         public TVector* PackedB;
         public T* PackedA;
         public long Top, Bottom, Left, Right, Start;
         public int Depth;
         public bool First, Last;
+    }
+
+    /// <summary>Some rows of a block, with the tile that is set up for the first of them. The addend is null if there is none.</summary>
+    private ref struct Strips(Tile<T> first, int rows, byte* c, byte* addend, byte* zeros)
+    {
+        public Tile<T> Tile = first;
+        private readonly long* _aRows = first.Rows, _cRows = first.CRows, _addendRows = first.AddendRows;
+
+        public readonly int Rows => rows;
+
+        /// <summary>Seven or eight rows go as two even strips: one or two rows alone have too few sums to hide the latency.</summary>
+        [MethodImpl(Inline)]
+        public readonly int HeightAt(int row) => rows - row is Height + 1 or Height + 2 ? 4 : Math.Min(Height, rows - row);
+
+        [MethodImpl(Inline)]
+        public void Run(int row, int height, Panel* panel)
+        {
+            Tile.Rows = _aRows + row;
+            Tile.CRows = _cRows + row;
+            Tile.AddendRows = _addendRows + row;
+            Tile.B = panel->B;
+            Tile.BStep = panel->Step;
+            Tile.C = c + panel->Offset;
+            Tile.Addend = addend is null ? zeros : addend + panel->Offset;
+            if (panel->Columns == panel->Vectors * Lanes)
+            {
+                MicroKernel<T, TVector, TSimd>.Run((Tile<T>*)Unsafe.AsPointer(ref Tile), height, panel->Vectors);
+            }
+            else
+            {
+                RunAtEdge(Tile, height, panel);
+            }
+        }
     }
 
     /// <summary>The columns of B that one tile spans, and their byte offset in a row of C.</summary>

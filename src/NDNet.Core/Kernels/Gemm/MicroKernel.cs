@@ -21,6 +21,10 @@ internal unsafe struct Tile<T>
     public byte* B;
     public long BStep;
 
+    /// <summary>Unless null: memory that a full tile asks for as it goes, <see cref="AheadStep"/> bytes further at each step.</summary>
+    public byte* Ahead;
+    public long AheadStep;
+
     public byte* C;
     public long* CRows;
     public byte* Addend;
@@ -63,19 +67,21 @@ internal static unsafe class MicroKernel<T, TVector, TSimd>
     {
         switch (rows)
         {
-            case 6: Multiply<Six, TWidth>(tile); break;
-            case 5: Multiply<Five, TWidth>(tile); break;
-            case 4: Multiply<Four, TWidth>(tile); break;
-            case 3: Multiply<Three, TWidth>(tile); break;
-            case 2: Multiply<Two, TWidth>(tile); break;
-            default: Multiply<One, TWidth>(tile); break;
+            case 6 when tile->Ahead is not null: Multiply<Six, TWidth, One>(tile); break;
+            case 6: Multiply<Six, TWidth, Zero>(tile); break;
+            case 5: Multiply<Five, TWidth, Zero>(tile); break;
+            case 4: Multiply<Four, TWidth, Zero>(tile); break;
+            case 3: Multiply<Three, TWidth, Zero>(tile); break;
+            case 2: Multiply<Two, TWidth, Zero>(tile); break;
+            default: Multiply<One, TWidth, Zero>(tile); break;
         }
     }
 
     [MethodImpl(Kernel.Hot | MethodImplOptions.NoInlining)]
-    private static void Multiply<TRows, TWidth>(Tile<T>* tile)
+    private static void Multiply<TRows, TWidth, TPrefetches>(Tile<T>* tile)
         where TRows : ICount
         where TWidth : ICount
+        where TPrefetches : ICount
     {
         TVector c00 = default, c01 = default, c02 = default, c03 = default;
         TVector c10 = default, c11 = default, c12 = default, c13 = default;
@@ -85,10 +91,16 @@ internal static unsafe class MicroKernel<T, TVector, TSimd>
         TVector c50 = default, c51 = default, c52 = default, c53 = default;
         byte* a0 = RowOfA<TRows>(tile, 0), a1 = RowOfA<TRows>(tile, 1), a2 = RowOfA<TRows>(tile, 2);
         byte* a3 = RowOfA<TRows>(tile, 3), a4 = RowOfA<TRows>(tile, 4), a5 = RowOfA<TRows>(tile, 5);
-        byte* b = tile->B;
-        long step = tile->BStep;
+        byte* b = tile->B, ahead = tile->Ahead;
+        long step = tile->BStep, aheadStep = tile->AheadStep;
         for (long* offset = tile->Offsets, end = offset + tile->Depth; offset < end; offset++, b += step)
         {
+            if (TPrefetches.Value > 0)
+            {
+                Lanes.PrefetchFar(ahead);
+                ahead += aheadStep;
+            }
+
             long at = *offset;
             TVector b0 = Load<TWidth>(b, 0), b1 = Load<TWidth>(b, 1), b2 = Load<TWidth>(b, 2), b3 = Load<TWidth>(b, 3);
             Accumulate<TRows, TWidth>(0, a0 + at, b0, b1, b2, b3, ref c00, ref c01, ref c02, ref c03);
