@@ -26,7 +26,8 @@ public class FusionTests
             NDarray[] inputs =
             [
                 random.Real(dtype, shape), random.Real(dtype, shape[0], shape[2], shape[1]), random.Real(dtype, shape[2], shape[2]),
-                random.Real(dtype, shape[0], shape[1], 2 * shape[2]), .. Enumerable.Range(0, 4).Select(_ => random.Real(dtype, random.Narrowed(shape))),
+                random.Real(dtype, shape[0], shape[1], 2 * shape[2]),
+                .. Enumerable.Range(0, 4).Select(_ => random.Real(dtype, random.Narrowed(shape))),
             ];
             int program = random.Next();
             Compare(x => RandomChain(new(program), x), inputs, withGradients: round % 2 == 0);
@@ -76,7 +77,8 @@ public class FusionTests
     [InlineData(0)]
     public void AChainBeforeALongSumIsNeverStoredWhole(int? axis)
     {
-        CpuPlan plan = Compare(x => [((x[0] - x[1]).Square() * x[0].Exp()).Sum(axis is null ? null : [axis.Value])], [Real(3001, 211), Real(211)]);
+        CpuPlan plan = Compare(
+            x => [((x[0] - x[1]).Square() * x[0].Exp()).Sum(axis is null ? null : [axis.Value])], [Real(3001, 211), Real(211)]);
         Assert.InRange(plan.ArenaBytes, 0, 32 << 10);
     }
 
@@ -105,7 +107,8 @@ public class FusionTests
         Assert.Single(plan.Steps, step => step.Kernel is RowKernel);
 
         var dropout = new Dropout(0.5);
-        Graph graph = Trace.Of([Real(9).Value.Spec], x => [(dropout.Forward(NDarray.Of(x[0])) - dropout.Forward(NDarray.Of(x[0]))).Value]).Graph;
+        Graph graph = Trace.Of(
+            [Real(9).Value.Spec], x => [(dropout.Forward(NDarray.Of(x[0])) - dropout.Forward(NDarray.Of(x[0]))).Value]).Graph;
         Assert.Equal(graph.Nodes.Count, CommonSubexpressions.Eliminate(graph).Nodes.Count);
     }
 
@@ -124,7 +127,8 @@ public class FusionTests
         List<NDarray> values = [x[1].Transpose(0, 2, 1), x[3][.., .., x[0].Shape[2]..], .. x[4..], x[0]];
         for (int length = random.Next(20, 150); length > 0; length--)
         {
-            NDarray a = random.Next(4) > 0 ? values[^1] : random.Pick([.. values]), b = random.Pick([.. values[^Math.Min(values.Count, random.Pick(3, 99))..]]);
+            NDarray a = random.Next(4) > 0 ? values[^1] : random.Pick([.. values]);
+            NDarray b = random.Pick([.. values[^Math.Min(values.Count, random.Pick(3, 99))..]]);
             (a, b) = random.Toss() ? (a, b) : (b, a);
             bool isFull = a.Shape == x[0].Shape;
             values.Add(random.Next(22) switch
@@ -178,7 +182,9 @@ public class FusionTests
 
         foreach (var (eager, planned) in Outputs([.. inputs.Select(input => input.Value)]).Zip(expected).Skip(withGradients ? 1 : 0))
         {
-            Assert.All(Numbers(NDarray.Of(eager)).Zip(Numbers(planned)).Take(500), pair => Assert.Equal(pair.First, pair.Second, 2e-3 * (1 + Math.Abs(pair.First))));
+            Assert.All(
+                Numbers(NDarray.Of(eager)).Zip(Numbers(planned)).Take(500),
+                pair => Assert.Equal(pair.First, pair.Second, 2e-3 * (1 + Math.Abs(pair.First))));
         }
 
         return fused;

@@ -120,7 +120,7 @@ internal sealed class StepFusion
         _steps[position].Operands,
         operand => !operand.IsWritten || (_slots[operand.Slot] is { UsesByFirstUser: 1 } use && use.FirstUser == position));
 
-    /// <summary>Of the groups that make a step's operands and can still move, the one whose results are likeliest to be in the cache.</summary>
+    /// <summary>Of the groups that make a step's operands and can still move, the last: its results are the freshest.</summary>
     private FusedGroup? LatestOpenMaker(Step step, FusedGroup? except)
     {
         FusedGroup? latest = null;

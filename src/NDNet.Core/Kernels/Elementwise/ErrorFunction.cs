@@ -42,11 +42,11 @@ internal static partial class Functions
     {
         public static int Cost => 12;
 
-        [MethodImpl(Kernel.Hot | MethodImplOptions.NoInlining)]
+        [MethodImpl(Kernel.Hot | Kernel.Inline)]
         public static Vector<T> Apply<T>(Vector<T> x) where T : unmanaged, INumber<T>
         {
             Vector<T> size = Vector.Abs(x), square = x * x, near = size * Horner(square, NearSingle, NearDouble);
-            Vector<T> far = Vector<T>.One - Exp.Apply(-square) * ScaledErfc(size);
+            Vector<T> far = Vector<T>.One - Decay(square) * ScaledErfc(size);
             return Vector.ConditionalSelect(Vector.LessThan(size, Vector<T>.One), near, far) | (x & Lanes.Of<T>(-0.0));
         }
     }
@@ -57,7 +57,7 @@ internal static partial class Functions
         where T : unmanaged, INumber<T>
     {
         const double RootHalf = 0.7071067811865476, InverseRootTwoPi = 0.3989422804014327;
-        Vector<T> bell = Exp.Apply(x * x * Lanes.Of<T>(-0.5));
+        Vector<T> bell = Decay(x * x * Lanes.Of<T>(0.5));
         Vector<T> tail = ScaledErfc(Vector.Abs(x) * Lanes.Of<T>(RootHalf)) * Lanes.Of<T>(0.5) * bell;
         density = bell * Lanes.Of<T>(InverseRootTwoPi);
         return Vector.ConditionalSelect(Vector.LessThan(x, default), tail, Vector<T>.One - tail);
@@ -71,7 +71,23 @@ internal static partial class Functions
         Vector<T> k = Lanes.Of<T>(typeof(T) == typeof(float) ? 2 : 4), end = Lanes.Of<T>(typeof(T) == typeof(float) ? 10.5 : 27.5);
         x = Vector.ConditionalSelect(Vector.GreaterThan(x, end), end, x);
         Vector<T> inverse = Vector<T>.One / (x + k);
-        return Horner((x - k) * inverse, FarSingle, FarDouble) * inverse;
+        Vector<T> z = (x - k) * inverse;
+        return (typeof(T) == typeof(float) ? FarInPairs(z.As<T, float>()).As<float, T>() : Horner(z, FarSingle, FarDouble)) * inverse;
+    }
+
+    /// <summary>Estrin's scheme, whose longest chain of multiply-adds has four where Horner's has ten.</summary>
+    [MethodImpl(Kernel.Inline)]
+    private static Vector<float> FarInPairs(Vector<float> z)
+    {
+        Vector<float> z2 = z * z, z4 = z2 * z2;
+        Vector<float> high = Vector.MultiplyAddEstimate(new(FarSingle[0]), z2, Pair(z, 1));
+        Vector<float> middle = Vector.MultiplyAddEstimate(Pair(z, 3), z2, Pair(z, 5));
+        Vector<float> low = Vector.MultiplyAddEstimate(Pair(z, 7), z2, Pair(z, 9));
+        return Vector.MultiplyAddEstimate(Vector.MultiplyAddEstimate(high, z4, middle), z4, low);
+
+        [MethodImpl(Kernel.Inline)]
+        static Vector<float> Pair(Vector<float> z, int first) =>
+            Vector.MultiplyAddEstimate(new(FarSingle[first]), z, new(FarSingle[first + 1]));
     }
 
     [MethodImpl(Kernel.Inline)]

@@ -4,8 +4,8 @@ using System.Runtime.CompilerServices;
 namespace NDNet.Kernels;
 
 /// <summary>
-/// Activations built on the exponential, whose slopes need x alone. Each is a call of its own: inlined into a loop and its
-/// tail, it would exceed the JIT's budget.
+/// Activations built on the exponential, whose slopes need x alone. Most are calls of their own: inlined into a loop and its
+/// tail, they would exceed the JIT's budget.
 /// </summary>
 internal static partial class Functions
 {
@@ -46,7 +46,7 @@ internal static partial class Functions
     {
         public static int Cost => 12;
 
-        [MethodImpl(Kernel.Hot | MethodImplOptions.NoInlining)]
+        [MethodImpl(Kernel.Hot | Kernel.Inline)]
         public static Vector<T> Value<T>(Vector<T> x, Vector<T> a, Vector<T> b) where T : unmanaged, INumber<T> =>
             x * Normal(x, out _);
 

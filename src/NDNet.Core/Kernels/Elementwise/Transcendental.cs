@@ -93,7 +93,7 @@ internal static partial class Functions
 
     /// <summary>e^−|x|, which cannot overflow and so takes fewer steps than <see cref="Exp"/>.</summary>
     [MethodImpl(Kernel.Inline)]
-    private static Vector<T> Decay<T>(Vector<T> x)
+    public static Vector<T> Decay<T>(Vector<T> x)
     {
         // The power of two is raised by 2⁶⁴ at first, so that it has a normal form even where the result is subnormal.
         x |= Lanes.Of<T>(-0.0);

@@ -256,8 +256,8 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
     {
         long apart = _p.CRows.Outer / sizeof(T), left = block.Left * Lanes, columns = Math.Min(block.Right * Lanes, _p.N) - left;
         long start = (T*)block.C - (T*)block.Operands[0] + top * apart + left;
-        bool isOneSpan = columns == apart;
-        epilogue!.RunSpans(block.Operands + (_p.Beta == 0 ? 3 : 4), start, isOneSpan ? rows * columns : columns, isOneSpan ? 1 : rows, apart);
+        var (length, spans) = columns == apart ? (rows * columns, 1) : (columns, rows);
+        epilogue!.RunSpans(block.Operands + (_p.Beta == 0 ? 3 : 4), start, length, spans, apart);
     }
 
     /// <summary>Where the panel that starts at a vector has its row k, in a B that was packed in advance.</summary>

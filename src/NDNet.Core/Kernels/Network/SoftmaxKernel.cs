@@ -30,17 +30,38 @@ internal sealed unsafe class SoftmaxKernel<T>(long rows, long length, bool log) 
         {
             T* y = (T*)operands[0] + row * n, x = (T*)operands[1] + row * n;
             var largest = new Vector<T>(ReduceKernel<T, Functions.Maximum>.Fold(x, n));
-            for (long j = 0; j < n; j += Vector<T>.Count)
-            {
-                Lanes.Store(y + j, n - j, Functions.Exp.Apply(Lanes.Load(x + j, n - j, largest) - largest));
-            }
-
+            Exponentiate(y, x, n, largest);
             T sum = ReduceKernel<T, Functions.Add>.Fold(y, n);
-            var total = new Vector<T>(log ? T.Log(sum) : sum);
-            for (long j = 0; j < n; j += Vector<T>.Count)
+            if (log)
             {
-                Lanes.Store(y + j, n - j, log ? Lanes.Load(x + j, n - j) - largest - total : Lanes.Load(y + j, n - j) / total);
+                Lanes.Each<T, Shift>(n, new(y, x, largest, new(T.Log(sum))));
+            }
+            else
+            {
+                Lanes.Each<T, Scale>(n, new(y, new(sum)));
             }
         }
+    }
+
+    // Apart from RunRows, to stay within the JIT's budget for inlining.
+    [MethodImpl(Hot | MethodImplOptions.NoInlining)]
+    private static void Exponentiate(T* y, T* x, long count, Vector<T> largest) => Lanes.Each<T, Decays>(count, new(y, x, largest));
+
+    private readonly struct Decays(T* y, T* x, Vector<T> largest) : IVectorBody
+    {
+        [MethodImpl(Inline)]
+        public void Step(long at, long n) => Lanes.Store(y + at, n, Functions.Decay(Lanes.Load(x + at, n) - largest));
+    }
+
+    private readonly struct Shift(T* y, T* x, Vector<T> largest, Vector<T> logSum) : IVectorBody
+    {
+        [MethodImpl(Inline)]
+        public void Step(long at, long n) => Lanes.Store(y + at, n, Lanes.Load(x + at, n) - largest - logSum);
+    }
+
+    private readonly struct Scale(T* y, Vector<T> sum) : IVectorBody
+    {
+        [MethodImpl(Inline)]
+        public void Step(long at, long n) => Lanes.Store(y + at, n, Lanes.Load(y + at, n) / sum);
     }
 }
