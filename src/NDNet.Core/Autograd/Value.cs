@@ -113,7 +113,10 @@ internal sealed unsafe class Value : Term
     public Scalar Item()
     {
         Require(Shape.Size == 1, $"Only an array of one element converts to a number, but this one has shape {Shape}.");
-        Scalar item = Scalar.Read(DType, Address);
+        ulong bits = 0;
+        IDeviceMemory? device = Region.Device;
+        device?.Download((byte*)&bits, new(Region, Layout.Offset * DType.Size()), DType.Size());
+        Scalar item = Scalar.Read(DType, device is null ? Address : (byte*)&bits);
         GC.KeepAlive(this);
         return item;
     }

@@ -11,6 +11,9 @@ internal abstract unsafe class Workspace : IDisposable
 {
     public abstract void Bind(int source, Value value);
 
+    /// <summary>Binds an array that later runs will read again, such as a frozen weight, and that a device should keep a copy of.</summary>
+    public virtual void BindLasting(int source, Value value) => Bind(source, value);
+
     /// <summary>Binds a source that is only read to row-major memory of its size, which the caller keeps in place.</summary>
     public abstract void Bind(int source, byte* address);
 

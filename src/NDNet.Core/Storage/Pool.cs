@@ -26,8 +26,7 @@ internal static class Pool
     public static Lease Take(long bytes)
     {
         CheckFits(bytes);
-        long step = Math.Max(Block.Alignment, 1L << Math.Max(BitOperations.Log2((ulong)bytes) - 2, 0));
-        bytes = Math.Max(Block.Alignment, (bytes + step - 1) & -step);
+        bytes = SizeClass(bytes);
         if (Reuse(bytes) is { } block)
         {
             return block;
@@ -39,6 +38,13 @@ internal static class Pool
         }
 
         return Reuse(bytes) ?? Grow(bytes);
+    }
+
+    /// <summary>The size that a request is rounded up to.</summary>
+    public static long SizeClass(long bytes)
+    {
+        long step = Math.Max(Block.Alignment, 1L << Math.Max(BitOperations.Log2((ulong)bytes) - 2, 0));
+        return Math.Max(Block.Alignment, (bytes + step - 1) & -step);
     }
 
     /// <summary>Refuses at once what could never fit; the system would grant untouched memory, and kill the process later.</summary>

@@ -7,13 +7,13 @@ namespace NDNet.Storage;
 /// <see cref="Address"/> must therefore end with <see cref="GC.KeepAlive"/>, and code that changes what an array already holds does so
 /// inside <see cref="Write"/>.
 /// </summary>
-internal sealed unsafe class Region
+internal sealed unsafe partial class Region
 {
     private static readonly Lock Freezing = new();
 
     private readonly bool _isTracked;
 
-    /// <summary>Null while this is a snapshot that nobody has asked for its address, and after <see cref="Release"/>.</summary>
+    /// <summary>Null in a snapshot that nobody has asked for its address, on or away on a device, and once released.</summary>
     private Lease? _lease;
     private FrozenMemory? _contents;
 
@@ -23,6 +23,7 @@ internal sealed unsafe class Region
     private int _pins;
     private bool _isWritableOutside;
     private bool _isNeverShared;
+    private bool _isExposed;
 
     /// <summary>Takes over a lease, which ends once this object has been collected.</summary>
     public Region(Lease lease)
@@ -37,7 +38,7 @@ internal sealed unsafe class Region
     }
 
     /// <summary>A snapshot gets memory of its own here, since the caller may keep the address for any time.</summary>
-    public byte* Address => (_lease ?? Thaw()).Address;
+    public byte* Address => (_lease ?? Materialize()).Address;
 
     /// <summary>For a snapshot that has no memory of its own: its contents, which a plan can read without that copy.</summary>
     public FrozenMemory? Frozen => Volatile.Read(ref _contents);
@@ -121,11 +122,21 @@ internal sealed unsafe class Region
     }
 
     /// <summary>To be called before a span is handed out, since a span does not keep this object alive.</summary>
-    public void Expose() => (_lease ?? Thaw()).Expose(this);
+    public void Expose()
+    {
+        Lease lease = _lease ?? Materialize();
+        lease.Expose(this);
+        if (!_isExposed)
+        {
+            BeginOutsideView();
+            _isExposed = true;
+        }
+    }
 
     /// <summary>Ends the lease now, for an owner who knows that nothing reads it. Asking for the address is then an error.</summary>
     public void Release()
     {
+        ReleaseBuffer();
         Lease? lease = Interlocked.Exchange(ref _lease, null);
         if (lease is not null && _isTracked)
         {

@@ -1,0 +1,69 @@
+namespace NDNet.Storage;
+
+/// <content>A region that lies on a device, or has a copy on one.</content>
+internal sealed partial class Region
+{
+    /// <summary>A <see cref="DeviceLease"/> or a <see cref="DeviceMirror"/>. They share a field, since most regions have neither.</summary>
+    private object? _remote;
+
+    /// <summary>How many spans and NumPy arrays have the address, and so would miss a write on a device.</summary>
+    private int _outsideViews;
+
+    /// <summary>Takes over a lease on a device, which ends once this object has been collected.</summary>
+    public Region(DeviceLease lease)
+    {
+        _remote = lease;
+        Ledger.Track(this, lease);
+    }
+
+    /// <summary>Null for the host's memory, even while that is away.</summary>
+    public IDeviceMemory? Device => _remote is null ? null : (_remote as DeviceLease)?.Device;
+
+    public DeviceBuffer Buffer => (_remote as DeviceLease ?? throw Errors.State($"This memory does not lie on a device.")).Buffer;
+
+    public DeviceMirror? Mirror => _remote as DeviceMirror;
+
+    /// <summary>A mirror of at least the first bytes. Null if code outside has the address, so that the host must stay current.</summary>
+    public DeviceMirror? MirrorOn(IDeviceMemory device, long bytes)
+    {
+        if (Mirror is { } known && known.Device == device && known.Bytes >= bytes)
+        {
+            return known;
+        }
+
+        if ((_lease ?? Materialize()).IsForeign || Volatile.Read(ref _outsideViews) > 0)
+        {
+            return null;
+        }
+
+        var mirror = new DeviceMirror(this, device, bytes);
+        _remote = mirror;
+        return mirror;
+    }
+
+    /// <summary>To be called before code outside gets the address. Until the view ends, every commit on a device comes home at once.</summary>
+    public void BeginOutsideView()
+    {
+        _ = _lease ?? Materialize();
+        Interlocked.Increment(ref _outsideViews);
+        _remote = null;
+    }
+
+    public void EndOutsideView() => Interlocked.Decrement(ref _outsideViews);
+
+    /// <summary>For the <see cref="DeviceMirror"/>.</summary>
+    public Lease? ExchangeLease(Lease? lease) => Interlocked.Exchange(ref _lease, lease);
+
+    /// <summary>The host's memory, for a region that has none at hand.</summary>
+    private Lease Materialize() => Device is { } device
+        ? throw Errors.Value($"The array lies on {device.Name}, and this needs one on the CPU. Copy it there with to_device(\"cpu\").")
+        : Mirror?.BringHome() ?? Thaw();
+
+    private void ReleaseBuffer()
+    {
+        if (_remote is DeviceLease lease && Interlocked.CompareExchange(ref _remote, null, lease) == lease)
+        {
+            Ledger.End(lease);
+        }
+    }
+}
