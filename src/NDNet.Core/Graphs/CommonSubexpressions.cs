@@ -13,7 +13,7 @@ internal static class CommonSubexpressions
         }
 
         HashSet<int> state = graph.Updated();
-        var seen = new HashSet<Node>(graph.Nodes.Count, new SameComputation(graph));
+        var seen = new HashSet<Node>(graph.Nodes.Count, new SameComputation());
         var nodes = new List<Node>(graph.Nodes.Count);
         foreach (Node given in graph.Nodes)
         {
@@ -54,7 +54,7 @@ internal static class CommonSubexpressions
         return renamed;
     }
 
-    private sealed class SameComputation(Graph graph) : IEqualityComparer<Node>
+    private sealed class SameComputation : IEqualityComparer<Node>
     {
         public bool Equals(Node? x, Node? y) =>
             x!.Op == y!.Op && x.Inputs.AsSpan().SequenceEqual(y.Inputs) && x.Attributes.Equals(y.Attributes);
@@ -67,7 +67,7 @@ internal static class CommonSubexpressions
                 hash = 31 * hash + id;
             }
 
-            return node.Outputs is [var first, ..] ? 31 * hash + (int)graph.Specs[first].Bytes : hash;
+            return hash;
         }
     }
 }

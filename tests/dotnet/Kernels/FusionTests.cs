@@ -35,6 +35,21 @@ public class FusionTests
     }
 
     [Theory]
+    [MemberData(nameof(Seeds))]
+    public void RandomViewsAndWeightsKeepTheirBits(int seed)
+    {
+        var random = new Samples(seed);
+        for (int round = 0; round < 12; round++)
+        {
+            DType dtype = random.Pick(DType.Float32, DType.Float64);
+            int[] shape = [random.Pick(0, 1, 2, 2, 3), random.Pick(1, 2, 4, 9), random.Pick(1, 5, 9, 67), random.Pick(1, 3, 8, 64, 131)];
+            NDarray[] inputs = [random.Real(dtype, shape), random.Real(dtype, random.Narrowed(shape)), random.Real(dtype, shape)];
+            int program = random.Next();
+            Compare(x => RandomViews(new(program), x), inputs, withGradients: round % 3 == 0, fixesWeights: round % 2 == 0);
+        }
+    }
+
+    [Theory]
     [InlineData(1, 10)]
     [InlineData(300, 7)]
     [InlineData(64, 768)]
@@ -158,8 +173,56 @@ public class FusionTests
         return [values[^1], random.Pick([.. values]), random.Pick([.. values])];
     }
 
+    /// <summary>Ops on permuted, reversed and stepped arrays: folds of any axes, batched products and grouped convolutions.</summary>
+    private static NDarray[] RandomViews(Samples random, NDarray[] x)
+    {
+        List<NDarray> values = [x[2], x[1].BroadcastTo(x[0].Shape), x[0]];
+        for (int length = random.Next(5, 30); length > 0; length--)
+        {
+            NDarray a = random.Next(5) > 0 ? values[^1] : random.Pick([.. values]);
+            NDarray b = random.Pick([.. values.Where(value => value.Shape == a.Shape)]);
+            int[] shape = [.. a.Shape], order = [0, 1, 2, 3];
+            random.Shuffle(order);
+            int axis = order[0];
+            bool canGrow = a.Size is > 0 and < 20_000;
+            values.Add(random.Next(20) switch
+            {
+                0 or 1 => a.Transpose(order),
+                2 => a.Flip([axis]) - b,
+                3 => a.At([.. order.Select(other => Subscript.Slice(null, null, other == 0 ? 2 : 1))]).Tanh(),
+                4 or 5 => a * Weight(random.Narrowed(shape)) + b,
+                6 when a.Size > 0 => a - b.Mean(order[..random.Next(1, 5)], keepDims: true),
+                7 when a.Size > 0 => a.Max([axis], keepDims: true),
+                8 => a.Softmax(axis),
+                9 when shape[3] > 0 => ND.LayerNorm(a + Weight(shape[3]) * 4, [shape[3]]).Tanh(),
+                10 when canGrow => a.MatMul(Weight(shape[3], random.Pick(1, 9, 70))) / shape[3],
+                11 when canGrow && shape[2] < 200 => a.MatMul(b.Transpose(0, 1, 3, 2)) / shape[3],
+                12 when canGrow => Weight(shape[1], random.Pick(1, 12), shape[2]).MatMul(a) / shape[2],
+                13 when canGrow && a.Size < 3000 => Convolved(a, groups: shape[1] % 2 == 0 ? 2 : 1),
+                14 => a.Reshape(shape[order[0]], shape[order[1]], shape[order[2]], shape[order[3]]).Sin(),
+                15 when canGrow => ND.Concat([a * 0.5, b], axis),
+                16 => ND.Where(Weight(random.Narrowed(shape)) > 0, a, b) * 0.5,
+                17 => a + Weight(shape[3]).Exp().Sqrt(),
+                _ => (a * b).Tanh() + a,
+            });
+        }
+
+        return [values[^1], random.Pick([.. values]), random.Pick([.. values])];
+
+        NDarray Weight(params int[] shape) => random.Real(x[0].DType, shape);
+
+        NDarray Convolved(NDarray images, int groups)
+        {
+            int channels = images.Shape[1], outputs = groups * random.Pick(1, 5, 65), size = random.Pick(1, 3);
+            NDarray? bias = random.Toss() ? Weight(outputs) : null;
+            NDarray filters = Weight(outputs, channels / groups, size, size);
+            return ND.Conv2D(images, filters, bias, padding: Padding.Same, groups: groups) / channels;
+        }
+    }
+
     /// <summary>Runs a function's plan with fusion and without, checks both against the eager call, and returns the fused plan.</summary>
-    private static CpuPlan Compare(Func<NDarray[], NDarray[]> function, NDarray[] inputs, bool withGradients = false)
+    private static CpuPlan Compare(
+        Func<NDarray[], NDarray[]> function, NDarray[] inputs, bool withGradients = false, bool fixesWeights = false)
     {
         Trace trace = Trace.Of(inputs.Select(input => input.Value.Spec), Outputs, mergesNumbers: true);
         Graph graph = trace.Graph;
@@ -170,8 +233,9 @@ public class FusionTests
             sources.AddRange(constants);
         }
 
-        CpuPlan fused = Compile(graph, fuses: true);
-        NDarray[] expected = Run(Compile(graph, fuses: false), sources, threads: 1);
+        Value?[] weights = [.. sources.Select((value, source) => fixesWeights && source >= inputs.Length ? value.Contiguous() : null)];
+        CpuPlan fused = Compile(graph, weights, fuses: true);
+        NDarray[] expected = Run(Compile(graph, weights, fuses: false), sources, threads: 1);
         foreach (int threads in new[] { 1, 3 })
         {
             foreach (var (index, output) in Run(fused, sources, threads).Index())
@@ -198,12 +262,12 @@ public class FusionTests
         static double[] Numbers(NDarray array) => array.AsType<double>().ToArray();
     }
 
-    private static CpuPlan Compile(Graph graph, bool fuses)
+    private static CpuPlan Compile(Graph graph, Value?[] weights, bool fuses)
     {
         StepFusion.IsEnabled = fuses;
         try
         {
-            return (CpuPlan)CpuBackend.Instance.CreateCompiler().Compile(graph);
+            return (CpuPlan)CpuBackend.Instance.CreateCompiler().Compile(graph, weights);
         }
         finally
         {
@@ -214,7 +278,7 @@ public class FusionTests
     private static NDarray[] Run(Plan plan, List<Value> sources, int threads)
     {
         using Workspace workspace = plan.BorrowWorkspace();
-        foreach (var (source, value) in sources.Index())
+        foreach (var (source, value) in sources.Index().Where(source => !plan.IsFixed(source.Index)))
         {
             workspace.Bind(source, value);
         }

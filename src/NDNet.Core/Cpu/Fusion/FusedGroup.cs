@@ -68,13 +68,9 @@ internal sealed class FusedGroup
     /// <summary>Whether an earlier group can move here and share this one's loop, as far as the two loops go.</summary>
     public bool CanAbsorb(FusedGroup earlier)
     {
-        long rows = Math.Max(Rows, earlier.Rows);
-        bool hasProduct = Product is not null || earlier.Product is not null;
-        bool rowsAgree = Rows == 0 || earlier.Rows == 0 || (Rows == earlier.Rows && ShortLastRow is null);
-        return !earlier.IsClosed && Position < earlier.Deadline && earlier.ShortLastRow is null && rowsAgree
-            && !(Product is not null && earlier.Product is not null)
-            && (rows == 0 || (!hasProduct && (rows >= FewRows || Work + earlier.Work < WorthThreads)))
-            && Steps.Count + earlier.Steps.Count <= MaxSteps && _arrays + earlier._arrays <= MaxArrays;
+        bool canMove = !earlier.IsClosed && Position < earlier.Deadline;
+        bool fits = Steps.Count + earlier.Steps.Count <= MaxSteps && _arrays + earlier._arrays <= MaxArrays;
+        return canMove && fits && CanShareLoop(earlier);
     }
 
     /// <param name="earlier">The group whose steps come first from now on.</param>
@@ -88,5 +84,30 @@ internal sealed class FusedGroup
         Product ??= earlier.Product;
         _arrays += earlier._arrays - links;
         earlier.Successor = this;
+    }
+
+    private bool CanShareLoop(FusedGroup earlier)
+    {
+        long rows = Math.Max(Rows, earlier.Rows);
+        if (rows == 0)
+        {
+            return Product is null || earlier.Product is null;
+        }
+
+        // An epilogue gets blocks of the product, which are not whole rows.
+        if (Product is not null || earlier.Product is not null)
+        {
+            return false;
+        }
+
+        // A kernel with a short last row ends its group, and has only elementwise steps before it.
+        if (earlier.ShortLastRow is not null || (ShortLastRow is not null && earlier.Rows > 0))
+        {
+            return false;
+        }
+
+        bool rowsAgree = Rows == 0 || earlier.Rows == 0 || Rows == earlier.Rows;
+        bool keepsThreadsBusy = rows >= FewRows || Work + earlier.Work < WorthThreads;
+        return rowsAgree && keepsThreadsBusy;
     }
 }
