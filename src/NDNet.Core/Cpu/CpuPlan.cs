@@ -55,7 +55,7 @@ internal sealed unsafe class CpuPlan : Plan
         OutputPlaces = Array.ConvertAll(outputs, ToTable);
         HashSet<int> written = graph.Written();
         Written = Array.FindAll(Storage.Axes.Range(Sources.Length), source => written.Contains(graph.Sources[source]));
-        Bytes = BytesOf(Steps) + BytesOf(CommitSteps) + OperandBytes * count + prepared.NewBytes;
+        Bytes = BytesOf(Steps) + BytesOf(CommitSteps) + OperandBytes * count;
 
         StepOperand ToTable(StepOperand operand) =>
             operand.Slot < Sources.Length ? operand
@@ -64,6 +64,8 @@ internal sealed unsafe class CpuPlan : Plan
     }
 
     public override long Bytes { get; }
+
+    public override IEnumerable<HeldMemory> Held => Prepared.Select(slot => new HeldMemory(slot.Memory, slot.Bytes));
 
     public override long ArenaBytes { get; }
 

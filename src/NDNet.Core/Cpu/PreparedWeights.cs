@@ -40,7 +40,7 @@ internal sealed class PreparedWeights
             }
         }
 
-        return new(e, sources, values, steps);
+        return new Preparation(e, sources, values).Run(steps);
     }
 
     private PreparedValue NewValue(int slots)

@@ -2,6 +2,11 @@ using NDNet.Storage;
 
 namespace NDNet.Graphs;
 
+/// <summary>Memory that a plan keeps alive, and that other plans may keep too: a prepared weight, or a constant.</summary>
+/// <param name="Owner">The object by which it is recognized.</param>
+/// <param name="Bytes">Its size.</param>
+internal sealed record HeldMemory(object Owner, long Bytes);
+
 /// <summary>A graph compiled for one device. Any number of threads may run it at once, each in a workspace of its own.</summary>
 internal abstract class Plan(Graph graph)
 {
@@ -9,8 +14,11 @@ internal abstract class Plan(Graph graph)
 
     public Spec[] Outputs { get; } = Array.ConvertAll(graph.Outputs, id => graph.Specs[id]);
 
-    /// <summary>Roughly the memory that keeping it costs: its steps, and what was prepared for it before any other plan.</summary>
+    /// <summary>Roughly what its steps take.</summary>
     public abstract long Bytes { get; }
+
+    /// <summary>What was prepared from its fixed sources.</summary>
+    public abstract IEnumerable<HeldMemory> Held { get; }
 
     /// <summary>The memory that one run needs, beside the sources.</summary>
     public abstract long ArenaBytes { get; }

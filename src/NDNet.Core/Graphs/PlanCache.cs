@@ -2,19 +2,26 @@ namespace NDNet.Graphs;
 
 /// <summary>What a <see cref="PlanCache{T}"/> holds: a plan, with whatever its owner knows it by.</summary>
 /// <param name="hash">Of what the owner looks it up by, such as the inputs' shapes.</param>
-/// <param name="bytes">The memory that keeping it costs.</param>
-internal abstract class CachedPlan(int hash, long bytes)
+/// <param name="bytes">The memory that is its alone.</param>
+/// <param name="held">The memory that it may share with other plans.</param>
+internal abstract class CachedPlan(int hash, long bytes, IEnumerable<HeldMemory> held)
 {
+    private long? _heldBytes;
+
     public int Hash { get; } = hash;
 
     public long Bytes { get; } = bytes;
+
+    public HashSet<HeldMemory> Held { get; } = [.. held];
+
+    public long HeldBytes => _heldBytes ??= Held.Sum(memory => memory.Bytes);
 
     public long LastUsed { get; set; }
 }
 
 /// <summary>
-/// The plans that were used last, within a budget of bytes. The largest does not count, since the first plan of a model pays for
-/// the prepared weights that all share. Looking up takes no lock and allocates nothing; adding is for one thread at a time.
+/// The plans that were used last, within a budget of bytes beside the largest. Memory that several hold counts once.
+/// Looking up takes no lock and allocates nothing; adding is for one thread at a time.
 /// </summary>
 internal sealed class PlanCache<T>(long budget = PlanCache<T>.DefaultBudget)
     where T : CachedPlan
@@ -25,13 +32,20 @@ internal sealed class PlanCache<T>(long budget = PlanCache<T>.DefaultBudget)
     private const long Overhead = 4 << 10;
     private const int Buckets = 64;
 
+    /// <summary>
+    /// Held memory counts only past so many times the most that one plan holds. Small and large batches may need the weights in
+    /// different forms, and their plans must not evict each other, however large the model is.
+    /// </summary>
+    private const int WeightForms = 2;
+
     private readonly T[]?[] _buckets = new T[Buckets][];
     private readonly List<T> _plans = [];
+
+    /// <summary>How many of the plans hold each piece of memory.</summary>
+    private readonly Dictionary<HeldMemory, int> _holders = [];
+    private long _ownBytes;
+    private long _heldBytes;
     private long _clock;
-
-    public int Count => _plans.Count;
-
-    public long Bytes { get; private set; }
 
     /// <summary>The plans of this hash, among others.</summary>
     public ReadOnlySpan<T> Candidates(int hash) => Volatile.Read(ref Bucket(hash));
@@ -47,9 +61,14 @@ internal sealed class PlanCache<T>(long budget = PlanCache<T>.DefaultBudget)
     {
         Touch(plan);
         _plans.Add(plan);
-        Bytes += plan.Bytes + Overhead;
+        _ownBytes += plan.Bytes + Overhead;
+        foreach (HeldMemory memory in plan.Held)
+        {
+            Hold(memory);
+        }
+
         Volatile.Write(ref Bucket(plan.Hash), [plan, .. Candidates(plan.Hash)]);
-        while (Bytes > budget && NextToEvict(spared: plan) is { } oldest)
+        while (IsOverBudget() && _plans.Where(other => other != plan).MinBy(other => other.LastUsed) is { } oldest)
         {
             Remove(oldest);
         }
@@ -57,31 +76,49 @@ internal sealed class PlanCache<T>(long budget = PlanCache<T>.DefaultBudget)
         return plan;
     }
 
-    public void Remove(T plan)
+    private void Remove(T plan)
     {
-        if (_plans.Remove(plan))
+        _plans.Remove(plan);
+        _ownBytes -= plan.Bytes + Overhead;
+        foreach (HeldMemory memory in plan.Held)
         {
-            Bytes -= plan.Bytes + Overhead;
-            Volatile.Write(ref Bucket(plan.Hash), Array.FindAll(Bucket(plan.Hash)!, other => other != plan));
+            LetGo(memory);
+        }
+
+        Volatile.Write(ref Bucket(plan.Hash), Array.FindAll(Bucket(plan.Hash)!, other => other != plan));
+    }
+
+    private void Hold(HeldMemory memory)
+    {
+        if (_holders.TryAdd(memory, 0))
+        {
+            _heldBytes += memory.Bytes;
+        }
+
+        _holders[memory]++;
+    }
+
+    private void LetGo(HeldMemory memory)
+    {
+        _holders[memory]--;
+        if (_holders[memory] == 0)
+        {
+            _holders.Remove(memory);
+            _heldBytes -= memory.Bytes;
         }
     }
 
-    private ref T[]? Bucket(int hash) => ref _buckets[hash & (Buckets - 1)];
-
-    /// <summary>The plan that was used longest ago, or null if all but the largest fit the budget.</summary>
-    private T? NextToEvict(T spared)
+    private bool IsOverBudget()
     {
-        T? oldest = null;
-        long largest = 0;
+        long largest = 0, mostHeld = 0;
         foreach (T plan in _plans)
         {
             largest = Math.Max(largest, plan.Bytes);
-            if (plan != spared && (oldest is null || plan.LastUsed < oldest.LastUsed))
-            {
-                oldest = plan;
-            }
+            mostHeld = Math.Max(mostHeld, plan.HeldBytes);
         }
 
-        return Bytes - largest > budget ? oldest : null;
+        return _ownBytes - largest + Math.Max(_heldBytes - WeightForms * mostHeld, 0) > budget;
     }
+
+    private ref T[]? Bucket(int hash) => ref _buckets[hash & (Buckets - 1)];
 }

@@ -83,7 +83,7 @@ internal sealed class PredictionPlans(
         }
         catch (UntraceableException)
         {
-            return new(key, null, [], []);
+            return new(key);
         }
 
         Dictionary<Value, (LayerMemory, string)> carried = [];
@@ -92,17 +92,27 @@ internal sealed class PredictionPlans(
             carried[value] = name;
         }
 
-        // The weights are the snapshot's own already; other arrays that the model reached join the snapshot here.
-        var captured = new Value[trace.Captured.Count];
+        Value[] captured = [.. trace.Captured];
+        List<HeldMemory> constants = [];
         var fixedSources = new Value?[key.Inputs.Length + captured.Length];
         for (int i = 0; i < captured.Length; i++)
         {
-            Value value = trace.Captured[i];
-            bool isCarried = carried.ContainsKey(value);
-            captured[i] = isCarried || value.IsLayerState ? value : _constants.Intern(value);
-            fixedSources[key.Inputs.Length + i] = isCarried ? null : captured[i];
+            if (carried.ContainsKey(captured[i]))
+            {
+                continue;
+            }
+
+            // The weights are the snapshot's own already. Any other array may change later, so the plan gets a copy.
+            if (!captured[i].IsLayerState)
+            {
+                captured[i] = _constants.Intern(captured[i]);
+                constants.Add(new(captured[i], captured[i].Spec.Bytes));
+            }
+
+            fixedSources[key.Inputs.Length + i] = captured[i];
         }
 
-        return new(key, _compiler.Compile(Fusions.ForPrediction(trace.Graph), fixedSources), captured, carried);
+        Plan plan = _compiler.Compile(Fusions.ForPrediction(trace.Graph), fixedSources);
+        return new(key, plan, captured, constants, carried);
     }
 }

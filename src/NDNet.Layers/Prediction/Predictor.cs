@@ -97,7 +97,8 @@ public sealed unsafe class Predictor
 
         RequireRoom(outputs, plan.Plan.Outputs);
         using Workers.Limit threads = Workers.Use(_options.Threads);
-        using Workspace workspace = Begin(plan, inputs, state);
+        using Workspace workspace = plan.Plan.BorrowWorkspace();
+        Bind(workspace, plan, inputs, state);
         workspace.Run();
         for (int i = 0; i < outputs.Length; i++)
         {
@@ -138,7 +139,8 @@ public sealed unsafe class Predictor
 
         int size = RequireRoom(output, plan.Plan.Outputs);
         using Workers.Limit threads = Workers.Use(_options.Threads);
-        using Workspace workspace = plan.Begin(CarriesOf(state));
+        using Workspace workspace = plan.Plan.BorrowWorkspace();
+        plan.BindState(workspace, CarriesOf(state));
         fixed (float* source = input, destination = output)
         {
             workspace.Bind(0, (byte*)source);
@@ -165,7 +167,8 @@ public sealed unsafe class Predictor
         using Ledger.DeferScope warm = Ledger.Defer();
         Value[] results = Array.ConvertAll(plan.Plan.Outputs, Value.Allocate);
         using Workers.Limit threads = Workers.Use(_options.Threads);
-        using Workspace workspace = Begin(plan, arguments.Arrays, state);
+        using Workspace workspace = plan.Plan.BorrowWorkspace();
+        Bind(workspace, plan, arguments.Arrays, state);
         fixed (byte** addresses = new byte*[results.Length])
         {
             for (int i = 0; i < results.Length; i++)
@@ -199,7 +202,8 @@ public sealed unsafe class Predictor
         }
 
         using Workers.Limit threads = Workers.Use(_options.Threads);
-        using Workspace workspace = plan.Begin(CarriesOf(state));
+        using Workspace workspace = plan.Plan.BorrowWorkspace();
+        plan.BindState(workspace, CarriesOf(state));
         for (int i = 0; i < key.Inputs.Length; i++)
         {
             workspace.Bind(i, arrays[i]);
@@ -236,16 +240,13 @@ public sealed unsafe class Predictor
         return (int)shape.Size;
     }
 
-    /// <summary>A workspace in which everything is bound.</summary>
-    private Workspace Begin(PredictionPlan plan, ReadOnlySpan<NDarray> inputs, StreamState? state)
+    private void Bind(Workspace workspace, PredictionPlan plan, ReadOnlySpan<NDarray> inputs, StreamState? state)
     {
-        Workspace workspace = plan.Begin(CarriesOf(state));
+        plan.BindState(workspace, CarriesOf(state));
         for (int i = 0; i < inputs.Length; i++)
         {
             workspace.Bind(i, inputs[i].Value);
         }
-
-        return workspace;
     }
 
     /// <summary>Row-major outputs, for a model that cannot be traced.</summary>

@@ -98,6 +98,18 @@ public class HostMemoryTests
         Assert.Equal(staysLarge, WorkspacePool.IdleBytes >= X.Size * sizeof(float));
     }
 
+    [Fact]
+    public void ARefusedCallGivesItsWorkspaceBack()
+    {
+        var predictor = new Predictor(new GRU(3, 4, 1, new() { Stateful = true }));
+        NDarray x = Wave([2, 5, 3]);
+        Settle();
+        predictor.Run(x, predictor.NewState(2));
+        long idle = WorkspacePool.IdleBytes;
+        Assert.Throws<ArgumentException>(() => predictor.Run(x, predictor.NewState(1)));
+        Assert.Equal(idle, WorkspacePool.IdleBytes);
+    }
+
     /// <summary>Its hidden layer is as large as its input.</summary>
     private static Predictor Predictor() => new(new Sequential(new Dense(Rows, 4), new Dense(4, Rows), new Dense(Rows, 1)));
 

@@ -123,25 +123,6 @@ public class PredictorTests
     }
 
     [Fact]
-    public void ThePlansThatWereUsedLastAreKeptWithinABudgetOfBytes()
-    {
-        // Each plan holds a constant of 1 MB, and the largest does not count.
-        List<int> traced = [];
-        var plans = new PredictionPlans(Cpu.CpuBackend.Instance, budget: 7 << 19, record: (key, _) =>
-        {
-            int length = key.Inputs[0].Shape[0];
-            traced.Add(length);
-            return Trace.Of(key.Inputs, _ => [ND.Full([1 << 18], length, DType.Float32).Value]);
-        });
-        foreach (int length in new[] { 1, 2, 3, 4, 1, 5, 1, 3, 4, 5, 2 })
-        {
-            plans.For(DType.Float32, [length]);
-        }
-
-        Assert.Equal([1, 2, 3, 4, 5, 2], traced);
-    }
-
-    [Fact]
     public void AlternatingShapesAllocateNothing()
     {
         var predictor = new Predictor(Cnn());

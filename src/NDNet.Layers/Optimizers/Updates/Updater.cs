@@ -86,7 +86,7 @@ internal sealed class Updater(Backend backend, bool checksFinite)
         }
     }
 
-    private sealed class UpdatePlan(int hash, UpdateNodes nodes, Plan plan) : CachedPlan(hash, plan.Bytes)
+    private sealed class UpdatePlan(int hash, UpdateNodes nodes, Plan plan) : CachedPlan(hash, plan.Bytes, plan.Held)
     {
         public UpdateNodes Nodes => nodes;
 

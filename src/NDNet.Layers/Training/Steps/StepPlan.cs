@@ -31,7 +31,7 @@ internal sealed unsafe class StepPlan : CachedPlan
     /// <param name="graph">The whole step.</param>
     /// <param name="plan">That graph, compiled.</param>
     public StepPlan(int hash, TracedStep step, StepGraph graph, Plan plan)
-        : base(hash, plan.Bytes + NodeBytes * step.Graph.Nodes.Count)
+        : base(hash, plan.Bytes + NodeBytes * step.Graph.Nodes.Count, plan.Held)
     {
         _traced = step.Graph;
         _trainedSources = step.TrainedSources;
