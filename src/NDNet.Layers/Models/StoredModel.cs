@@ -17,7 +17,9 @@ internal sealed class StoredModel : ILoadedModel
     /// </summary>
     public StoredModel(Description description, IReadOnlyDictionary<string, NDarray> tensors, string metadata)
     {
-        (Description, Metadata, _tensors) = (description, metadata, new(tensors));
+        Description = description;
+        Metadata = metadata;
+        _tensors = new(tensors);
         try
         {
             // Writing it out reaches every string, so a predictor cannot later meet one that is not text.
@@ -36,7 +38,7 @@ internal sealed class StoredModel : ILoadedModel
         }
     }
 
-    /// <summary>Builds a model again from the <see cref="Tensors"/> of one that was proved, adopting their handles.</summary>
+    /// <summary>Builds a model again from the <see cref="Tensors"/> of one that was validated, adopting their handles.</summary>
     public StoredModel(string description, IReadOnlyDictionary<string, NDarray> tensors, string metadata)
         : this(new(tensors), DescriptionReader.Read(description, tensors), metadata)
     {

@@ -15,8 +15,10 @@ internal sealed class StateArray : NDarray
     public StateArray(Value value, bool isParameter)
     {
         Require(!isParameter || value.DType is DType.Float32 or DType.Float64, $"A parameter must hold floats, got {value.Spec}.");
-        (value.IsLayerState, value.RequiresGrad) = (true, isParameter);
-        (Live, IsParameter) = (value, isParameter);
+        value.IsLayerState = true;
+        value.RequiresGrad = isParameter;
+        Live = value;
+        IsParameter = isParameter;
     }
 
     public bool IsParameter { get; }
@@ -30,7 +32,9 @@ internal sealed class StateArray : NDarray
     public Value Converted(DType dtype)
     {
         var value = (Value)Live.Bare().AsType(dtype);
-        (value.IsLayerState, value.RequiresGrad, value.Grad) = (true, Live.RequiresGrad, (Value?)Live.Grad?.Bare().AsType(dtype));
+        value.IsLayerState = true;
+        value.RequiresGrad = Live.RequiresGrad;
+        value.Grad = (Value?)Live.Grad?.Bare().AsType(dtype);
         return value;
     }
 
