@@ -58,6 +58,8 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
     /// <param name="end">One past the last.</param>
     private void Run(int caller, int inner, int start, int end)
     {
+        // A call that made no node is never a subgraph's, though it may stand just where one ends.
+        bool isSubgraph = start > graph.Calls[caller].Start;
         for (int node = start; ;)
         {
             StoredCall? next = inner < graph.After(caller) ? graph.Calls[inner] : null;
@@ -66,7 +68,7 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
                 // It lies in a subgraph that has been passed.
                 inner = graph.After(inner);
             }
-            else if (next?.Start == node && next.End <= end)
+            else if (next?.Start == node && next.End <= end && (node < end || !isSubgraph))
             {
                 Delegate(model.Layer(graph.Calls[caller].Layer), inner);
                 inner = graph.After(inner);
