@@ -17,38 +17,27 @@ internal sealed class BackwardPass
     /// <param name="ends">Values whose gradients are wanted. The walk does not go past them.</param>
     /// <param name="allLeaves">Whether the gradients of all leaves that require one are wanted too.</param>
     /// <param name="createGraph">Whether the pass itself goes on the tape, for a higher derivative.</param>
+    /// <param name="conditions">For each seed, its <see cref="Backward.ConditionOf"/>.</param>
     public BackwardPass(
-        IReadOnlyList<(Value Output, Value Gradient)> seeds, IEnumerable<Edge> ends, bool allLeaves, bool createGraph = false)
+        IReadOnlyList<(Value Output, Value Gradient)> seeds, IEnumerable<Edge> ends, bool allLeaves, bool createGraph = false,
+        Value?[]? conditions = null)
     {
         _ends = [.. ends];
         _allLeaves = allLeaves;
         using GradMode.Scope mode = GradMode.Use(createGraph);
         Discover(seeds.Select(seed => Edge.Of(seed.Output)));
-        foreach (var (output, gradient) in seeds)
+        for (int i = 0; i < seeds.Count; i++)
         {
-            Add(Edge.Of(output), gradient);
+            Add(Edge.Of(seeds[i].Output), seeds[i].Gradient, conditions?[i]);
         }
 
         for (int i = _nodes.Count - 1; i >= 0; i--)
         {
             TapeNode node = _nodes[i];
-            if (!createGraph && Recorder.Current is null && PassInPlace(node))
+            bool isPassed = !createGraph && Recorder.Current is null && PassInPlace(node);
+            if (!isPassed)
             {
-                continue;
-            }
-
-            var gradients = new Term?[node.Op.ResultsOf(node.Attributes)];
-            for (int slot = 0; slot < gradients.Length; slot++)
-            {
-                if (!_ends.Contains(new(node, slot, null)))
-                {
-                    gradients[slot] = _gradients.Remove(new(node, slot, null));
-                }
-            }
-
-            if (_useful.Contains(node) && Array.Exists(gradients, gradient => gradient is not null))
-            {
-                node.Op.Gradient(new Context(this, node, gradients));
+                PassByRule(node);
             }
         }
     }
@@ -92,6 +81,9 @@ internal sealed class BackwardPass
 
     /// <summary>The gradient of one of the ends, or null if the outputs do not depend on it.</summary>
     public Value? GradientOf(Edge end) => _gradients.Find(end);
+
+    /// <summary>As <see cref="GradientOf"/>, for a pass that may go through the node of a branch or a loop.</summary>
+    public ConditionalGradient? Find(Edge end) => GradientOf(end) is { } gradient ? new(gradient, _gradients.ConditionOf(end)) : null;
 
     /// <summary>Adds each leaf's gradient into its Grad, which never shares memory with another array.</summary>
     public void Accumulate(bool createGraph = false)
@@ -145,11 +137,35 @@ internal sealed class BackwardPass
     private bool Wants(Edge edge) =>
         _ends.Contains(edge) || (edge.Node is { } node ? _useful.Contains(node) : _allLeaves && edge.Leaf is { RequiresGrad: true });
 
-    private void Add(Edge edge, Term gradient)
+    private void Add(Edge edge, Term gradient, Value? condition = null)
     {
         if (Wants(edge))
         {
-            _gradients.Add(edge, (Value)gradient);
+            _gradients.Add(edge, (Value)gradient, condition);
+        }
+    }
+
+    /// <summary>Takes the gradients of a node's results, and has its op's rule turn them into those of its inputs.</summary>
+    private void PassByRule(TapeNode node)
+    {
+        var results = new ConditionalGradient?[node.Op.ResultsOf(node.Attributes)];
+        Value? anyExists = null;
+        bool hasGradient = false;
+        for (int slot = 0; slot < results.Length; slot++)
+        {
+            Edge result = new(node, slot, null);
+            Value? condition = _gradients.ConditionOf(result);
+            if (!_ends.Contains(result) && _gradients.Remove(result) is { } gradient)
+            {
+                results[slot] = new(gradient, condition);
+                anyExists = hasGradient ? ConditionalGradient.Either(anyExists, condition) : condition;
+                hasGradient = true;
+            }
+        }
+
+        if (hasGradient && _useful.Contains(node))
+        {
+            node.Op.Gradient(new Context(this, node, results, anyExists));
         }
     }
 
@@ -197,13 +213,15 @@ internal sealed class BackwardPass
         static bool ReadsPart(TapeNode node) => node.Op is SliceOp or SelectOp;
     }
 
-    private sealed class Context(BackwardPass pass, TapeNode node, Term?[] gradients) : Backward
+    private sealed class Context(BackwardPass pass, TapeNode node, ConditionalGradient?[] results, Value? anyExists) : Backward
     {
         public override Attributes Attributes => node.Attributes;
 
         public override IReadOnlyList<Spec> Inputs => node.Inputs;
 
-        public override Term? GradOf(int result) => gradients[result];
+        public override Term? GradOf(int result) => results[result]?.Under(anyExists);
+
+        public override Term? ConditionOf(int result) => results[result]?.Condition;
 
         public override Term Input(int index) => node.Saved(index);
 
@@ -211,6 +229,8 @@ internal sealed class BackwardPass
 
         public override bool Needs(int input) => input < node.Edges.Length && pass.Wants(node.Edges[input]);
 
-        protected override void Accept(int input, Term gradient) => pass.Add(node.Edges[input], gradient);
+        public override void GiveIf(int input, Term gradient, Term? condition) => pass.Add(node.Edges[input], gradient, (Value?)condition);
+
+        protected override void Accept(int input, Term gradient) => GiveIf(input, gradient, anyExists);
     }
 }

@@ -4,6 +4,16 @@ using NDNet.Storage;
 
 namespace NDNet.Graphs;
 
+/// <summary>A graph with its backward pass.</summary>
+/// <param name="Graph">Its further outputs are the gradients, and then a bool for each that is <see cref="Conditional"/>.</param>
+/// <param name="Reached">The wanted sources that have a gradient.</param>
+/// <param name="Constants">What the gradient rules used, which are its last sources.</param>
+internal sealed record Differentiated(Graph Graph, int[] Reached, IReadOnlyList<Value> Constants)
+{
+    /// <summary>The places in <see cref="Reached"/> of the gradients that exist only in some runs.</summary>
+    public int[] Conditional { get; init; } = [];
+}
+
 /// <summary>Turns a graph into another that gives the same outputs, or more.</summary>
 internal static class Rewrites
 {
@@ -33,15 +43,11 @@ internal static class Rewrites
     /// <summary>Adds the backward pass from the first output, a single number, by running the gradient rules under a trace.</summary>
     /// <param name="graph">Already fused, so that fused ops bring their own gradients.</param>
     /// <param name="wanted">Positions among the sources.</param>
-    /// <returns>
-    /// The graph, with the gradients as further outputs; the wanted sources that have one; and the constants that the rules
-    /// used, which are further sources.
-    /// </returns>
-    public static (Graph Graph, int[] Reached, IReadOnlyList<Value> Constants) Differentiate(Graph graph, int[] wanted)
+    public static Differentiated Differentiate(Graph graph, int[] wanted)
     {
-        int[] reached = [];
+        int[] reached = [], conditional = [];
         Trace trace = Trace.Of(graph.Sources.Select(id => graph.Specs[id]), Run, marksNoGrad: false, mergesNumbers: true);
-        return (trace.Graph, reached, trace.Captured);
+        return new(trace.Graph, reached, trace.Captured) { Conditional = conditional };
 
         IEnumerable<Value> Run(Value[] sources)
         {
@@ -49,7 +55,9 @@ internal static class Rewrites
             Value[] outputs = Residuals.Add(PinState(graph)).Apply(sources);
             var pass = new BackwardPass([BackwardPass.Seed(outputs[0], null)], [], allLeaves: true);
             reached = Array.FindAll(wanted, source => pass.GradientOf(Edge.Of(sources[source])) is not null);
-            return [.. outputs, .. reached.Select(source => pass.GradientOf(Edge.Of(sources[source]))!)];
+            ConditionalGradient[] found = Array.ConvertAll(reached, source => pass.Find(Edge.Of(sources[source]))!.Value);
+            conditional = [.. Enumerable.Range(0, found.Length).Where(at => found[at].Condition is not null)];
+            return [.. outputs, .. found.Select(gradient => gradient.Under(null)), .. conditional.Select(at => found[at].Condition!)];
         }
     }
 

@@ -21,6 +21,9 @@ internal abstract class Backward
     /// <summary>Null if nothing depends on that result.</summary>
     public abstract Term? GradOf(int result);
 
+    /// <summary>A single bool that says whether a result's gradient exists in a run, if a branch or a loop decides that.</summary>
+    public abstract Term? ConditionOf(int result);
+
     /// <summary>Reading a value makes it an error for that value to have changed in place, so read only what is needed.</summary>
     public abstract Term Input(int index);
 
@@ -37,6 +40,12 @@ internal abstract class Backward
             Accept(input, gradient().SumTo(Inputs[input].Shape));
         }
     }
+
+    /// <summary>
+    /// Gives a gradient of the input's shape that exists under a condition of its own; with null, always. One from
+    /// <see cref="Give"/> exists whenever that of any result does.
+    /// </summary>
+    public abstract void GiveIf(int input, Term gradient, Term? condition);
 
     /// <summary>Gives the first inputs the gradients that a fused backward op has computed together.</summary>
     public void GiveAll(Term[] gradients)

@@ -59,6 +59,28 @@ public class StepTests
         static Action<NDarray> StepsOf(Trainer trainer) => x => trainer.Step(x, x);
     }
 
+    [Theory]
+    [InlineData(false)]
+    [InlineData(true)]
+    public void AParameterOfTheOtherBranchIsLeftAlone(bool asRank)
+    {
+        Layer eager = new Choosing(), planned = new Choosing();
+        Optimizer byHand = Optimizers["adamw"](eager.Parameters()), inPlan = Optimizers["adamw"](planned.Parameters());
+        var options = new TrainerOptions { Communicator = asRank ? new Alone() : null, OnWarning = Assert.Fail };
+        var trainer = new Trainer(planned, (loss, _) => loss, inPlan, options);
+        foreach (int sign in (int[])[1, -1, -1, 1, -1])
+        {
+            NDarray x = sign * (Wave([1, 37]) + 2);
+            byHand.ZeroGrad();
+            eager.Forward(x).Backward();
+            byHand.Step();
+            trainer.Step(x, x);
+        }
+
+        Assert.Equal((2, 3), (inPlan.StateDict()["0.step"].Item(), inPlan.StateDict()["1.step"].Item()));
+        Assert.Equal(StateOf(eager, byHand), StateOf(planned, inPlan));
+    }
+
     [Fact]
     public void AStepIsOnePlanWithOneSmallOutput()
     {
@@ -244,6 +266,21 @@ public class StepTests
         public NDarray Narrow { get; }
 
         protected override NDarray Compute(NDarray x) => (Narrow * x).Sum() + (_double * x).Sum() + _empty.Sum();
+    }
+
+    /// <summary>Σ parameter·x, with one parameter for a positive x and another for the rest.</summary>
+    private sealed class Choosing : Layer
+    {
+        private readonly NDarray _positive;
+        private readonly NDarray _negative;
+
+        public Choosing()
+        {
+            _positive = AddParameter("positive", Wave([1, 37]));
+            _negative = AddParameter("negative", Wave([1, 37], 0.3));
+        }
+
+        protected override NDarray Compute(NDarray x) => ND.Cond(x.Sum() > 0, () => _positive * x, () => _negative * x).Sum();
     }
 
     private sealed class Alone : ICommunicator

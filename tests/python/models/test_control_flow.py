@@ -130,6 +130,99 @@ def test_networks_train_as_they_do_op_by_op(network, shape, forward, plain, load
         assert_close(predictor(batch, **state), expected(batch))
 
 
+def plain_cond(pred, true_fn, false_fn, operands=()):
+    return (true_fn if pred else false_fn)(*operands)
+
+
+def plain_while_loop(cond_fn, body_fn, carried, max_iterations):
+    while cond_fn(*carried):
+        carried = body_fn(*carried)
+    return carried
+
+
+def experts(cond, _, m, x):
+    return m.c(cond(x[0, 0] > 0, m.a, m.b, (x,)))
+
+
+def computed_outside(cond, _, m, x):
+    h = nd.tanh(m.a(x))
+    return m.c(cond(x[0, 0] > 0, lambda: h, lambda: x) + cond(x[0, 1] > 0, lambda: m.b(h), x.copy))
+
+
+def nested(cond, _, m, x):
+    return m.c(cond(x[0, 0] > 0, lambda: cond(x[0, 1] > 0, m.a, m.b, (x,)), lambda: x))
+
+
+def chosen_twice(cond, _, m, x):
+    first, second = cond(x[0, 0] > 0, lambda: (m.a(x), m.b(x)), lambda: (m.b(x), x))
+    return m.c(cond(x[0, 1] > 0, lambda: first, lambda: second))
+
+
+def repeated(cond, while_loop, m, x):
+    """In no iteration, the result is x. In one, it has met a. Only in two has it met b."""
+
+    def step(i, h, waiting):
+        return i + 1, m.a(waiting), m.b(h)
+
+    return m.c(while_loop(lambda i, *_: i < (x[0, :2] > 0).sum(), step, (0, x, x), 2)[1])
+
+
+def steep(m, x):
+    """Zeros, at which the slope is infinite."""
+    return nd.sqrt(m.a(x) * 0)
+
+
+def steep_outside(cond, _, m, x):
+    h, own = steep(m, x), nd.sqrt(m.b(x) * 0)
+    return m.c(cond(x[0, 0] > 9, lambda: h + own, lambda: x)) + m.a(x)
+
+
+def steep_beside(cond, _, m, x):
+    first, second = cond(x[0, 0] > 0, lambda: (m.a(x), m.b(x)), lambda: (m.b(x), m.a(x)))
+    h = nd.sqrt(second * 0)
+    return cond(x[0, 0] > 9, lambda: h, lambda: first)
+
+
+def steep_at_the_end(_, while_loop, m, x):
+    """Nothing reads what the one iteration leaves waiting."""
+
+    def step(i, h, waiting):
+        return i + 1, m.a(h) + waiting, steep(m, h)
+
+    return while_loop(lambda i, *_: i < 1, step, (0, m.b(x), x), 2)[1]
+
+
+PARTLY_USED = [experts, computed_outside, nested, chosen_twice, repeated]
+
+
+@pytest.mark.parametrize("program", [*PARTLY_USED, steep_outside, steep_beside, steep_at_the_end])
+def test_an_optimizer_leaves_alone_what_a_step_did_not_use(program):
+    def loop(goes_on, step, start, limit):
+        return nd.while_loop(goes_on, step, start, max_iterations=limit)
+
+    members = {name: nn.Dense(4, 4) for name in "abc"}
+    plain = layer(
+        lambda m, x: program(plain_cond, plain_while_loop, m, x), **copy.deepcopy(members)
+    )
+    planned = layer(lambda m, x: program(nd.cond, loop, m, x), **members)
+    by_hand, in_plan = (
+        optim.AdamW(model.astype(np.float64).parameters(), 0.1, weight_decay=0.5, clip_norm=0.1)
+        for model in (plain, planned)
+    )
+    trainer = nd.Trainer(planned, nn.mse_loss, in_plan)
+    for signs in [(1, 1), (-1, -1), (1, -1), (-1, 1), (-1, -1), (1, 1)]:
+        x = noise((3, 4))
+        x[0, :2] = signs
+        by_hand.zero_grad()
+        nn.mse_loss(plain(x), x).backward()
+        by_hand.step()
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            trainer.step(x, x)
+        assert_all_close(state_of(planned), state_of(plain))
+        assert_all_close(in_plan.state_dict(), by_hand.state_dict())
+
+
 def test_a_gradient_sees_statistics_as_they_were_when_a_branch_read_them():
     def forward(m, x):
         def branch():
@@ -404,6 +497,20 @@ def test_a_layer_in_a_loaded_branch_can_be_run_replaced_and_summarized(tmp_path)
     loaded.replace("second", nn.Dense(4, 2))
     with pytest.raises(ValueError, match=r"cond: result 0 is .*\(3, 2\)"):
         nd.Predictor(loaded)(x)
+
+
+def test_a_call_that_runs_no_op_may_follow_a_branch(tmp_path):
+    kept = []
+
+    def forward(m, x):
+        kept[:] = [x * 2]
+        h = nd.cond(x.sum() > 0, lambda: x + 1, lambda: x - 1)
+        return m.recall(h) + h
+
+    model, x = layer(forward, recall=layer(lambda m, _: kept[0])), np.ones(2, np.float32)
+    loaded = reloaded(model, tmp_path, x)
+    same(loaded(x), 4 * x)
+    same(loaded(-x), -4 * x)
 
 
 def test_a_branch_that_differs_by_length_is_not_saved(tmp_path):

@@ -50,22 +50,23 @@ internal sealed class CondOp() : SubgraphOp("cond", ["then", "else"])
             return;
         }
 
-        Value[] gradients = Call(Attributes.None, [(Value)b.X], [_ => Pull(0), _ => Pull(1)]);
-        foreach (var (source, gradient) in wanted.Zip(gradients))
+        ConditionalGradient[] gradients = ConditionalGradient.Unflatten(Call(Attributes.None, [(Value)b.X], [_ => Pull(0), _ => Pull(1)]));
+        foreach (var (source, (gradient, condition)) in wanted.Zip(gradients))
         {
-            b.Give(FirstSource + source, () => gradient);
+            b.GiveIf(FirstSource + source, gradient, condition);
         }
 
         Value[] Pull(int role)
         {
             Graph branch = branches[role];
-            Value?[] found = Residuals.Backpropagate(
+            ConditionalGradient?[] found = Residuals.Backpropagate(
                 branch,
                 [.. branch.Sources.Select((_, source) => (Value)b.Input(FirstSource + source))],
                 [.. Enumerable.Range(results, branch.Outputs.Length - results).Select(at => (Value)b.Output(PlaceOf(a, role, at)!.Value))],
-                [.. seeded.Select(result => (result, (Value)b.GradOf(result)!))],
+                [.. seeded.Select(result => (result, ConditionalGradient.Of(b, result)!.Value))],
                 wanted);
-            return [.. found.Zip(wanted, (gradient, source) => gradient ?? Zeros(b.Inputs[FirstSource + source]))];
+            return ConditionalGradient.Flatten(
+                [.. found.Zip(wanted, (gradient, source) => gradient ?? ConditionalGradient.Absent(b.Inputs[FirstSource + source]))]);
         }
     }
 

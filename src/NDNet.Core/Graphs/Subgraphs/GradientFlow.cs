@@ -2,10 +2,7 @@ using NDNet.Storage;
 
 namespace NDNet.Graphs;
 
-/// <summary>
-/// Where gradients can flow in a subgraph, by its structure alone. A backward pass keeps to those paths, since a zero sent
-/// down any other could meet an infinity there.
-/// </summary>
+/// <summary>Where gradients can flow in a subgraph, by its structure alone. A backward pass computes nothing off those paths.</summary>
 internal static class GradientFlow
 {
     /// <summary>The positions of the sources that a gradient of some outputs reaches.</summary>

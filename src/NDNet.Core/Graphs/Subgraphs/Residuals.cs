@@ -59,8 +59,8 @@ internal static class Residuals
     /// <param name="seeds">The gradients of some of its results.</param>
     /// <param name="wanted">Positions among the sources.</param>
     /// <returns>The gradient of each wanted source; null where none arrives.</returns>
-    public static Value?[] Backpropagate(
-        Graph graph, Value[] sources, Value[] residuals, (int Result, Value Gradient)[] seeds, int[] wanted)
+    public static ConditionalGradient?[] Backpropagate(
+        Graph graph, Value[] sources, Value[] residuals, (int Result, ConditionalGradient Seed)[] seeds, int[] wanted)
     {
         // The tape is built anew over the residuals, as if the nodes had just computed them.
         var values = new Value?[graph.Specs.Count];
@@ -87,7 +87,9 @@ internal static class Residuals
             }
         }
 
-        var pass = new BackwardPass([.. seeds.Select(seed => (values[graph.Outputs[seed.Result]]!, seed.Gradient))], [], allLeaves: true);
-        return Array.ConvertAll(leaves, leaf => pass.GradientOf(Edge.Of(leaf)));
+        var pass = new BackwardPass(
+            [.. seeds.Select(pair => (values[graph.Outputs[pair.Result]]!, pair.Seed.Gradient))], [], allLeaves: true,
+            conditions: Array.ConvertAll(seeds, pair => pair.Seed.Condition));
+        return Array.ConvertAll(leaves, leaf => pass.Find(Edge.Of(leaf)));
     }
 }

@@ -102,8 +102,6 @@ internal abstract class SubgraphOp(string name, string[] roles, bool stored = tr
     /// <summary>Copies, so that a later write to one does the same whether or not there was a trace.</summary>
     protected static Value[] Copies(Value[] values) => Array.ConvertAll(values, value => (Value)value.Apply(ConversionOps.Copy));
 
-    protected static Value Zeros(Spec spec) => (Value)Value.Literal(spec.DType, 0).BroadcastTo(spec.Shape);
-
     protected static Spec[] SpecsOf(IEnumerable<Value> values) => [.. values.Select(value => value.Spec)];
 
     protected void RequirePredicate(Spec spec, string what)

@@ -107,22 +107,30 @@ internal sealed class WhileLoopOp() : SubgraphOp("while_loop", ["condition", "bo
         Value[] sources = [.. body.Sources.Select((_, source) => (Value)b.Input(source))];
         Value[] gradients = ControlOps.ReverseLoop.Record(
             (Value)b.Output(firstResidual - 1),
-            [.. wanted.Select(source => (source < results ? (Value?)b.GradOf(source) : null) ?? Zeros(b.Inputs[source]))],
+            ConditionalGradient.Flatten(Array.ConvertAll(wanted, Start)),
             [.. Enumerable.Range(firstResidual, body.Outputs.Length - results).Select(at => (Value)b.Output(at))],
             Step);
-        foreach (var (source, gradient) in wanted.Zip(gradients))
+        foreach (var (source, (gradient, condition)) in wanted.Zip(ConditionalGradient.Unflatten(gradients)))
         {
-            b.Give(source, () => gradient);
+            b.GiveIf(source, gradient, condition);
         }
 
-        Value[] Step(Value[] later, Value[] residuals)
+        bool IsCarried(int source) => source < results;
+
+        ConditionalGradient Start(int source) =>
+            (IsCarried(source) ? ConditionalGradient.Of(b, source) : null) ?? ConditionalGradient.Absent(b.Inputs[source]);
+
+        Value[] Step(Value[] carried, Value[] residuals)
         {
-            Value?[] found = Residuals.Backpropagate(
-                body, sources, residuals, [.. wanted.Zip(later).Where(seed => seed.First < results)], wanted);
-            return [.. wanted.Select((source, at) => source < results ? found[at] ?? Zeros(later[at].Spec)
-                : found[at] is { } share ? (Value)(later[at] + share)
-                : later[at])];
+            ConditionalGradient[] later = ConditionalGradient.Unflatten(carried);
+            ConditionalGradient?[] found = Residuals.Backpropagate(
+                body, sources, residuals, [.. wanted.Zip(later).Where(seed => IsCarried(seed.First))], wanted);
+            return ConditionalGradient.Flatten([.. wanted.Select((source, at) => Next(source, later[at], found[at]))]);
         }
+
+        ConditionalGradient Next(int source, ConditionalGradient later, ConditionalGradient? found) => IsCarried(source)
+            ? found ?? ConditionalGradient.Absent(b.Inputs[source])
+            : found?.Plus(later) ?? later;
     }
 
     public override int? PlaceOf(Attributes a, int role, int output) =>

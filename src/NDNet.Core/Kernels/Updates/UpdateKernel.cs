@@ -7,12 +7,15 @@ namespace NDNet.Kernels;
 internal struct UpdateSettings
 {
     /// <summary>How many float64 they are.</summary>
-    public const int Count = 9;
+    public const int Count = 10;
 
     /// <summary>The scaled gradient g becomes clamp(g, ±Clip) + Decay·p, and the parameter p becomes p·Shrink.</summary>
     public double Clip, Decay, Shrink;
 
     public double Rate, Eps, A, B, C, D;
+
+    /// <summary>1 if the parameter has no gradient in this step, so that it and its state stay as they are; else 0.</summary>
+    public double Skip;
 }
 
 /// <summary>The rule's part of <see cref="UpdateSettings"/>, in every lane.</summary>
@@ -52,10 +55,16 @@ internal sealed unsafe class UpdateKernel<T, TRule>(long count, int states) : Ke
     [MethodImpl(Hot)]
     public override void Run(byte** operands, int part, int parts)
     {
+        var settings = (UpdateSettings*)operands[states + 3];
+        if (settings->Skip != 0)
+        {
+            return;
+        }
+
         var (first, last) = Share(CeilDiv(count, Unit), part, parts);
         long start = first * Unit, end = Math.Min(last * Unit, count);
         double scale = *(double*)operands[states + 2];
-        Lanes.Each<T, Body>(end - start, new(*(UpdateSettings*)operands[states + 3], scale, (T**)operands, start, states));
+        Lanes.Each<T, Body>(end - start, new(*settings, scale, (T**)operands, start, states));
     }
 
     [method: MethodImpl(Inline)]

@@ -15,8 +15,13 @@ internal readonly record struct Gradients(ParameterSlot[] Slots, Value[] Values)
             values[i] = gradientOf(slots[i].Value);
         }
 
-        return Array.TrueForAll(values, value => value is not null) ? new(slots, values!) : WithoutMissing(slots, values);
+        return Of(slots, values);
     }
+
+    /// <param name="slots">Some parameters.</param>
+    /// <param name="values">The gradient of each, or null if it has none.</param>
+    public static Gradients Of(ParameterSlot[] slots, Value?[] values) =>
+        Array.TrueForAll(values, value => value is not null) ? new(slots, values!) : WithoutMissing(slots, values);
 
     private static Gradients WithoutMissing(ParameterSlot[] slots, Value?[] values) =>
         new([.. slots.Where((_, i) => values[i] is not null)], [.. values.OfType<Value>()]);

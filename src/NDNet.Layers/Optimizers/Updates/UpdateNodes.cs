@@ -39,6 +39,8 @@ internal sealed unsafe class UpdateNodes
     public IEnumerable<Spec> Sources =>
         _parameters.SelectMany(parameter => Enumerable.Repeat(parameter.Spec, parameter.Optimizer.States)).Prepend(_settings.Spec);
 
+    private Span<UpdateSettings> Rows => new(_settings.Address, _parameters.Length);
+
     /// <summary>Whether these parameters have the same optimizers, dtypes and shapes.</summary>
     public bool Fits(ParameterSlot[] slots)
     {
@@ -105,14 +107,22 @@ internal sealed unsafe class UpdateNodes
         }
     }
 
+    /// <summary>After <see cref="Bind"/>: has the commit pass over a parameter that got no gradient.</summary>
+    public void Skip(int parameter) => Rows[parameter].Skip = 1;
+
     /// <summary>Commits the workspace, which runs the updates, and counts each parameter's step.</summary>
     public void Commit(Workspace workspace, ParameterSlot[] slots)
     {
         _strided.Commit(workspace, slots);
-        foreach (ParameterSlot slot in slots)
+        for (int i = 0; i < slots.Length; i++)
         {
-            slot.CountStep();
+            if (Rows[i].Skip == 0)
+            {
+                slots[i].CountStep();
+            }
         }
+
+        GC.KeepAlive(_settings);
     }
 
     /// <summary>Each optimizer, with the range of its parameters.</summary>
@@ -128,7 +138,7 @@ internal sealed unsafe class UpdateNodes
 
     private void FillSettings(ParameterSlot[] slots, double? rate)
     {
-        var rows = new Span<UpdateSettings>(_settings.Address, slots.Length);
+        Span<UpdateSettings> rows = Rows;
         for (int i = 0; i < slots.Length; i++)
         {
             Optimizer optimizer = slots[i].Optimizer;

@@ -19,9 +19,9 @@ internal enum StepKind
 }
 
 /// <summary>
-/// The whole graph of a step. Its first output is the report, which is all that the host reads of most steps: the measures and
-/// then, if it updates, whether the loss and the gradients are finite. The predictions for a user's metrics follow, and then
-/// any gradients.
+/// The whole graph of a step. Its first output is the report, which is all that the host reads of most steps: the measures,
+/// whether each <see cref="Conditional"/> gradient exists, and, if it updates, whether the loss and the gradients are finite.
+/// The predictions for a user's metrics follow, and then any gradients.
 /// </summary>
 internal sealed class StepGraph
 {
@@ -30,15 +30,14 @@ internal sealed class StepGraph
     /// <param name="kind">What to add.</param>
     public StepGraph(TracedStep step, int measures, StepKind kind)
     {
+        Measures = measures;
         Graph graph = Fusions.ForTraining(step.Graph);
         int results = graph.Outputs.Length;
-        List<Value?> constants = [.. new Value?[graph.Sources.Length]];
-        int[] reached = [];
-        if (kind != StepKind.Evaluation)
-        {
-            (graph, reached, IReadOnlyList<Value> used) = Differentiate(graph, step.TrainedSources);
-            constants.AddRange(used);
-        }
+        int sourceCount = graph.Sources.Length;
+        Differentiated backward = kind == StepKind.Evaluation ? new(graph, [], []) : Differentiate(graph, step.TrainedSources);
+        graph = backward.Graph;
+        int[] reached = backward.Reached;
+        Conditional = backward.Conditional;
 
         var isReached = reached.ToHashSet();
         Reached = [.. Axes.Range(step.Trained.Length).Where(i => isReached.Contains(step.TrainedSources[i]))];
@@ -49,25 +48,30 @@ internal sealed class StepGraph
 
         Spec[] added = [.. Update?.Sources ?? []];
         (Graph, IReadOnlyList<Value> numbers) = Rewrites.Extend(graph, added, Finish);
-        Constants = [.. constants, .. new Value?[added.Length], .. numbers];
+        Constants = [.. new Value?[sourceCount], .. backward.Constants, .. new Value?[added.Length], .. numbers];
 
         Value[] Finish(Value[] sources, Value[] outputs)
         {
+            int firstCondition = results + reached.Length;
+            Value[] report = [.. outputs[..measures], .. outputs[firstCondition..]];
             if (Update is null)
             {
-                return [Apply(StepOps.PackScalars, outputs[..measures]), .. outputs[measures..]];
+                return [Apply(StepOps.PackScalars, report), .. outputs[measures..firstCondition]];
             }
 
             Value[] parameters = Array.ConvertAll(reached, source => sources[source]);
-            Value[] gradients = Array.ConvertAll(outputs[results..], gradient => Apply(StepOps.Materialize, gradient));
+            Value[] gradients = Array.ConvertAll(outputs[results..firstCondition], gradient => Apply(StepOps.Materialize, gradient));
             List<Value> squareSums = Update.Record(parameters, gradients, sources[^added.Length..], checksFinite: true);
             Value isFinite = Apply(StepOps.AllFinite, [outputs[0], .. squareSums]);
-            return [Apply(StepOps.PackScalars, [.. outputs[..measures], isFinite]), .. outputs[measures..results]];
+            return [Apply(StepOps.PackScalars, [.. report, isFinite]), .. outputs[measures..results]];
         }
     }
 
     /// <summary>Its first sources are those of the forward pass.</summary>
     public Graph Graph { get; }
+
+    /// <summary>How many of the report's first numbers are the measures and their weights.</summary>
+    public int Measures { get; }
 
     /// <summary>For each source its value if that never changes, or else null.</summary>
     public Value?[] Constants { get; }
@@ -75,12 +79,15 @@ internal sealed class StepGraph
     /// <summary>The parameters that the loss depends on, as places in <see cref="TracedStep.Trained"/>.</summary>
     public int[] Reached { get; }
 
+    /// <summary>The places in <see cref="Reached"/> of those that a branch or a loop may leave without a gradient.</summary>
+    public int[] Conditional { get; }
+
     /// <summary>Null unless it updates.</summary>
     public UpdateNodes? Update { get; }
 
-    private static (Graph Graph, int[] Reached, IReadOnlyList<Value> Constants) Differentiate(Graph graph, int[] wanted)
+    private static Differentiated Differentiate(Graph graph, int[] wanted)
     {
-        var differentiated = wanted.Length > 0 ? Rewrites.Differentiate(graph, wanted) : (graph, [], []);
+        Differentiated differentiated = wanted.Length > 0 ? Rewrites.Differentiate(graph, wanted) : new(graph, [], []);
         Objective.RequireGradients(differentiated.Reached.Length);
         return differentiated;
     }

@@ -18,9 +18,11 @@ internal sealed unsafe class StepPlan : CachedPlan
     private readonly int[] _trainedSources;
     private readonly Optimizer[] _optimizers;
     private readonly int[] _reached;
+    private readonly int[] _conditional;
     private readonly UpdateNodes? _update;
     private readonly Plan _plan;
     private readonly double[] _report;
+    private readonly int _measures;
     private readonly int _predictions;
 
     /// <summary>The captured arrays that the update does not bind itself.</summary>
@@ -37,10 +39,12 @@ internal sealed unsafe class StepPlan : CachedPlan
         _trainedSources = step.TrainedSources;
         _optimizers = Array.ConvertAll(step.Trained, slot => slot.Optimizer);
         _reached = graph.Reached;
+        _conditional = graph.Conditional;
         _update = graph.Update;
         _plan = plan;
         _report = new double[plan.Outputs[0].Shape.Size];
-        _predictions = step.Graph.Outputs.Length - Measures.Length;
+        _measures = graph.Measures;
+        _predictions = step.Graph.Outputs.Length - _measures;
         IEnumerable<int> updated = _update is null ? [] : _reached.Select(i => _trainedSources[i] - step.Inputs);
         _others = [.. Enumerable.Range(0, step.Captured.Length).Except(updated)];
     }
@@ -49,7 +53,7 @@ internal sealed unsafe class StepPlan : CachedPlan
     public KnownStep? Known { get; set; }
 
     /// <summary>The measures of the latest run, with their weights.</summary>
-    public ReadOnlySpan<double> Measures => _update is null ? _report : _report.AsSpan(..^1);
+    public ReadOnlySpan<double> Measures => _report.AsSpan(.._measures);
 
     /// <summary>False if the latest run's update must not be committed.</summary>
     public bool IsFinite => _update is null || _report[^1] != 0;
@@ -101,8 +105,19 @@ internal sealed unsafe class StepPlan : CachedPlan
     public Value[] Predictions(Workspace workspace) => Views(workspace, 1, _predictions);
 
     /// <summary>For <see cref="StepKind.Gradients"/>.</summary>
-    public Gradients Gradients(Workspace workspace, StepArrays arrays) =>
-        new(arrays.Slots, Views(workspace, 1 + _predictions, _reached.Length));
+    public Gradients Gradients(Workspace workspace, StepArrays arrays)
+    {
+        Value?[] values = Views(workspace, 1 + _predictions, _reached.Length);
+        for (int i = 0; i < _conditional.Length; i++)
+        {
+            if (!HasGradient(i))
+            {
+                values[_conditional[i]] = null;
+            }
+        }
+
+        return Layers.Gradients.Of(arrays.Slots, values);
+    }
 
     /// <summary>Writes running statistics and carried state, and runs any updates.</summary>
     public void Commit(Workspace workspace, StepArrays arrays)
@@ -110,12 +125,22 @@ internal sealed unsafe class StepPlan : CachedPlan
         if (_update is null)
         {
             workspace.Commit();
+            return;
         }
-        else
+
+        for (int i = 0; i < _conditional.Length; i++)
         {
-            _update.Commit(workspace, arrays.Slots);
+            if (!HasGradient(i))
+            {
+                _update.Skip(_conditional[i]);
+            }
         }
+
+        _update.Commit(workspace, arrays.Slots);
     }
+
+    /// <summary>Whether the latest run gave one of the <see cref="StepGraph.Conditional"/> parameters a gradient.</summary>
+    private bool HasGradient(int conditional) => _report[_measures + conditional] != 0;
 
     private static Value[] Views(Workspace workspace, int first, int count) => [.. Enumerable.Range(first, count).Select(workspace.View)];
 }
