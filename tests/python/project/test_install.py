@@ -250,6 +250,13 @@ def test_nuget_package_has_docs_and_pins_core(dist, package, own):
     assert {key: needed[key] for key in needed if key.startswith("NDNet")} == own
 
 
+def test_the_packed_docs_are_those_of_the_public_types(dist):
+    docs = ElementTree.fromstring(member(dist / CORE, r".*NDNet\.Core\.xml"))
+    names = {entry.get("name") for entry in docs.iterfind(".//member")}
+    assert {"T:NDNet.NDarray`1", "T:NDNet.ND.Random", "P:NDNet.Shape.Size"} <= names
+    assert not [name for name in names if "NDNet.Kernels." in name.partition("(")[0]]
+
+
 def test_core_and_layers_are_under_two_megabytes_even_unpacked(dist):
     files = [data for package in (CORE, LAYERS) for data in contents(dist / package, ".*").values()]
     assert sum(map(len, files)) < 2_000_000
