@@ -67,7 +67,13 @@ def run_route(route: Handle, state: Handle | None, arrays: list[Any]) -> None:
     buffers = list(map(_ffi.from_buffer, arrays))
     reply = _shortcut(route._handle, 0 if state is None else state._handle, buffers)
     if reply or _raised:
-        _raise_if_failed(reply and _read(reply))
+        has_dropped, failure = bool(finished), reply and _read(reply)
+        if failure and failure.kind == "MemoryError" and has_dropped:
+            # A route does not tell C# which arrays Python has dropped. It fails without effect.
+            _take_back_loans(collect=False)
+            reply = _shortcut(route._handle, 0 if state is None else state._handle, buffers)
+            failure = reply and _read(reply)
+        _raise_if_failed(failure)
 
 
 def array_like(value: Any) -> Any:

@@ -65,7 +65,7 @@ public sealed unsafe class NDarray<T> : NDarray
     {
         int length = SpanLength();
         Pool.CheckFits(Value.Spec.Bytes);
-        var result = new T[length];
+        T[] result = Heap.Allocate<T>(length);
         CopyTo(result);
         return result;
     }

@@ -99,6 +99,21 @@ internal static unsafe class Eager
         }
 
         var temporaries = new Lease?[regions.Length];
+        try
+        {
+            Execute(e, regions, temporaries, shifted, offset);
+        }
+        finally
+        {
+            foreach (Lease? temporary in temporaries)
+            {
+                temporary?.End();
+            }
+        }
+    }
+
+    private static void Execute(Emitter e, Region?[] regions, Lease?[] temporaries, int shifted, long offset)
+    {
         fixed (byte** slots = new byte*[regions.Length])
         {
             for (int slot = 0; slot < regions.Length; slot++)
@@ -119,11 +134,6 @@ internal static unsafe class Eager
             {
                 step.Run(slots);
             }
-        }
-
-        foreach (Lease? temporary in temporaries)
-        {
-            temporary?.End();
         }
 
         GC.KeepAlive(regions);

@@ -5,10 +5,10 @@ namespace NDNet.Cpu;
 /// <summary>A workspace's memory for temporaries. It grows with room to spare, so that ever larger plans leave few blocks behind.</summary>
 internal sealed class Arena
 {
-    private const long MostSpare = 64L << 20;
-
     /// <summary>A plan that needs less than one part in so many does not justify a large arena.</summary>
     private const int Oversize = 4;
+
+    private static readonly long MostSpare = Heap.Budget(64L << 20, parts: 16);
 
     private Region? _memory;
 
@@ -26,7 +26,8 @@ internal sealed class Arena
         {
             Pool.CheckFits(bytes);
             Release();
-            long capacity = Math.Min(bytes + Math.Min(bytes / 2, MostSpare), Pool.Limit);
+            long roomy = Math.Min(bytes + Math.Min(bytes / 2, MostSpare), Pool.Limit);
+            long capacity = Heap.HasRoomFor(roomy) ? roomy : bytes;
             _memory = Region.Untracked(new Block(capacity, isTemporary: true));
             Bytes = capacity;
         }

@@ -13,9 +13,14 @@ internal static class WorkspacePool
 
     /// <summary>Those that came back with an arena far larger than recent calls needed. They wait for the timer to free it.</summary>
     private static readonly List<CpuWorkspace> Oversized = [];
+    private static readonly IdleArenas Cache = new();
     private static long s_idleBytes;
 
-    static WorkspacePool() => IdleTimer.Register(Trim);
+    static WorkspacePool()
+    {
+        IdleTimer.Register(Trim);
+        Heap.Register(Cache);
+    }
 
     public static long IdleBytes => Volatile.Read(ref s_idleBytes);
 
@@ -93,5 +98,10 @@ internal static class WorkspacePool
             s_idleBytes = kept;
             return kept >= IdleTimer.WorthFreeing;
         }
+    }
+
+    private sealed class IdleArenas : IMemoryCache
+    {
+        public void GiveUp(Shortage shortage) => Trim(long.MaxValue);
     }
 }

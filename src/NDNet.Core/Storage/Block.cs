@@ -12,7 +12,7 @@ internal unsafe class Block : Lease
     public const int Alignment = 64;
 
     /// <summary>The runtime's threshold for the large object heap.</summary>
-    private const long LargeBytes = 85_000;
+    public const long LargeBytes = 85_000;
 
     private readonly Line[] _lines;
     private readonly Pin? _pin;
@@ -47,7 +47,7 @@ internal unsafe class Block : Lease
     private static (Line[], Pin?) Allocate(long bytes, bool ownPin)
     {
         int count = (int)((bytes + Alignment - 1) / Alignment + 1);
-        Line[] lines = GC.AllocateUninitializedArray<Line>(count, pinned: !ownPin);
+        Line[] lines = Heap.Allocate<Line>(count, pinned: !ownPin);
         return (lines, ownPin ? new(lines) : null);
     }
 

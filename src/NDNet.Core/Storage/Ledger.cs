@@ -8,9 +8,6 @@ namespace NDNet.Storage;
 /// </summary>
 internal static class Ledger
 {
-    private const long YoungBudget = 32L << 20;
-    private const long OldBudget = 96L << 20;
-
     /// <summary>From this size on, finding a block still in the cache saves more than a young collection costs.</summary>
     private const long WorthCollecting = 2L << 20;
 
@@ -20,6 +17,8 @@ internal static class Ledger
     /// <summary>What the bookkeeping of one lease counts as, so that tiny ones do not pile up either.</summary>
     private const long Overhead = 256;
 
+    private static readonly long YoungBudget = Heap.Budget(32L << 20, parts: 16);
+    private static readonly long OldBudget = Heap.Budget(96L << 20, parts: 8);
     private static readonly Lock Gate = new();
     private static readonly List<Entry> Young = [];
     private static readonly List<Entry> Old = [];
@@ -169,9 +168,18 @@ internal static class Ledger
                 Pool.Clear();
             }
 
+            Compact();
+            return false;
+        }
+    }
+
+    /// <summary>Returns all dead memory to the system, which also takes it off the heap's account.</summary>
+    public static void Compact()
+    {
+        lock (Gate)
+        {
             GC.Collect(GC.MaxGeneration, GCCollectionMode.Aggressive, blocking: true, compacting: true);
             Sweep();
-            return false;
         }
     }
 

@@ -9,7 +9,10 @@ namespace NDNet.Storage;
 /// </summary>
 internal static class Pool
 {
-    private const long IdleBudget = 64L << 20;
+    private static readonly long IdleBudget = Heap.Budget(64L << 20, parts: 16);
+
+    /// <summary>The most that rounding up to a size may add, so that an array which takes most of the heap still fits.</summary>
+    private static readonly long LongestStep = 1L << BitOperations.Log2((ulong)Heap.Limit / 64);
 
     private static readonly Lock Gate = new();
     private static readonly Dictionary<long, List<PooledBlock>> Shelves = [];
@@ -18,7 +21,7 @@ internal static class Pool
     static Pool() => IdleTimer.Register(Trim);
 
     /// <summary>The most bytes that one request may ask for.</summary>
-    public static long Limit { get; set; } = Math.Min(GC.GetGCMemoryInfo().TotalAvailableMemoryBytes, 96L << 30);
+    public static long Limit { get; set; } = Math.Min(Heap.Limit, 96L << 30);
 
     public static long IdleBytes => Volatile.Read(ref s_idle);
 
@@ -43,7 +46,7 @@ internal static class Pool
     /// <summary>The size that a request is rounded up to.</summary>
     public static long SizeClass(long bytes)
     {
-        long step = Math.Max(Block.Alignment, 1L << Math.Max(BitOperations.Log2((ulong)bytes) - 2, 0));
+        long step = Math.Clamp(1L << Math.Max(BitOperations.Log2((ulong)bytes) - 2, 0), Block.Alignment, LongestStep);
         return Math.Max(Block.Alignment, (bytes + step - 1) & -step);
     }
 
@@ -52,8 +55,7 @@ internal static class Pool
     {
         if ((ulong)bytes > (ulong)Limit)
         {
-            throw new InsufficientMemoryException(
-                FormattableString.Invariant($"Cannot allocate {bytes / 1e9:0.#} GB: the limit on this machine is {Limit / 1e9:0.#} GB."));
+            throw new InsufficientMemoryException($"Cannot allocate {Text.Bytes(bytes)}: the heap's limit is {Text.Bytes(Limit)}.");
         }
     }
 
