@@ -15,6 +15,9 @@ internal struct Aliasing
     /// <summary>For a stand-in: whether an array with no link to it would see a write to it, if it had data.</summary>
     public bool HasUnlinkedAlias { get; set; }
 
+    /// <summary>Set for a stand-in that is a view, however indirect, of a buffer.</summary>
+    public ViewedBuffer? ViewedBuffer { get; set; }
+
     /// <summary>The <see cref="Storage.Region.HistoryVersion"/> that the array's place on the tape accounts for.</summary>
     public int HistoryVersion { get; set; }
 }

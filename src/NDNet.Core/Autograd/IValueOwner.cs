@@ -6,6 +6,9 @@ namespace NDNet.Autograd;
 /// </summary>
 internal interface IValueOwner
 {
+    /// <summary>Whether its arrays are never trained, so that a trace can record a write to one as an update of state.</summary>
+    bool HoldsBuffers { get; }
+
     /// <summary>Called before each op that has the array as an input. It throws to refuse the use.</summary>
     void CheckUse(Value value);
 }

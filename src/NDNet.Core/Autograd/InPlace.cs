@@ -136,6 +136,12 @@ internal static class InPlace
     private static void WriteInTrace(Recorder recorder, Value target, Value source)
     {
         Value root = ViewLink.RootOf(target);
+        if (root.IsBuffer)
+        {
+            WriteToBuffer(recorder, target, source);
+            return;
+        }
+
         if (root.Symbol?.Recorder != recorder || root.Aliasing.HasUnlinkedAlias)
         {
             throw recorder.Refuse(
@@ -160,6 +166,26 @@ internal static class InPlace
         // What the root held outside the view keeps its gradient, whatever the mode.
         using GradMode.Scope mode = GradMode.Use(true);
         ViewLink.Rewrite(target, source);
+    }
+
+    /// <summary>Records the buffer's next value, which takes no history with it. The views on the way to it see the write.</summary>
+    private static void WriteToBuffer(Recorder recorder, Value target, Value source)
+    {
+        Value buffer = ViewLink.RootOf(target);
+        Value[] views = [.. ViewLink.Lineage(target).SkipLast(1)];
+        RequireWritable(buffer);
+        if (Array.Exists(views, view => view.Symbol?.Recorder != recorder))
+        {
+            throw recorder.Refuse("it writes to a buffer through a view that it took outside the branch or the loop");
+        }
+
+        Value constant = Engine.Perform(ViewOps.Detach, Attributes.None, [source], [source.Spec])[0];
+        ViewLink.Rewrite(target, Copy(Engine.Apply(ViewOps.BroadcastTo, new(("shape", target.Shape)), constant)[0]));
+        recorder.BufferWrites.Assigned.Add(buffer);
+        foreach (Value view in views)
+        {
+            view.Aliasing.ViewedBuffer = recorder.BufferWrites.ViewOf(buffer);
+        }
     }
 
     /// <summary>An array that is overwritten with a constant keeps its place on the tape, and passes back zeros.</summary>

@@ -16,6 +16,8 @@ internal abstract class Recorder(Recorder? outer)
 
     public Recorder Outermost => outer?.Outermost ?? this;
 
+    public BufferWrites BufferWrites { get; } = outer?.BufferWrites ?? new();
+
     /// <summary>Whether this thread is inside the code that is being recorded, though perhaps in another context for now.</summary>
     public bool IsOpen => _thread == Environment.CurrentManagedThreadId;
 

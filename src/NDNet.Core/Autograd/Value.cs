@@ -59,6 +59,8 @@ internal sealed unsafe class Value : Term
 
     public IValueOwner? Owner { get; set; }
 
+    public bool IsBuffer => Owner is { HoldsBuffers: true } && !RequiresGrad;
+
     /// <summary>If the code spelled this value out as a number: that number, before it was rounded to the dtype.</summary>
     public Scalar? Number => _number?.Value;
 

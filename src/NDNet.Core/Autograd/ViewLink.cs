@@ -38,7 +38,11 @@ internal sealed class ViewLink
     {
         bool traced = view.Symbol is not null;
         bool sharesMemory = traced ? !op.MayCopy : view.Aliasing.IsView;
-        if (sharesMemory && op.IsDifferentiable && GradMode.Enabled && parent.Aliasing.Link is not { _depth: MaxDepth })
+        view.Aliasing.ViewedBuffer = view.Symbol?.Recorder.BufferWrites.ViewOf(parent);
+
+        // A buffer has no gradient to cut off, and is usually written to under no_grad.
+        bool follows = view.Aliasing.ViewedBuffer is not null || (op.IsDifferentiable && GradMode.Enabled);
+        if (sharesMemory && follows && parent.Aliasing.Link is not { _depth: MaxDepth })
         {
             view.Aliasing.Link = new(parent, op, attributes);
         }
@@ -79,6 +83,12 @@ internal sealed class ViewLink
     /// <summary>Gives an array new contents as far as the tape or the trace goes, and the arrays that it views likewise.</summary>
     public static void Rewrite(Value target, Value contents)
     {
+        if (target.Symbol is null && contents.Symbol is not null)
+        {
+            _ = Engine.Apply(StateOps.NextState, Attributes.None, target, contents);
+            return;
+        }
+
         target.Become(contents);
         if (target.Aliasing.Link is { } link)
         {
@@ -110,7 +120,7 @@ internal sealed class ViewLink
     {
         var (op, attributes) = _op.Inverse(_parent.Shape, _attributes);
         Value[] inputs = op.IsView ? [part] : [_parent, part];
-        if (_parent.Symbol is not null)
+        if (part.Symbol is not null)
         {
             return Engine.Perform(op, attributes, inputs, [_parent.Spec])[0];
         }

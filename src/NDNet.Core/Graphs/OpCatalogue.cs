@@ -29,6 +29,7 @@ internal static class OpCatalogue
         ScanOps.CumulativeSum, ScanOps.CumulativeProd,
         SlicingOps.Slice, SlicingOps.Select, SlicingOps.Concat,
         SortingOps.ArgSort, SortingOps.SearchSorted,
+        StateOps.NextState,
         StatisticsOps.Var, StatisticsOps.Std, StatisticsOps.LogSumExp,
         TrigonometricOps.Sin, TrigonometricOps.Cos, TrigonometricOps.Tan, TrigonometricOps.Asin, TrigonometricOps.Acos,
         TrigonometricOps.Atan, TrigonometricOps.Sinh, TrigonometricOps.Cosh, TrigonometricOps.Tanh, TrigonometricOps.Asinh,

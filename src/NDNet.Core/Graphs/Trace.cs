@@ -72,6 +72,11 @@ internal sealed class Trace : Recorder
         if (value.Symbol is { Recorder: var recorder })
         {
             ViewLink.Refresh(IsWithin(recorder) ? value : throw value.Unreadable());
+            if (BufferWrites.IsStale(value))
+            {
+                throw Refuse(BufferWrites.StaleView);
+            }
+
             if (recorder == this)
             {
                 return value.Symbol.Value.Id;
@@ -115,6 +120,11 @@ internal sealed class Trace : Recorder
         }
 
         Node node = AddNode(op, attributes, ids, outputs);
+        foreach (var (state, _) in op.Updates(attributes))
+        {
+            BufferWrites.Count(inputs[state]);
+        }
+
         bool detaches = _marksNoGrad && op.IsDifferentiable && !GradMode.Enabled;
         var results = new Value[outputs.Length];
         for (int i = 0; i < results.Length; i++)
@@ -169,6 +179,11 @@ internal sealed class Trace : Recorder
         finally
         {
             Close();
+        }
+
+        if (BufferWrites.Assigned.Count > 0 && _captured.Exists(BufferWrites.IsOutsideView))
+        {
+            throw Refuse(BufferWrites.StaleView);
         }
 
         Graph = Refusal is null ? new(_specs, [.. _sources], _nodes, outputs) : throw Refusal;

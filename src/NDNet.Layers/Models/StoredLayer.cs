@@ -21,6 +21,8 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
 
     internal override bool UsesBatchStatistics => Trainable && HasBatchNorm;
 
+    internal override bool MayWriteBuffers => Model.WritesBuffers;
+
     /// <summary>What now stands at a path of the file. It looks here if that lies below, since a part may serve in another model.</summary>
     public Layer Resolve(ReadOnlySpan<char> target) => Path.Length > 0 && target.StartsWith(Path) && target[Path.Length..] is ['.', ..] rest
         ? Descend(rest[1..])

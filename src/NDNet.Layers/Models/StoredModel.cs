@@ -11,6 +11,7 @@ internal sealed class StoredModel : ILoadedModel
     private readonly Dictionary<string, NDarray> _tensors;
     private readonly Dictionary<string, StoredLayer> _layers = [];
     private HashSet<string>? _tied;
+    private bool? _writesBuffers;
 
     /// <summary>
     /// Builds the tree of layers, in evaluation mode, over tensors that nothing else uses; and proves the graphs sound.
@@ -66,6 +67,9 @@ internal sealed class StoredModel : ILoadedModel
     public string Metadata { get; }
 
     public StoredLayer Root => _layers[""];
+
+    public bool WritesBuffers => _writesBuffers ??= Description.Entries.SelectMany(entry => entry.Graphs)
+        .SelectMany(graph => graph.Nodes).Any(node => node.Op == Ops.StateOps.NextState);
 
     private bool IsAsLoaded => Root.Inventory.Layers.TrueForAll(layer => layer.Layer == _layers.GetValueOrDefault(layer.Path))
         && Root.Inventory.State.TrueForAll(state => state.Array == _tensors.GetValueOrDefault(state.Name));

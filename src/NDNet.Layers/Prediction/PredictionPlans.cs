@@ -86,6 +86,12 @@ internal sealed class PredictionPlans(
             return new(key);
         }
 
+        // A plan takes buffers for constants, and other shapes' plans may have prepared weights from them.
+        if (trace.Captured.Any(value => value.IsBuffer && trace.BufferWrites.IsUpdated(value)))
+        {
+            return new(key);
+        }
+
         Dictionary<Value, (LayerMemory, string)> carried = [];
         foreach (var (name, value) in carries.Values)
         {

@@ -50,6 +50,9 @@ public abstract partial class Layer
     /// <summary>Whether training mixes the rows of a batch, so that a batch of one will not do.</summary>
     internal virtual bool UsesBatchStatistics => false;
 
+    /// <summary>Whether its computation may write to a buffer of the model, other than as BatchNorm does.</summary>
+    internal virtual bool MayWriteBuffers => !IsBuiltIn;
+
     /// <summary>What the inputs are called, as far as the layer knows.</summary>
     internal virtual IReadOnlyList<string> InputNames(string method) => method == Arguments.Forward ? _inputNames : ["x"];
 

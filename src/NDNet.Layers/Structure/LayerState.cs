@@ -5,20 +5,20 @@ namespace NDNet.Layers;
 /// <summary>Tells the engine which arrays are parameters and buffers, which only a model that registered them may use.</summary>
 internal static class LayerState
 {
-    private static readonly Owner Layers = new();
+    private static readonly Owner Parameters = new(holdsBuffers: false), Buffers = new(holdsBuffers: true);
 
     extension(Value array)
     {
         /// <summary>Whether the array is a layer's parameter or buffer.</summary>
-        public bool IsLayerState
-        {
-            get => array.Owner == Layers;
-            set => array.Owner = value ? Layers : null;
-        }
+        public bool IsLayerState => array.Owner is Owner;
+
+        public void MakeLayerState(bool isParameter) => array.Owner = isParameter ? Parameters : Buffers;
     }
 
-    private sealed class Owner : IValueOwner
+    private sealed class Owner(bool holdsBuffers) : IValueOwner
     {
+        public bool HoldsBuffers => holdsBuffers;
+
         public void CheckUse(Value value)
         {
             if (CallContext.Current.Model?.Inventory.Registered.Contains(value) == false)

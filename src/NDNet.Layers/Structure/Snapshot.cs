@@ -21,7 +21,7 @@ internal sealed class Snapshot
         foreach (StateArray array in inventory.Arrays)
         {
             Value value = array.Live.Snapshot();
-            value.IsLayerState = true;
+            value.MakeLayerState(array.IsParameter);
             _values[array] = value;
         }
     }

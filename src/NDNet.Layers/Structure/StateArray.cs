@@ -15,7 +15,7 @@ internal sealed class StateArray : NDarray
     public StateArray(Value value, bool isParameter)
     {
         Require(!isParameter || value.DType is DType.Float32 or DType.Float64, $"A parameter must hold floats, got {value.Spec}.");
-        value.IsLayerState = true;
+        value.MakeLayerState(isParameter);
         value.RequiresGrad = isParameter;
         Live = value;
         IsParameter = isParameter;
@@ -32,7 +32,7 @@ internal sealed class StateArray : NDarray
     public Value Converted(DType dtype)
     {
         var value = (Value)Live.Bare().AsType(dtype);
-        value.IsLayerState = true;
+        value.MakeLayerState(IsParameter);
         value.RequiresGrad = Live.RequiresGrad;
         value.Grad = (Value?)Live.Grad?.Bare().AsType(dtype);
         return value;

@@ -187,7 +187,19 @@ def control_flow():
     return model, {"example": noise((4, 3, 3)), "dynamic_axes": axes}
 
 
+def buffer_writes():
+    def forward(self, x):
+        if self.training:
+            self.mean[...] = 0.9 * self.mean + 0.1 * x.mean(0)
+        self.calls[1:] += 1
+        return self.dense(x - self.mean) * self.calls
+
+    buffers = {"mean": nn.Buffer(noise(3)), "calls": nn.Buffer(np.ones(2))}
+    return layer(forward, dense=nn.Dense(3, 2), **buffers), {"example": noise((4, 3))}
+
+
 MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
+MODELS += [buffer_writes]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 
 

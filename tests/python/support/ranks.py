@@ -134,6 +134,28 @@ def statistics():
     return state_of(model)
 
 
+class Centered(nn.Layer):
+    def __init__(self):
+        self.mean, self.dense = nn.Buffer(np.zeros(6)), nn.Dense(6, 3)
+
+    def forward(self, x):
+        if self.training:
+            self.mean[...] = 0.9 * self.mean + 0.1 * x.mean(0)
+        return self.dense(x - self.mean)
+
+
+def own_statistics(folder):
+    """The buffer of the model, and of the same once it has been saved and loaded."""
+    path = folder / f"centered{distributed.rank()}.ndnet"
+    nd.save(Centered(), path, example=X[:2])
+    means = []
+    for make in (Centered, partial(nd.load, path)):
+        model, trainer = prepare(True, make)
+        trainer.step(X[:11], Y[:11])
+        means.append(np.array(model.mean))
+    return means
+
+
 def dropped():
     seen = []
 
@@ -174,6 +196,7 @@ def main(folder):
         "no checkpoint": refusal(ValueError, lambda: fitted(True, checkpoint=folder)),
         "bad label": refusal(ValueError, lambda: fitted(True, validation=(X[:3], [0, 1, 7]))),
         "statistics": statistics(),
+        "own statistics": own_statistics(folder),
         "dropped": dropped(),
         "not finite": not_finite(),
         "other data": refusal(ValueError, lambda: fitted(True, (X + rank, Y))),

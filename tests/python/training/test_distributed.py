@@ -79,6 +79,10 @@ def test_running_statistics_are_averaged_by_rows(job):
     assert state["0.num_batches_tracked"] == 1
 
 
+def test_a_buffer_that_the_model_writes_is_averaged_by_rows(job):
+    assert_allclose(agreed(job("own statistics")), [0.1 * ranks.X[:11].mean(0)] * 2, rtol=1e-6)
+
+
 def test_each_rank_and_step_drops_other_units(job):
     masks = [mask.tobytes() for steps in job("dropped") for mask in steps]
     assert len(set(masks)) == len(masks) == 2 * len(job("dropped"))

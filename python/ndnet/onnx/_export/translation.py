@@ -43,6 +43,7 @@ CARRIES = ("carry_in", "carry_out")
 
 REFUSED = {
     "cumulative_prod": "ONNX has no running product at this opset",
+    "next_state": "ONNX cannot write to a buffer",
     "nextafter": "ONNX cannot reach a float's bits",
     "random_integers": "ONNX draws only floats",
     "random_permutation": "ONNX draws only floats",

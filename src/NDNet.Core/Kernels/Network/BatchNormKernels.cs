@@ -61,7 +61,8 @@ internal static unsafe class BatchNormKernels<T>
 
     /// <summary>
     /// Makes the coefficients. Operands: coefficients, weight, bias, running mean, running variance; and in training also the
-    /// moments, the next running mean and the next running variance.
+    /// moments, the next running mean and the next running variance. A batch that would make any of those infinite or NaN, which no
+    /// later batch could undo, leaves them all as they were.
     /// </summary>
     public sealed class Coefficients(ChannelGrid grid, double eps, double momentum, bool training) : Kernel
     {
@@ -69,6 +70,7 @@ internal static unsafe class BatchNormKernels<T>
         public override void Run(byte** operands, int part, int parts)
         {
             T* result = (T*)operands[0], weight = (T*)operands[1], bias = (T*)operands[2];
+            bool isSpoiled = false;
             for (long channel = 0, channels = grid.Channels; channel < channels; channel++)
             {
                 double mean = double.CreateTruncating(((T*)operands[3])[channel]);
@@ -79,6 +81,7 @@ internal static unsafe class BatchNormKernels<T>
                     ((T*)operands[6])[channel] = T.CreateTruncating((1 - momentum) * mean + momentum * batchMean);
                     ((T*)operands[7])[channel] = T.CreateTruncating((1 - momentum) * variance + momentum * deviations / (grid.Rows - 1));
                     (mean, variance) = (batchMean, deviations / grid.Rows);
+                    isSpoiled |= !T.IsFinite(T.CreateTruncating(deviations / (grid.Rows - 1)));
                 }
 
                 double inverse = 1 / Math.Sqrt(variance + eps);
@@ -89,6 +92,13 @@ internal static unsafe class BatchNormKernels<T>
                 result[2 * channels + channel] = bias[channel] - T.CreateTruncating(lost * scale);
                 result[3 * channels + channel] = T.CreateTruncating(inverse);
                 result[4 * channels + channel] = T.CreateTruncating(lost);
+            }
+
+            if (isSpoiled)
+            {
+                long bytes = grid.Channels * sizeof(T);
+                Buffer.MemoryCopy(operands[3], operands[6], bytes, bytes);
+                Buffer.MemoryCopy(operands[4], operands[7], bytes, bytes);
             }
         }
 

@@ -10,8 +10,6 @@ internal static class SequenceOps
     /// <summary>Mark, in a file, where a stateful layer takes up its state and where it leaves the next. Attribute: key.</summary>
     public static readonly Op CarryIn = new AliasOp("carry_in", differentiable: false);
     public static readonly Op CarryOut = new AliasOp("carry_out", differentiable: false);
-
-    public static readonly Op NextState = new NextStateOp();
 }
 
 /// <summary>
@@ -46,21 +44,5 @@ internal sealed class SequenceMaskOp() : Op("sequence_mask", 2)
             x[0].Rank >= 2 && x[1] == new Spec(DType.Int64, [x[0].Shape[0]]),
             $"expected one int64 for each row of the (batch, time, ...) input of shape {x[0].Shape}, got {x[1]}.");
         return [x[1], new(DType.Bool, x[0].Shape[..2])];
-    }
-}
-
-/// <summary>Inputs: some state, and what replaces it once the call or the step has succeeded.</summary>
-internal sealed class NextStateOp() : Op("next_state", 2, stored: false)
-{
-    public override bool IsDifferentiable => false;
-
-    public override (int Input, int Output)[] Updates(Attributes a) => [(0, 0)];
-
-    public override Operand[] Lower(Emitter e, Operand[] x, Spec[] y, Attributes a) => [e.Clone(x[1])];
-
-    protected override Spec[] Infer(Spec[] x, Attributes a)
-    {
-        Require(x[0] == x[1], $"state of {x[0]} cannot be replaced by {x[1]}.");
-        return [x[0]];
     }
 }

@@ -30,7 +30,7 @@ internal sealed class Carries(int? batch = null)
     /// <summary>Leaves state for the layer's next call, without gradient. A plan writes it once its step has succeeded.</summary>
     public static NDarray Write(Layer layer, string key, NDarray next) => CallContext.Current.Log is not null
         ? NDarray.Apply(SequenceOps.CarryOut, new(("key", key)), next.Value)
-        : NDarray.Apply(SequenceOps.NextState, Attributes.None, Of(layer).Get((layer.Memory, key), next.Value.Spec), next.Value);
+        : NDarray.Apply(StateOps.NextState, Attributes.None, Of(layer).Get((layer.Memory, key), next.Value.Spec), next.Value);
 
     public Value Get((LayerMemory, string) name, Storage.Spec spec)
     {

@@ -15,7 +15,8 @@ internal sealed class SharedStatistics
     /// <summary>To be made before the step.</summary>
     public SharedStatistics(Layer model)
     {
-        _buffers = [.. model.Inventory.Layers.Where(entry => entry.Layer.UsesBatchStatistics || !entry.Layer.IsBuiltIn)
+        bool mayWriteAny = model.Inventory.Layers.Exists(entry => entry.Layer.MayWriteBuffers);
+        _buffers = [.. model.Inventory.Layers.Where(entry => mayWriteAny || entry.Layer.UsesBatchStatistics)
             .SelectMany(entry => entry.Layer.Members.Arrays).Where(member => !member.Array.IsParameter)
             .Select(member => member.Array.Live).Distinct()];
         _before = Read();
