@@ -1,3 +1,5 @@
+using NDNet.Storage;
+
 namespace NDNet.Graphs;
 
 /// <summary>What a <see cref="PlanCache{T}"/> holds: a plan, with whatever its owner knows it by.</summary>
@@ -21,9 +23,9 @@ internal abstract class CachedPlan(int hash, long bytes, IEnumerable<HeldMemory>
 
 /// <summary>
 /// The plans that were used last, within a budget of bytes beside the largest. Memory that several hold counts once.
-/// Looking up takes no lock and allocates nothing; adding is for one thread at a time.
+/// Looking up takes no lock and allocates nothing.
 /// </summary>
-internal sealed class PlanCache<T>(long budget = PlanCache<T>.DefaultBudget)
+internal sealed class PlanCache<T> : IMemoryCache
     where T : CachedPlan
 {
     public const long DefaultBudget = 32L << 20;
@@ -38,6 +40,8 @@ internal sealed class PlanCache<T>(long budget = PlanCache<T>.DefaultBudget)
     /// </summary>
     private const int WeightForms = 2;
 
+    private readonly Lock _gate = new();
+    private readonly long _budget;
     private readonly T[]?[] _buckets = new T[Buckets][];
     private readonly List<T> _plans = [];
 
@@ -46,6 +50,12 @@ internal sealed class PlanCache<T>(long budget = PlanCache<T>.DefaultBudget)
     private long _ownBytes;
     private long _heldBytes;
     private long _clock;
+
+    public PlanCache(long budget = DefaultBudget)
+    {
+        _budget = Heap.Budget(budget, parts: 32);
+        Heap.Register(this);
+    }
 
     /// <summary>The plans of this hash, among others.</summary>
     public ReadOnlySpan<T> Candidates(int hash) => Volatile.Read(ref Bucket(hash));
@@ -59,6 +69,7 @@ internal sealed class PlanCache<T>(long budget = PlanCache<T>.DefaultBudget)
 
     public T Add(T plan)
     {
+        using Lock.Scope held = _gate.EnterScope();
         Touch(plan);
         _plans.Add(plan);
         _ownBytes += plan.Bytes + Overhead;
@@ -74,6 +85,18 @@ internal sealed class PlanCache<T>(long budget = PlanCache<T>.DefaultBudget)
         }
 
         return plan;
+    }
+
+    public void GiveUp(Shortage shortage)
+    {
+        using Lock.Scope held = _gate.EnterScope();
+        int kept = shortage switch
+        {
+            Shortage.IdleMemory => _plans.Count,
+            Shortage.OldPlans => 1,
+            _ => 0,
+        };
+        Array.ForEach([.. _plans.OrderByDescending(plan => plan.LastUsed).Skip(kept)], Remove);
     }
 
     private void Remove(T plan)
@@ -117,7 +140,7 @@ internal sealed class PlanCache<T>(long budget = PlanCache<T>.DefaultBudget)
             mostHeld = Math.Max(mostHeld, plan.HeldBytes);
         }
 
-        return _ownBytes - largest + Math.Max(_heldBytes - WeightForms * mostHeld, 0) > budget;
+        return _ownBytes - largest + Math.Max(_heldBytes - WeightForms * mostHeld, 0) > _budget;
     }
 
     private ref T[]? Bucket(int hash) => ref _buckets[hash & (Buckets - 1)];
