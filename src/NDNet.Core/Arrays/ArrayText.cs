@@ -45,6 +45,7 @@ internal sealed class ArrayText
         [
             traced || array.Shape.Size > Threshold || (empty && array.Rank > 1) ? $"shape={array.Shape}" : null,
             traced || empty || array.DType is not (DType.Bool or DType.Int64 or DType.Float64) ? $"dtype={array.DType.Name()}" : null,
+            Placement.Of(array) is { } device ? $"device='{device.Name}'" : null,
             array.RequiresGrad ? "requires_grad=True" : null,
         ];
         string body = traced ? Opening + "<traced>" : Elements(array, Opening, ",", LineWidth - 1);
@@ -74,7 +75,7 @@ internal sealed class ArrayText
             return $"{prefix}[{Gap}]";
         }
 
-        var layout = new ArrayText(array, shown, comma);
+        var layout = new ArrayText(array.OnHost(), shown, comma);
         layout._text.Append(prefix);
         layout.Write(0, prefix.Length + 1, width - array.Rank);
         return layout._text.ToString();

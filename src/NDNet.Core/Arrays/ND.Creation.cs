@@ -67,15 +67,15 @@ public static partial class ND
     public static NDarray<T> Full<T>(Shape shape, NDarray fillValue)
         where T : unmanaged => Full(shape, fillValue, DTypes.Of<T>()).As<T>();
 
-    /// <summary>An array of another's shape and dtype, filled with a number or with an array that broadcasts.</summary>
+    /// <summary>An array of another's shape, dtype and device, filled with a number or with an array that broadcasts.</summary>
     public static TArray FullLike<TArray>(TArray x, NDarray fillValue)
-        where TArray : NDarray => (TArray)Full(Promotion.Given(x).Shape, fillValue, x.DType);
+        where TArray : NDarray => (TArray)FullOn(Placement.Of(Promotion.Given(x).Value), x.Shape, fillValue, x.DType);
 
-    /// <summary>Zeros of another array's shape and dtype.</summary>
+    /// <summary>Zeros of another array's shape, dtype and device.</summary>
     public static TArray ZerosLike<TArray>(TArray x)
         where TArray : NDarray => FullLike(x, false);
 
-    /// <summary>Ones of another array's shape and dtype.</summary>
+    /// <summary>Ones of another array's shape, dtype and device.</summary>
     public static TArray OnesLike<TArray>(TArray x)
         where TArray : NDarray => FullLike(x, true);
 

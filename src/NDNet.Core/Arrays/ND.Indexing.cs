@@ -45,7 +45,7 @@ public static partial class ND
     /// <summary>For each position, the element that its index names along one axis. The other axes broadcast.</summary>
     public static TArray TakeAlongAxis<TArray>(this TArray x, NDarray indices, int axis = -1)
         where TArray : NDarray => (TArray)NDarray.Apply(
-            TakeOps.TakeAlongAxis, new(("axis", axis)), Promotion.Given(x).Value, Positions(indices));
+            TakeOps.TakeAlongAxis, new(("axis", axis)), Promotion.Given(x).Value, Positions(Promotion.Given(indices).Beside(x)));
 
     /// <summary>For each axis, the position of every element as many times as its value says.</summary>
     private static NDarray<long>[] Places(NDarray counts) => Recorder.Current is { } recorder

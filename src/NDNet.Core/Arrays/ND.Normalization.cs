@@ -13,7 +13,7 @@ public static partial class ND
     {
         DType dtype = Promotion.Float(Promotion.Common(weight ?? bias ?? x));
         CheckNormalized("layer_norm", Promotion.Given(x).Shape, normalizedShape);
-        weight ??= bias is null ? null : Ones(normalizedShape, dtype);
+        weight ??= bias is null ? null : Ones(normalizedShape, dtype).Beside(x);
         return NDarray.Apply(
             LayerNormOps.LayerNorm,
             new(("axis", -normalizedShape.Count), ("eps", eps)),

@@ -51,7 +51,7 @@ public static partial class ND
             Require(
                 Recorder.Current is not null || std.Size == 0 || std.Min().Item() >= 0,
                 $"normal: the standard deviation must not be negative, got {std.Min().Item()}.");
-            return Sample(RandomOps.RandomNormal, shape ?? joint, type) * std.AsType(type) + mean.AsType(type);
+            return Sample(RandomOps.RandomNormal, shape ?? joint, type).Beside(mean).Beside(std) * std.AsType(type) + mean.AsType(type);
         }
 
         /// <summary>Whole numbers from low up to, but not including, high, each as likely as another.</summary>
@@ -86,7 +86,7 @@ public static partial class ND
                     ? number.Real is >= 0 and <= 1
                     : Recorder.Current is not null || p.Size == 0 || (p.Min().Item() >= 0 && p.Max().Item() <= 1),
                 $"bernoulli: a probability must be from 0 to 1.");
-            return Less(Sample(RandomOps.RandomUniform, shape, DType.Float64), p);
+            return Less(Sample(RandomOps.RandomUniform, shape, DType.Float64).Beside(p), p);
         }
 
         /// <summary>The numbers below a count, in random order.</summary>

@@ -96,6 +96,6 @@ public static partial class ND
     private static NDarray Triangle(string name, NDarray x, long k, Func<NDarray, NDarray, NDarray> keeps)
     {
         Require(Promotion.Given(x).Rank >= 2, $"{name}: expected at least two axes, got shape {x.Shape}.");
-        return Where(keeps(Diagonal(x.Shape[^2], k), Arange(x.Shape[^1])), x, false);
+        return Where(keeps(Diagonal(x.Shape[^2], k), Arange(x.Shape[^1])).Beside(x), x, false);
     }
 }

@@ -68,7 +68,7 @@ public static partial class ND
         Require(padWidth.All(width => width is { Before: >= 0, After: >= 0 }), $"pad: the widths must not be negative.");
         Require(Enum.IsDefined(mode), $"pad: {mode} is not a mode.");
         Require(constantValues is null || mode == PadMode.Constant, $"pad: only the constant mode takes a value.");
-        NDarray values = (constantValues ?? false).AsType(x.DType).BroadcastTo([rank, 2]);
+        NDarray values = (constantValues ?? false).AsType(x.DType).Beside(x).BroadcastTo([rank, 2]);
         for (int axis = 0; axis < rank; axis++)
         {
             var (before, after) = padWidth[padWidth.Count == 1 ? 0 : axis];

@@ -60,7 +60,8 @@ public static partial class ND
             counts[group]++;
         }
 
-        return (flat.TakeAlongAxis(Array<long>(firsts)), Array<long>(firsts), Array<long>(inverse, x.Shape), Array<long>(counts));
+        NDarray<long> indices = Array<long>(firsts).Beside(x);
+        return (flat.TakeAlongAxis(indices), indices, Array<long>(inverse, x.Shape).Beside(x), Array<long>(counts).Beside(x));
 
         static bool[] Changes(NDarray sorted) => NotEqual(sorted.At(1..), sorted.At(..^1)).ToArray();
     }

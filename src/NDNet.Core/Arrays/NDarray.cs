@@ -1,4 +1,5 @@
 using NDNet.Autograd;
+using NDNet.Devices;
 using NDNet.Ops;
 using NDNet.Storage;
 
@@ -25,6 +26,9 @@ public abstract class NDarray
 
     /// <summary>The number of elements.</summary>
     public long Size => Shape.Size;
+
+    /// <summary>Where the elements lie. <see cref="ND.ToDevice"/> copies them elsewhere.</summary>
+    public Device Device => (Placement.Of(Value) as DeviceBackend)?.Device ?? Device.Cpu;
 
     /// <summary>How far apart neighbours lie along each axis, in elements. A stride may be zero or negative.</summary>
     public ReadOnlySpan<long> Strides => Value.Layout.Strides;
@@ -73,7 +77,13 @@ public abstract class NDarray
             Require(
                 gradient is null || gradient.Shape == array.Shape,
                 $"A gradient must have its array's shape {array.Shape}, got {gradient!.Shape}.");
-            array.Grad = (Value?)gradient?.Bare().AsType(array.DType);
+            if (gradient is not null)
+            {
+                Placement.RequireOn(Placement.Of(array), "grad", gradient);
+                gradient = Placement.Move((Value)gradient.Bare().AsType(array.DType), Placement.Of(array));
+            }
+
+            array.Grad = gradient;
         }
     }
 

@@ -19,16 +19,25 @@ public sealed unsafe class NDarray<T> : NDarray
     {
         get
         {
-            T item = *Locate(indices);
+            long offset = Locate(indices);
+            T item = Value.Region.Device is null ? ((T*)Value.Address)[offset] : ElementAt(offset).Item();
             GC.KeepAlive(this);
             return item;
         }
 
         set
         {
-            T* place = Locate(indices);
+            long offset = Locate(indices);
             using Region.WriteScope write = InPlace.RawWrite(Value);
-            *place = value;
+            if (Value.Region.Device is { } device)
+            {
+                device.Upload(new(Value.Region, (Value.Layout.Offset + offset) * sizeof(T)), (byte*)&value, sizeof(T));
+            }
+            else
+            {
+                ((T*)Value.Address)[offset] = value;
+            }
+
             GC.KeepAlive(this);
         }
     }
@@ -74,19 +83,20 @@ public sealed unsafe class NDarray<T> : NDarray
     public void CopyTo(Span<T> destination)
     {
         Require(destination.Length >= Size, $"The destination holds {destination.Length} elements, but the array has {Size}.");
-        Value rows = Value.Contiguous();
+        Value rows = Value.OnHost().Contiguous();
         new ReadOnlySpan<T>(rows.Address, (int)Size).CopyTo(destination);
         GC.KeepAlive(rows);
     }
 
-    /// <summary>The elements in row-major order, whatever the strides, for LINQ. Each is read when it is reached.</summary>
+    /// <summary>The elements in row-major order, whatever the strides, for LINQ. On the CPU, each is read when it is reached.</summary>
     public IEnumerable<T> Elements()
     {
         Shape shape = Shape;
+        NDarray<T> host = Placement.Of(Value) is null ? this : new(Value.OnHost());
         var position = new Index[shape.Count];
         for (long left = shape.Size; left > 0; left--)
         {
-            yield return this[position.AsSpan()];
+            yield return host[position.AsSpan()];
             for (int axis = position.Length - 1; axis >= 0; axis--)
             {
                 position[axis] = (position[axis].Value + 1) % shape[axis];
@@ -124,7 +134,10 @@ public sealed unsafe class NDarray<T> : NDarray
         return span;
     }
 
-    private T* Locate(ReadOnlySpan<Index> indices)
+    private NDarray<T> ElementAt(long offset) => new(new(DType, Value.Region, new([], [], Value.Layout.Offset + offset)));
+
+    /// <summary>How many elements from the first.</summary>
+    private long Locate(ReadOnlySpan<Index> indices)
     {
         Shape shape = Shape;
         if (indices.Length != shape.Count)
@@ -133,7 +146,7 @@ public sealed unsafe class NDarray<T> : NDarray
                 $"An array of shape {shape} takes {shape.Count} indices, got {indices.Length}. For a view, write a[i, ..].");
         }
 
-        T* place = (T*)Value.Address;
+        long place = 0;
         for (int axis = 0; axis < indices.Length; axis++)
         {
             int index = indices[axis].GetOffset(shape[axis]);

@@ -87,7 +87,7 @@ internal sealed class Selection
         {
             // One value needs no count of the places, and so can be traced.
             int[] after = [.. Enumerable.Range(mask.Rank, target.Rank - axis - mask.Rank)];
-            InPlace.ApplyInto(ConversionOps.Where, Attributes.None, [mask.ExpandDims(after).Value, source, target], target);
+            InPlace.ApplyInto(ConversionOps.Where, Attributes.None, [mask.Beside(_view).ExpandDims(after).Value, source, target], target);
         }
         else
         {
@@ -127,6 +127,6 @@ internal sealed class Selection
             : [item])];
         return (
             new(("axes", Array.ConvertAll(all, item => item.Axis)), ("at", _at)),
-            Array.ConvertAll(all, item => ND.Positions(item.Index)));
+            Array.ConvertAll(all, item => ND.Positions(item.Index.Beside(_view))));
     }
 }

@@ -76,7 +76,9 @@ internal sealed class BackwardPass
         Require(
             gradient is null || gradient.Shape == output.Shape,
             $"backward: expected a gradient of shape {output.Shape}, got {gradient!.Shape}.");
-        return (output, (Value)(gradient?.AsType(output.DType) ?? output.Constant(1).BroadcastTo(output.Shape)));
+        var seed = (Value)(gradient?.AsType(output.DType) ?? output.Constant(1).BroadcastTo(output.Shape));
+        Placement.RequireOn(Placement.Of(output), "backward", seed);
+        return (output, Placement.Move(seed, Placement.Of(output)));
     }
 
     /// <summary>The gradient of one of the ends, or null if the outputs do not depend on it.</summary>
@@ -169,6 +171,9 @@ internal sealed class BackwardPass
         }
     }
 
+    private void Give(TapeNode node, int input, Term gradient, Value? condition = null) =>
+        Add(node.Edges[input], Placement.Move((Value)gradient, node.DeviceOf(input)), condition);
+
     /// <summary>
     /// Passes a gradient through the reading or writing of a part at the cost of that part alone. The ops' own rules make a
     /// whole array each time, which would be quadratic in a loop over time steps.
@@ -184,10 +189,10 @@ internal sealed class BackwardPass
 
         if (node.Op is UpdateOp update)
         {
-            Value whole = _gradients.Own(result, node.Inputs[0]);
+            Value whole = _gradients.Own(result, node.Inputs[0], node.DeviceOf(0));
             Value part = (Value)whole.Apply(update.View, node.Attributes);
             _ = _gradients.Remove(result);
-            Add(node.Edges[1], part.Clone().SumTo(node.Inputs[1].Shape));
+            Give(node, 1, part.Clone().SumTo(node.Inputs[1].Shape));
             Eager.Write(part, (Value)part.Constant(0).BroadcastTo(part.Shape));
             if (Wants(node.Edges[0]))
             {
@@ -205,8 +210,9 @@ internal sealed class BackwardPass
             steps.Push(earlier);
         }
 
-        Value place = steps.Aggregate(
-            _gradients.Own(steps.Peek().Edges[0], steps.Peek().Inputs[0]), (view, step) => (Value)view.Apply(step.Op, step.Attributes));
+        TapeNode first = steps.Peek();
+        Value sum = _gradients.Own(first.Edges[0], first.Inputs[0], node.DeviceOf(0));
+        Value place = steps.Aggregate(sum, (view, step) => (Value)view.Apply(step.Op, step.Attributes));
         Eager.RunInto(ArithmeticOps.Add, Attributes.None, [place, _gradients.Remove(result)!], place);
         return true;
 
@@ -229,7 +235,7 @@ internal sealed class BackwardPass
 
         public override bool Needs(int input) => input < node.Edges.Length && pass.Wants(node.Edges[input]);
 
-        public override void GiveIf(int input, Term gradient, Term? condition) => pass.Add(node.Edges[input], gradient, (Value?)condition);
+        public override void GiveIf(int input, Term gradient, Term? condition) => pass.Give(node, input, gradient, (Value?)condition);
 
         protected override void Accept(int input, Term gradient) => GiveIf(input, gradient, anyExists);
     }

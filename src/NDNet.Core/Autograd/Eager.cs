@@ -9,12 +9,23 @@ internal static unsafe class Eager
     /// <summary>Each result is a view of an input, if the op is a view, or else new and row-major.</summary>
     public static Value[] Run(Op op, Attributes attributes, Value[] inputs, Spec[] specs)
     {
+        IEagerDevice? device = Placement.Of(op, inputs);
+        if (device is not null && !op.IsView)
+        {
+            return device.Run(op, attributes, inputs, specs);
+        }
+
         var e = Emitter.ForEagerCall();
         Operand[] outputs =
             [.. e.Lower(op, Array.ConvertAll(inputs, input => e.Source(input.DType, input.Layout)), specs, attributes)];
         for (int i = 0; i < op.Results && !op.IsView; i++)
         {
             outputs[i] = outputs[i].Slot < inputs.Length ? e.Clone(outputs[i]) : e.Arrange(outputs[i]);
+        }
+
+        if (device is not null && outputs[0].Slot >= inputs.Length)
+        {
+            return device.Run(op, attributes, inputs, specs);
         }
 
         Region?[] regions = Regions(e, inputs);
@@ -43,6 +54,14 @@ internal static unsafe class Eager
     /// <summary>Leaves the only result, of the target's dtype and shape, in the target, which may overlap the inputs.</summary>
     public static void RunInto(Op op, Attributes attributes, Value[] inputs, Value target)
     {
+        IEagerDevice? device = Placement.Of(target);
+        Placement.RequireOn(device, op == ViewOps.Alias ? "assignment" : op.Title, inputs);
+        if (device is not null)
+        {
+            Placement.Write(device, target, op == ViewOps.Alias ? inputs[0] : Run(op, attributes, inputs, [target.Spec])[0]);
+            return;
+        }
+
         var e = Emitter.ForEagerCall();
         Operand[] sources = Array.ConvertAll(inputs, input => e.Source(input.DType, input.Layout));
         Operand destination = e.Source(target.DType, target.Layout);

@@ -31,11 +31,11 @@ internal sealed class GradientSums
     }
 
     /// <summary>The sum so far, in memory that nothing else sees; zeros if there is none.</summary>
-    public Value Own(Edge edge, Spec spec)
+    public Value Own(Edge edge, Spec spec, IEagerDevice? device)
     {
         if (_sums.GetValueOrDefault(edge) is not { Owned: true, Sum: var sum })
         {
-            sum = ((Value)(Find(edge) ?? Value.Literal(spec.DType, 0)).BroadcastTo(spec.Shape)).Clone();
+            sum = ((Value)(Find(edge) ?? Placement.Move(Value.Literal(spec.DType, 0), device)).BroadcastTo(spec.Shape)).Clone();
             _sums[edge] = (sum, true, null);
         }
 

@@ -40,7 +40,8 @@ internal static class InPlace
     public static void Scatter(Attributes attributes, Value[] inputs)
     {
         _ = Engine.Check(IndexingOps.Scatter, attributes, inputs);
-        if (Recorder.Current is not null || Engine.IsTracked(IndexingOps.Scatter, inputs))
+        if (Recorder.Current is not null || Engine.IsTracked(IndexingOps.Scatter, inputs)
+            || Placement.Of(IndexingOps.Scatter, inputs) is not null)
         {
             Assign(inputs[0], Engine.Apply(IndexingOps.Scatter, attributes, inputs)[0]);
             return;

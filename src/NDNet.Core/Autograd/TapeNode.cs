@@ -87,6 +87,9 @@ internal sealed class TapeNode
             $"The gradient of {Op.Title} needs an array of shape {value.Shape} that has been changed in place since it was used.");
     }
 
+    /// <summary>Where an input lay, which is where its gradient belongs.</summary>
+    public IEagerDevice? DeviceOf(int input) => Placement.Of(_values![input]);
+
     /// <summary>Lets go of the saved values and of the history before this node.</summary>
     public void Release()
     {

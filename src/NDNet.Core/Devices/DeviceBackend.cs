@@ -1,5 +1,7 @@
 using System.Collections.Concurrent;
+using NDNet.Autograd;
 using NDNet.Graphs;
+using NDNet.Ops;
 using NDNet.Storage;
 
 namespace NDNet.Devices;
@@ -15,9 +17,10 @@ internal readonly record struct Transfers(long Uploads, long UploadedBytes, long
 /// An opened device with memory of its own. It has one queue, which any thread may add to, and whose work runs in order. A subclass
 /// brings buffers, one strided copy and a compiler; pooling, binding and eager ops are built on those.
 /// </summary>
-internal abstract unsafe class DeviceBackend : Backend, IDeviceMemory
+internal abstract unsafe class DeviceBackend : Backend, IEagerDevice
 {
     private readonly ConcurrentDictionary<string, bool> _warned = [];
+    private readonly EagerPlans _eager;
     private long _uploads;
     private long _uploadedBytes;
     private long _downloads;
@@ -28,6 +31,7 @@ internal abstract unsafe class DeviceBackend : Backend, IDeviceMemory
     {
         Device = device;
         Pool = new(this, TryAllocateBuffer);
+        _eager = new(this);
     }
 
     public Device Device { get; }
@@ -75,6 +79,10 @@ internal abstract unsafe class DeviceBackend : Backend, IDeviceMemory
     /// be zero or negative.
     /// </summary>
     public abstract void Copy(MemoryView to, MemoryView from);
+
+    Value[] IEagerDevice.Run(Op op, Attributes attributes, Value[] inputs, Spec[] outputs) => _eager.Run(op, attributes, inputs, outputs);
+
+    void IEagerDevice.Assign(Value target, Value source) => DeviceArrays.Copy(this, target, source);
 
     /// <summary>Tells the user, once for each text.</summary>
     public void Warn(string message)

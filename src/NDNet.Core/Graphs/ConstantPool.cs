@@ -21,7 +21,7 @@ internal sealed unsafe class ConstantPool
             return value.Clone();
         }
 
-        Value rows = value.Contiguous();
+        Value rows = value.OnHost().Contiguous();
         string hash = Convert.ToHexString(XxHash3.Hash(Contents(rows), seed: rows.Spec.GetHashCode()));
         if (_known.Find(hash) is { } known && known.Spec == rows.Spec && Contents(known).SequenceEqual(Contents(rows)))
         {

@@ -11,6 +11,7 @@ internal static unsafe class RawBytes
     /// <summary>Each span holds whole elements, and is valid only during the call that receives it.</summary>
     public static void ForEach(Value value, Action<ReadOnlySpan<byte>> take)
     {
+        value = value.OnHost();
         if (value.Layout.IsContiguous)
         {
             for (long done = 0, bytes = value.Spec.Bytes; done < bytes; done += ChunkBytes)

@@ -11,6 +11,12 @@ internal readonly unsafe record struct MemoryView(DType DType, Region Region, La
     {
         var (start, end) = Layout.Extent();
         var (otherStart, otherEnd) = other.Layout.Extent();
+        if (Region.Device is not null || other.Region.Device is not null)
+        {
+            int size = DType.Size(), otherSize = other.DType.Size();
+            return Region == other.Region && start * size < otherEnd * otherSize && otherStart * otherSize < end * size;
+        }
+
         return AddressOf(start) < other.AddressOf(otherEnd) && other.AddressOf(otherStart) < AddressOf(end);
     }
 

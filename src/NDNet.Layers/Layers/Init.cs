@@ -116,7 +116,7 @@ public static class Init
         if (array.Size > 0)
         {
             using GradMode.Scope untracked = GradMode.Use(false);
-            InPlace.Assign(array.Value, values().Value);
+            InPlace.Assign(array.Value, values().Beside(array).Value);
         }
 
         return array;

@@ -28,6 +28,21 @@ public static class ModelFile
     /// <inheritdoc cref="Verify(string)"/>
     public static double Verify(Stream stream) => Samples.Check(Open(Safetensors.Read(stream)), required: true);
 
+    /// <summary>As <see cref="Verify(string)"/>, on a device.</summary>
+    /// <inheritdoc cref="Verify(string)" path="/exception"/>
+    public static double Verify(string path, Device device)
+    {
+        ArgumentNullException.ThrowIfNull(device);
+        return Samples.Check(Open(Safetensors.Read(path)), required: true, device);
+    }
+
+    /// <inheritdoc cref="Verify(string, Device)"/>
+    public static double Verify(Stream stream, Device device)
+    {
+        ArgumentNullException.ThrowIfNull(device);
+        return Samples.Check(Open(Safetensors.Read(stream)), required: true, device);
+    }
+
     /// <summary>Saves a model. An older file at the path stays whole until the new one is complete.</summary>
     /// <param name="model">Any model that can be traced.</param>
     /// <param name="path">Where to write it.</param>
@@ -42,13 +57,13 @@ public static class ModelFile
     /// <summary>As <see cref="Save(Layer, string, SaveOptions?)"/>, to a stream.</summary>
     public static void Save(Layer model, Stream stream, SaveOptions? options = null)
     {
-        var (tensors, fields) = ModelWriter.Pack(model, Examples(options ??= new()), options);
+        var (tensors, fields) = ModelWriter.Pack(model, OnHost(Examples(options ??= new())), options);
         Safetensors.Write(stream, tensors, fields);
     }
 
     internal static void Save(Layer model, string path, IReadOnlyList<Arguments> examples, SaveOptions options)
     {
-        var (tensors, fields) = ModelWriter.Pack(model, examples, options);
+        var (tensors, fields) = ModelWriter.Pack(model, OnHost(examples), options);
         Safetensors.Write(path, tensors, fields);
     }
 
@@ -57,6 +72,9 @@ public static class ModelFile
         .. options.Example is { } example ? [Arguments.Of(example)] : (Arguments[])[],
         .. options.Methods?.Select(method => Arguments.Of(method.Value) with { Method = method.Key }) ?? [],
     ];
+
+    private static Arguments[] OnHost(IEnumerable<Arguments> examples) =>
+        [.. examples.Select(example => example with { Arrays = Array.ConvertAll(example.Arrays, array => array.ToDevice(Device.Cpu)) })];
 
     private static StoredModel Open(SafetensorsFile file)
     {

@@ -32,7 +32,7 @@ internal static class Samples
     }
 
     /// <summary>Replays every sample, and returns the largest difference.</summary>
-    public static double Check(StoredModel model, bool required)
+    public static double Check(StoredModel model, bool required, Device? device = null)
     {
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
         StoredEntry[] entries = Array.FindAll(model.Description.Entries, entry => entry.Tolerances is not null);
@@ -43,9 +43,10 @@ internal static class Samples
             NDarray[] actual;
             try
             {
-                actual = Predict(model.Root, new(model.Sample(entry, inputs: true), null, entry.Name));
+                actual = Predict(model.Root, new(model.Sample(entry, inputs: true), null, entry.Name), device);
             }
-            catch (Exception error) when (error is ArgumentException or InvalidOperationException or InsufficientMemoryException)
+            catch (Exception error) when (
+                error is ArgumentException or (InvalidOperationException and not DeviceException) or InsufficientMemoryException)
             {
                 throw Errors.File($"The model fails on its own sample: {error.Message}", error);
             }
@@ -87,10 +88,10 @@ internal static class Samples
     }
 
     /// <summary>With fixed random numbers, for a model that draws some even in evaluation.</summary>
-    public static NDarray[] Predict(Layer model, Arguments inputs)
+    public static NDarray[] Predict(Layer model, Arguments inputs, Device? device = null)
     {
         using Generator.Scope generator = new Generator(0).Use();
-        var predictor = new Predictor(model, new() { Method = inputs.Method });
+        var predictor = new Predictor(model, new() { Method = inputs.Method, Device = device ?? Device.Cpu });
         return predictor.Run(inputs, model.Inventory.IsStateful ? new(predictor, batch: null) : null);
     }
 

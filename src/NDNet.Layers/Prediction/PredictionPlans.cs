@@ -1,4 +1,5 @@
 using NDNet.Autograd;
+using NDNet.Devices;
 using NDNet.Graphs;
 
 namespace NDNet.Layers;
@@ -12,6 +13,7 @@ internal sealed class PredictionPlans(
 {
     private readonly Lock _gate = new();
     private readonly PlanCache<PredictionPlan> _cache = new(budget);
+    private readonly Backend _backend = backend;
     private readonly PlanCompiler _compiler = backend.CreateCompiler();
     private readonly ConstantPool _constants = new();
 
@@ -81,8 +83,9 @@ internal sealed class PredictionPlans(
         {
             trace = record(key, carries);
         }
-        catch (UntraceableException)
+        catch (UntraceableException refusal)
         {
+            (_backend as DeviceBackend)?.Warn(Untraceable.Warning(_backend, refusal.Reason));
             return new(key);
         }
 

@@ -1,6 +1,5 @@
 using System.Text.Json.Nodes;
 using NDNet.Autograd;
-using NDNet.Cpu;
 using NDNet.Graphs;
 using NDNet.Kernels;
 using NDNet.Storage;
@@ -12,6 +11,9 @@ public sealed record PredictorOptions
 {
     /// <summary>The entry point to run.</summary>
     public string Method { get; init; } = Arguments.Forward;
+
+    /// <summary>Where the plans run. The weights are uploaded once, and outputs come back to the CPU.</summary>
+    public Device Device { get; init; } = Device.Cpu;
 
     /// <summary>Overrides <see cref="ND.Threads"/> for each prediction. A busy server does best with 1.</summary>
     public int? Threads { get; init; }
@@ -31,7 +33,7 @@ public sealed unsafe class Predictor
     private readonly bool _stateful;
 
     /// <param name="model">Any model: built in, loaded, or a subclass.</param>
-    /// <param name="options">The entry point and the threads.</param>
+    /// <param name="options">The entry point, the device and the threads.</param>
     public Predictor(Layer model, PredictorOptions? options = null)
     {
         ArgumentNullException.ThrowIfNull(model);
@@ -41,7 +43,7 @@ public sealed unsafe class Predictor
         ILoadedModel? file = model.Loaded;
         _model = file?.Duplicate() ?? model;
         _context = new() { Training = false, Snapshot = new(_model) };
-        _plans = new(CpuBackend.Instance, Record);
+        _plans = new((_options.Device ?? Device.Cpu).Backend, Record);
         _stateful = model.Inventory.IsStateful;
         _metadata = file?.Metadata ?? "{}";
         var (inputs, outputs) = file?.Describe(_options.Method) ?? ([], []);
@@ -254,9 +256,9 @@ public sealed unsafe class Predictor
     {
         using GradMode.Scope off = GradMode.Use(false);
         using Workers.Limit threads = Workers.Use(_options.Threads);
-        NDarray[] arrays = Array.ConvertAll(inputs.ToArray(), input => NDarray.Of(input.Value));
+        NDarray[] arrays = Array.ConvertAll(inputs.ToArray(), input => NDarray.Of(input.Value.OnHost()));
         using OpContext.Scope scope = (_context with { Carries = CarriesOf(state) }).Enter();
-        return Array.ConvertAll(Call(arrays, names), output => output.Contiguous());
+        return Array.ConvertAll(Call(arrays, names), output => output.OnHost().Contiguous());
     }
 
     private Carries? CarriesOf(StreamState? state)

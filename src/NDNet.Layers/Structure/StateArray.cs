@@ -5,9 +5,9 @@ namespace NDNet.Layers;
 /// <summary>A parameter or buffer: a stable handle, which stays good when the model is loaded into or changes dtype.</summary>
 internal sealed class StateArray : NDarray
 {
-    /// <summary>Holds a contiguous copy of the initial value.</summary>
+    /// <summary>Holds a contiguous copy of the initial value, on the host.</summary>
     public StateArray(NDarray initial, bool isParameter)
-        : this(Promotion.Given(initial).Value.Clone(), isParameter)
+        : this(Promotion.Given(initial).Value.OnHost().Clone(), isParameter)
     {
     }
 

@@ -1,5 +1,4 @@
 using NDNet.Autograd;
-using NDNet.Cpu;
 using NDNet.Graphs;
 using NDNet.Kernels;
 using NDNet.Storage;
@@ -17,10 +16,11 @@ public sealed class Trainer
     private const ushort ShuffleStream = 1;
 
     private readonly Lock _gate = new();
-    private readonly Backend _backend = CpuBackend.Instance;
+    private readonly Backend _backend;
     private readonly TrainerOptions _options;
     private readonly StepRunner _plain;
     private readonly GradientExchange? _exchange;
+    private readonly DeviceRecovery? _recovery;
     private Generator _noise;
     private ulong _shuffles;
     private long _steps;
@@ -59,6 +59,8 @@ public sealed class Trainer
             trained.Distinct().Count() == trained.Length,
             $"Trainer: a parameter belongs to more than one optimizer, so it would be updated twice.");
         _ = Workers.Check(_options.Threads ?? 1);
+        _backend = (_options.Device ?? Device.Cpu).Backend;
+        _recovery = _options.Device?.Remote is { } device ? new(this, device) : null;
         Replicas = _options.Communicator is { } link ? new(link) : null;
         _exchange = Replicas is null ? null : new(Replicas, Optimizer.SlotsOf(Optimizers));
         _noise = Noise((ulong?)_options.Seed ?? Generator.Current.Next().Block(0).Low);
@@ -160,6 +162,7 @@ public sealed class Trainer
         lock (_gate)
         {
             Array.ForEach(Optimizers, optimizer => optimizer.EndEpoch());
+            _recovery?.BringHome();
         }
     }
 
@@ -178,8 +181,21 @@ public sealed class Trainer
         }
     }
 
-    /// <summary>Runs one batch with this trainer's random numbers and threads.</summary>
     internal Outcome Run(StepRunner runner, StepBatch batch)
+    {
+        if (_recovery is null)
+        {
+            return RunOnce(runner, batch);
+        }
+
+        lock (_gate)
+        {
+            return _recovery.Run(runner, batch);
+        }
+    }
+
+    /// <summary>Runs one batch with this trainer's random numbers and threads.</summary>
+    internal Outcome RunOnce(StepRunner runner, StepBatch batch)
     {
         lock (_gate)
         {
@@ -271,7 +287,7 @@ public sealed class Trainer
         if (!_warned)
         {
             _warned = true;
-            (_options.OnWarning ?? Console.Error.WriteLine)($"NDNet runs this model op by op, which is slower, because {reason}.");
+            (_options.OnWarning ?? Console.Error.WriteLine)(Untraceable.Warning(_backend, reason));
         }
     }
 }

@@ -8,6 +8,11 @@ public sealed record TrainerOptions
     /// </summary>
     public long? Seed { get; init; }
 
+    /// <summary>
+    /// Where the steps run. The weights and the optimizers' state stay there from step to step, and come back whenever they are read.
+    /// </summary>
+    public Device Device { get; init; } = Device.Cpu;
+
     /// <summary>Overrides <see cref="ND.Threads"/> for this trainer.</summary>
     public int? Threads { get; init; }
 

@@ -4,26 +4,29 @@ namespace NDNet.Storage;
 /// A copy on a device of the start of a host's region, such as a weight that is being trained. A write on the host makes the copy
 /// stale. After a write on the device the region is <em>away</em>: it has no address until someone asks for one, which brings it home.
 /// </summary>
-internal sealed unsafe class DeviceMirror(Region region, IDeviceMemory device, long bytes)
+/// <param name="region">The region.</param>
+/// <param name="home">Its memory on the host.</param>
+/// <param name="device">Where the copy lies.</param>
+/// <param name="bytes">How much is copied.</param>
+internal sealed unsafe class DeviceMirror(Region region, Lease home, IDeviceMemory device, long bytes)
 {
     private readonly Lock _gate = new();
     private readonly Region _copy = device.Allocate(bytes);
 
     /// <summary>The region's version that the copy holds.</summary>
     private int? _version;
-
-    /// <summary>While the region is away, its memory on the host.</summary>
-    private Lease? _home;
+    private bool _isAway;
+    private bool _isDetached;
     private RecoveryPoint? _recovery;
 
     public IDeviceMemory Device => device;
 
     public long Bytes => bytes;
 
-    public bool IsAway => Volatile.Read(ref _home) is not null;
+    public bool IsAway => Volatile.Read(ref _isAway);
 
     /// <summary>Whether the copy can be read as it is.</summary>
-    public bool IsCurrent => _version == region.Version && region.Mirror == this;
+    public bool IsCurrent => _version == region.Version && !_isDetached;
 
     /// <summary>The copy, which is uploaded first if it is stale.</summary>
     public DeviceSpan Refresh()
@@ -43,8 +46,16 @@ internal sealed unsafe class DeviceMirror(Region region, IDeviceMemory device, l
     {
         lock (_gate)
         {
+            // Another thread may have taken the address since the step began.
+            if (_isDetached)
+            {
+                device.Download(home.Address, new(_copy), bytes);
+                return;
+            }
+
             _version = region.Version;
-            _home ??= region.ExchangeLease(null);
+            _isAway = true;
+            region.SetLease(null);
             if (_recovery != RecoveryPoint.Current)
             {
                 _recovery = RecoveryPoint.Current;
@@ -53,26 +64,28 @@ internal sealed unsafe class DeviceMirror(Region region, IDeviceMemory device, l
         }
     }
 
-    /// <summary>Makes the host's memory current, and returns it; null if the region was not away.</summary>
-    public Lease? BringHome()
+    /// <summary>Makes the host's memory current, and returns it.</summary>
+    /// <param name="forGood">Whether the region is giving this mirror up.</param>
+    public Lease BringHome(bool forGood = false)
     {
         RecoveryPoint? recovery = Volatile.Read(ref _recovery);
         try
         {
             lock (_gate)
             {
-                if (_home is { } home)
+                if (_isAway)
                 {
                     device.Download(home.Address, new(_copy), bytes);
+                    EndAbsence();
                 }
 
-                return EndAbsence();
+                _isDetached |= forGood;
+                return home;
             }
         }
-        catch (DeviceException failure) when (device.IsLost)
+        catch (DeviceException failure) when (device.IsLost && recovery is not null)
         {
-            Abandon();
-            throw recovery?.Recover(failure) ?? failure;
+            throw recovery.Recover(failure);
         }
     }
 
@@ -86,16 +99,13 @@ internal sealed unsafe class DeviceMirror(Region region, IDeviceMemory device, l
         }
     }
 
-    private Lease? EndAbsence()
+    private void EndAbsence()
     {
-        Lease? home = _home;
-        if (home is not null)
+        if (_isAway)
         {
-            region.ExchangeLease(home);
-            _home = null;
+            region.SetLease(home);
+            _isAway = false;
             _recovery = null;
         }
-
-        return home;
     }
 }

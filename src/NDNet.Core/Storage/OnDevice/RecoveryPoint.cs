@@ -29,10 +29,10 @@ internal sealed class RecoveryPoint(Func<string> restore)
         }
     }
 
-    public Scope Use()
+    public static Scope Use(RecoveryPoint? point)
     {
         var scope = new Scope(t_current);
-        t_current = this;
+        t_current = point;
         return scope;
     }
 

@@ -31,14 +31,21 @@ internal sealed partial class Region
             return known;
         }
 
-        if ((_lease ?? Materialize()).IsForeign || Volatile.Read(ref _outsideViews) > 0)
+        DropMirror();
+        Lease home = _lease ?? Materialize();
+        if (home.IsForeign || Volatile.Read(ref _outsideViews) > 0)
         {
             return null;
         }
 
-        var mirror = new DeviceMirror(this, device, bytes);
-        _remote = mirror;
-        return mirror;
+        // A new view counts itself and then looks for a mirror; this does the reverse. So one of them sees the other.
+        Interlocked.Exchange(ref _remote, new DeviceMirror(this, home, device, bytes));
+        if (Volatile.Read(ref _outsideViews) > 0)
+        {
+            DropMirror();
+        }
+
+        return Mirror;
     }
 
     /// <summary>To be called before code outside gets the address. Until the view ends, every commit on a device comes home at once.</summary>
@@ -46,18 +53,27 @@ internal sealed partial class Region
     {
         _ = _lease ?? Materialize();
         Interlocked.Increment(ref _outsideViews);
-        _remote = null;
+        DropMirror();
     }
 
     public void EndOutsideView() => Interlocked.Decrement(ref _outsideViews);
 
     /// <summary>For the <see cref="DeviceMirror"/>.</summary>
-    public Lease? ExchangeLease(Lease? lease) => Interlocked.Exchange(ref _lease, lease);
+    public void SetLease(Lease? lease) => Volatile.Write(ref _lease, lease);
 
     /// <summary>The host's memory, for a region that has none at hand.</summary>
     private Lease Materialize() => Device is { } device
         ? throw Errors.Value($"The array lies on {device.Name}, and this needs one on the CPU. Copy it there with to_device(\"cpu\").")
         : Mirror?.BringHome() ?? Thaw();
+
+    private void DropMirror()
+    {
+        if (Mirror is { } mirror)
+        {
+            mirror.BringHome(forGood: true);
+            Interlocked.CompareExchange(ref _remote, null, mirror);
+        }
+    }
 
     private void ReleaseBuffer()
     {

@@ -31,7 +31,7 @@ internal sealed unsafe class TensorNames
             return a == b;
         }
 
-        (a, b) = (a.Contiguous(), b.Contiguous());
+        (a, b) = (a.OnHost().Contiguous(), b.OnHost().Contiguous());
         bool same = true;
         for (long at = 0; same && at < a.Spec.Bytes; at += 1 << 30)
         {
@@ -54,7 +54,7 @@ internal sealed unsafe class TensorNames
 
         if (!_constants.TryGetValue(value, out string? name))
         {
-            Value copy = value.Clone();
+            Value copy = value.OnHost().Clone();
             name = Description.ConstantName(_constants.Count);
             _constants[copy] = name;
             Tensors[name] = NDarray.Of(copy);
@@ -65,7 +65,7 @@ internal sealed unsafe class TensorNames
 
     private static int Hash(Value constant)
     {
-        Value rows = constant.Contiguous();
+        Value rows = constant.OnHost().Contiguous();
         var hash = default(HashCode);
         hash.Add(rows.Spec);
         hash.AddBytes(new(rows.Address, int.CreateSaturating(rows.Spec.Bytes)));

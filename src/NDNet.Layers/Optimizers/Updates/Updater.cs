@@ -9,7 +9,7 @@ namespace NDNet.Layers;
 /// Updates parameters from gradients that lie in arrays: those of a backward pass that ran op by op, or the average of several
 /// ranks'. It runs the same nodes as a compiled step does, in a plan of their own.
 /// </summary>
-/// <param name="backend">Where the plans run.</param>
+/// <param name="backend">Where the plans run, unless the parameters themselves lie on a device.</param>
 /// <param name="checksFinite">Whether gradients that are not finite are refused.</param>
 internal sealed class Updater(Backend backend, bool checksFinite)
 {
@@ -56,7 +56,13 @@ internal sealed class Updater(Backend backend, bool checksFinite)
             hash = 31 * hash + (int)gradient.Shape.Size;
         }
 
-        hash = HashCode.Combine(hash);
+        Backend place = backend;
+        foreach (ParameterSlot slot in gradients.Slots)
+        {
+            place = slot.Value.Region.Device as Backend ?? place;
+        }
+
+        hash = HashCode.Combine(hash, place);
         _plans ??= new();
         foreach (UpdatePlan plan in _plans.Candidates(hash))
         {
@@ -66,18 +72,18 @@ internal sealed class Updater(Backend backend, bool checksFinite)
             }
         }
 
-        return _plans.Add(Compile(hash, gradients.Slots));
+        return _plans.Add(Compile(hash, gradients.Slots, place));
     }
 
     /// <summary>The sources are the parameters, their gradients and the nodes' own. The output, if any, is the finite flag.</summary>
-    private UpdatePlan Compile(int hash, ParameterSlot[] slots)
+    private UpdatePlan Compile(int hash, ParameterSlot[] slots, Backend place)
     {
         int count = slots.Length;
         Spec[] parameters = Array.ConvertAll(slots, slot => slot.Value.Spec);
         var nodes = new UpdateNodes(slots, Axes.Range(count), firstSource: 2 * count);
         Trace trace = Trace.Of([.. parameters, .. parameters, .. nodes.Sources], Record, mergesNumbers: true);
         var constants = new Value?[trace.Graph.Sources.Length - trace.Captured.Count];
-        return new(hash, nodes, backend.CreateCompiler().Compile(trace.Graph, [.. constants, .. trace.Captured]));
+        return new(hash, nodes, place.CreateCompiler().Compile(trace.Graph, [.. constants, .. trace.Captured]));
 
         Value[] Record(Value[] sources)
         {

@@ -18,4 +18,7 @@ internal readonly ref struct StepBatch(ReadOnlySpan<Value> values, int targets, 
     public int? Rows => Values.IsEmpty ? null : Values[0].Shape[0];
 
     public Batch ToBatch() => new([.. Values], Targets, Names);
+
+    /// <summary>For a user's code, which may read the elements.</summary>
+    public Batch OnHost() => new(Array.ConvertAll(Values.ToArray(), Placement.OnHost), Targets, Names);
 }

@@ -79,7 +79,7 @@ internal sealed unsafe class StepPlan : CachedPlan
 
         foreach (int i in _others)
         {
-            workspace.Bind(batch.Length + i, arrays.Captured[i]);
+            workspace.BindLasting(batch.Length + i, arrays.Captured[i]);
         }
 
         _update?.Bind(workspace, arrays.Slots, rate: null);

@@ -1,4 +1,5 @@
 using NDNet.Autograd;
+using NDNet.Cpu;
 using NDNet.Graphs;
 using NDNet.Storage;
 
@@ -17,7 +18,7 @@ internal sealed class StepRunner
     private readonly Action<string> _onUntraceable;
 
     /// <summary>For the steps whose update cannot be part of their plan.</summary>
-    private readonly Updater _updater;
+    private Updater _updater;
 
     /// <summary>Evaluation carries state of its own, so that it leaves the model's as it was.</summary>
     private readonly Carries? _carries;
@@ -46,6 +47,9 @@ internal sealed class StepRunner
     }
 
     public bool Trains => _optimizers.Length > 0;
+
+    /// <summary>False once the code has proved untraceable. All then runs on the CPU, where that code can read its arrays.</summary>
+    public bool UsesPlans => _plans is not null;
 
     public IEnumerable<string> Names => _objective.Names;
 
@@ -106,6 +110,7 @@ internal sealed class StepRunner
         catch (UntraceableException refusal)
         {
             _plans = null;
+            _updater = new(CpuBackend.Instance, checksFinite: true);
             _onUntraceable(refusal.Reason);
             return null;
         }
@@ -118,7 +123,7 @@ internal sealed class StepRunner
         _objective.ReadMeasures(plan.Measures);
         if (_objective.WantsUserMetrics(Trains))
         {
-            _objective.RunUserMetrics(plan.Predictions(workspace), batch.ToBatch());
+            _objective.RunUserMetrics(plan.Predictions(workspace), batch.OnHost());
             plan.Rebind(workspace, arrays);
         }
 
@@ -143,7 +148,7 @@ internal sealed class StepRunner
         Outcome? outcome = null;
         try
         {
-            Gradients? gradients = ComputeOpByOp(batch.ToBatch());
+            Gradients? gradients = ComputeOpByOp(batch.OnHost());
             outcome = Trains ? Update(gradients, batch) : Outcome.Done;
             return outcome.Value;
         }
