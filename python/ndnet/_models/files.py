@@ -90,6 +90,7 @@ def load(
     Raises:
         ValueError: The file is damaged, is not a model, or needs a newer release.
     """
+    call("WarmUp.Start")
     if not mmap:
         return cast("Layer", _read("Load", path))
     if not isinstance(path, str | os.PathLike):
