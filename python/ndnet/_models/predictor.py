@@ -15,6 +15,8 @@ from ndnet._bridge.handles import Handle, stand_for
 from ndnet._bridge.routes import Routes, follow
 from ndnet.nn import Layer
 
+from .changes import Attributes
+
 
 @dataclass(frozen=True)
 class ArraySignature:
@@ -42,7 +44,8 @@ class StreamState(Handle):
 class Predictor:
     """Runs a model in evaluation mode, on a snapshot of its weights. Threads may share one.
 
-    Code written in Python is traced once for each shape of input, and does not run after that.
+    Code written in Python is traced when a new shape of input comes, and does not run after that.
+    If an attribute that it reads has changed by then, that is an error.
 
     Args:
         model: Any model: built in, loaded, or a subclass.
@@ -56,6 +59,7 @@ class Predictor:
         self._predictor = call("Predictor.new", model, {"method": method, "threads": threads})
         # The snapshot includes the layers, whose Python code must outlive any later replacement.
         self._layers = call("ModelFacade.LayersToKeep", model)
+        self._attributes = Attributes(self._layers)
         self._names: list[str] = call("ModelFacade.InputNames", model, method)
         inputs, outputs, self._metadata = call("ModelFacade.Describe", self._predictor)
         self._inputs = tuple(_signature(*fields) for fields in inputs)
@@ -97,14 +101,20 @@ class Predictor:
             named = _given(named)
         arrays: list[Any] = [*inputs, *named.values()]
         names = self._names_of(len(inputs), named) if named else None
-        route = self._routes.find(
-            arrays, tuple(named), lambda: call("ModelFacade.Route", self._predictor, arrays, names)
-        )
-        if route:
-            return trees.one_or_tuple(follow(route, arrays, state))
-        self._check_columns(arrays)
-        arrays = [array_like(x) for x in arrays]
-        exports = call("ModelFacade.Predict", self._predictor, arrays, names, state)
+        try:
+            route = self._routes.find(
+                arrays,
+                tuple(named),
+                lambda: call("ModelFacade.Route", self._predictor, arrays, names),
+            )
+            if route:
+                return trees.one_or_tuple(follow(route, arrays, state))
+            self._check_columns(arrays)
+            arrays = [array_like(x) for x in arrays]
+            exports = call("ModelFacade.Predict", self._predictor, arrays, names, state)
+        except RuntimeError as error:
+            self._attributes.explain(error)
+            raise
         return trees.one_or_tuple([to_numpy(export) for export in exports])
 
     def _check_columns(self, arrays: list[Any]) -> None:

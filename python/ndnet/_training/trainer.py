@@ -22,6 +22,7 @@ from .fit_options import EarlyStopping, FitEvent, callback
 from .history import History
 from .mpi import rank, world
 from .progress import Progress
+from .signals import handled_apart
 
 Metric: TypeAlias = str | Callable[[Any, Any], Any]
 Metrics: TypeAlias = Metric | Sequence[Metric] | Mapping[str, Metric]
@@ -169,7 +170,7 @@ class Trainer:
                 f"fit: an iterator can be gone through only once, but epochs={epochs}. Pass a "
                 "list, a DataLoader, or an object whose __iter__ starts again."
             )
-        with contextlib.closing(Progress(epochs)) as display:
+        with contextlib.closing(Progress(epochs)) as display, handled_apart():
             _pull(run, display if progress and self._prints else None, cancel, canceller)
         return History(call("TrainingFacade.History", run))
 

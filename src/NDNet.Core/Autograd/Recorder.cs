@@ -21,6 +21,9 @@ internal abstract class Recorder(Recorder? outer)
     /// <summary>Whether this thread is inside the code that is being recorded, though perhaps in another context for now.</summary>
     public bool IsOpen => _thread == Environment.CurrentManagedThreadId;
 
+    /// <summary>Whether the code that is being recorded is still running, on some thread.</summary>
+    public bool IsRunning => _thread is not null;
+
     /// <summary>Why the code could not be recorded. It is kept here too, in case that code swallows the exception.</summary>
     public UntraceableException? Refusal => Outermost._refusal;
 
@@ -36,6 +39,14 @@ internal abstract class Recorder(Recorder? outer)
     /// <param name="reason">What the code did, as a clause that starts with "it".</param>
     public UntraceableException Refuse(string reason) => Outermost._refusal ??= new(reason);
 
+    /// <summary>For a thread that has been handed a stand-in.</summary>
+    public UntraceableException RefuseThread()
+    {
+        UntraceableException refusal = Refuse("it hands arrays to other threads");
+        refusal.UsesThreads = true;
+        return refusal;
+    }
+
     /// <summary>To be called once the recorded code has returned.</summary>
     protected void Close() => _thread = null;
 }
@@ -44,4 +55,7 @@ internal abstract class Recorder(Recorder? outer)
 internal sealed class UntraceableException(string reason) : InvalidOperationException($"The computation cannot be traced: {reason}.")
 {
     public string Reason { get; } = reason;
+
+    /// <summary>Whether the code was seen to work on several threads, which then need the call's context.</summary>
+    public bool UsesThreads { get; set; }
 }

@@ -130,6 +130,7 @@ internal sealed unsafe class Value : Term
             "it reads the value of an array that depends on the computation, as item(), bool() and np.asarray do "
             + "(nd.cond and nd.while_loop branch and loop without that)"),
         { Outermost.IsOpen: true } recorder => recorder.Refuse("it uses an array from inside a branch or a loop that did not return it"),
+        { Outermost.IsRunning: true } recorder => recorder.RefuseThread(),
         _ => Errors.State(
             $"This array was made while a model was being traced, and has no data. Return arrays from forward; do not keep them."),
     };

@@ -49,6 +49,14 @@ internal static class LayerFacade
     public static NDarray[] CallAs(Layer layer, NDarray[] arrays, PythonFunction body) =>
         LayerCall.Run(layer, Arguments.Of(arrays), arguments => body.Call<NDarray[]>((object)arguments.Arrays));
 
+    /// <summary>Runs a function as plain eager code, whatever call or trace this thread is in the middle of.</summary>
+    public static void RunApart(PythonFunction code)
+    {
+        using Autograd.OpContext.Scope fresh = CallContext.Fresh.Enter();
+        using Storage.Ledger.DeferScope eager = Storage.Ledger.Defer(false);
+        _ = code.Call<object?>();
+    }
+
     /// <summary>The computation that C# defines, without what surrounds a call.</summary>
     public static NDarray[] Forward(Layer layer, NDarray[] arrays, string[] keywords, string method = Arguments.Forward) =>
         layer is PythonLayer python

@@ -15,9 +15,12 @@ internal sealed unsafe class PythonFunction(long id)
 
     public T Call<T>(params object?[] arguments)
     {
+        // A signal's handler may call this just after an outer function has given its answer.
+        object? outer = t_answer;
         t_answer = null;
         int status = Dispatch(id, ReplyWriter.Pack(arguments));
-        (object? answer, t_answer) = (t_answer, null);
+        object? answer = t_answer;
+        t_answer = outer;
         return status switch
         {
             Returned => Conversions.To<T>(answer, "The result of a Python function"),

@@ -14,7 +14,7 @@ internal static class Samples
     public static (IReadOnlyDictionary<string, int> Sizes, double[] Tolerances) Store(
         Layer model, EntryRequest request, IDictionary<string, NDarray> tensors)
     {
-        (request, NDarray[] outputs) = PredictFewRows(model, request);
+        (request, NDarray[] outputs) = PredictFewRows(model, request, tensors);
         foreach (var (arrays, input) in new[] { (request.Call.Arrays, true), (outputs, false) })
         {
             foreach (var (index, array) in arrays.Index())
@@ -69,14 +69,15 @@ internal static class Samples
     }
 
     /// <summary>Keeps a whole data set out of the file, unless the model needs every row, as when inputs index each other.</summary>
-    private static (EntryRequest Sample, NDarray[] Outputs) PredictFewRows(Layer model, EntryRequest request)
+    private static (EntryRequest Sample, NDarray[] Outputs) PredictFewRows(
+        Layer model, EntryRequest request, IDictionary<string, NDarray> weights)
     {
         for (int rows = MaxRows; rows > 0 && request.FirstRows(MaxRows) is not null; rows--)
         {
             EntryRequest sample = request.FirstRows(rows)!;
             try
             {
-                return (sample, Predict(model, sample.Call));
+                return (sample, Predict(model, sample.Call, weights: weights));
             }
             catch (Exception error) when (Probes.IsModelFailure(error))
             {
@@ -84,14 +85,14 @@ internal static class Samples
             }
         }
 
-        return (request, Predict(model, request.Call));
+        return (request, Predict(model, request.Call, weights: weights));
     }
 
     /// <summary>With fixed random numbers, for a model that draws some even in evaluation.</summary>
-    public static NDarray[] Predict(Layer model, Arguments inputs, Device? device = null)
+    public static NDarray[] Predict(Layer model, Arguments inputs, Device? device = null, IDictionary<string, NDarray>? weights = null)
     {
         using Generator.Scope generator = new Generator(0).Use();
-        var predictor = new Predictor(model, new() { Method = inputs.Method, Device = device ?? Device.Cpu });
+        var predictor = new Predictor(model, new() { Method = inputs.Method, Device = device ?? Device.Cpu }, weights);
         return predictor.Run(inputs, model.Inventory.IsStateful ? new(predictor, batch: null) : null);
     }
 

@@ -131,7 +131,8 @@ internal sealed class StoredModel : ILoadedModel
             return null;
         }
 
-        var copies = inventory.Arrays.ToDictionary(array => array, array => new StateArray(array.Live.Snapshot(), array.IsParameter));
+        using WeightLock.Scope whole = WeightLock.ForCopy();
+        var copies = inventory.Arrays.ToDictionary(array => array, array => new StateArray(array.Settled.Snapshot(), array.IsParameter));
         var tensors = _tensors.ToDictionary(entry => entry.Key, entry => entry.Value is StateArray array ? copies[array] : entry.Value);
         var duplicate = new StoredModel(tensors, Description, Metadata);
         foreach (var (path, layer) in _layers)

@@ -10,31 +10,34 @@ internal sealed class PredictionPlan : CachedPlan
     private readonly List<BoundState> _state = [];
 
     /// <summary>For inputs on which the model cannot be traced.</summary>
-    public PredictionPlan(PlanKey key)
-        : base(key.Hash, bytes: 0, held: []) => Key = key;
-
-    /// <param name="key">The inputs.</param>
-    /// <param name="plan">What runs on them.</param>
-    /// <param name="captured">The plan's sources after the inputs.</param>
-    /// <param name="constants">The copies among those. Holding them lets the plans for other shapes share them.</param>
-    /// <param name="carried">The names of those that stand for carried state.</param>
-    public PredictionPlan(
-        PlanKey key, Plan plan, Value[] captured, List<HeldMemory> constants, Dictionary<Value, (LayerMemory, string)> carried)
-        : base(key.Hash, plan.Bytes, plan.Held.Concat(constants))
+    public PredictionPlan(PlanKey key, bool usesThreads)
+        : base(key.Hash, bytes: 0, held: [])
     {
         Key = key;
+        UsesThreads = usesThreads;
+    }
+
+    /// <param name="call">The trace. Holding its constants lets the plans for other shapes share them.</param>
+    /// <param name="plan">That trace, compiled.</param>
+    public PredictionPlan(TracedCall call, Plan plan)
+        : base(call.Key.Hash, plan.Bytes, plan.Held.Concat(call.Constants))
+    {
+        Key = call.Key;
         Plan = plan;
-        for (int i = 0; i < captured.Length; i++)
+        foreach (var (index, value) in call.Captured.Index())
         {
-            int source = key.Inputs.Length + i;
+            int source = Key.Inputs.Length + index;
             if (!plan.IsFixed(source))
             {
-                _state.Add(new(source, captured[i], carried.TryGetValue(captured[i], out var name) ? name : null));
+                _state.Add(new(source, value, call.Carried.TryGetValue(value, out var name) ? name : null));
             }
         }
 
-        CarriesState = carried.Count > 0;
+        CarriesState = call.Carried.Count > 0;
     }
+
+    /// <summary>Whether the model cannot be traced because it hands work to other threads.</summary>
+    public bool UsesThreads { get; }
 
     public PlanKey Key { get; }
 

@@ -16,6 +16,10 @@ internal sealed class PredictionPlans(
     private readonly Backend _backend = backend;
     private readonly PlanCompiler _compiler = backend.CreateCompiler();
     private readonly ConstantPool _constants = new();
+    private TracedCall? _latest;
+
+    /// <summary>Whether a user's code is part of the model.</summary>
+    public bool MayChange { get; init; }
 
     public PredictionPlan For(ReadOnlySpan<NDarray> inputs, string[]? names)
     {
@@ -77,51 +81,45 @@ internal sealed class PredictionPlans(
 
     private PredictionPlan Make(PlanKey key)
     {
-        var carries = new Carries();
-        Trace trace;
+        RequireUnchanged();
+        TracedCall call;
         try
         {
-            trace = record(key, carries);
+            call = new(key, record, _constants);
         }
         catch (UntraceableException refusal)
         {
             (_backend as DeviceBackend)?.Warn(Untraceable.Warning(_backend, refusal.Reason));
-            return new(key);
+            return new(key, refusal.UsesThreads);
         }
 
-        // A plan takes buffers for constants, and other shapes' plans may have prepared weights from them.
-        if (trace.Captured.Any(value => value.IsBuffer && trace.BufferWrites.IsUpdated(value)))
+        _latest = MayChange ? call : null;
+        return new(call, _compiler.Compile(Fusions.ForPrediction(call.Graph), call.FixedSources));
+    }
+
+    /// <summary>
+    /// A snapshot cannot hold what a user's code reads beside its weights, so the latest trace is made again and compared. What the
+    /// code itself has cached since then suits that trace. Code that gives another trace every time says nothing about a change.
+    /// </summary>
+    private void RequireUnchanged()
+    {
+        if (_latest is { } before && Again(before) is { } now && !now.Matches(before) && Again(before)?.Matches(now) == true)
         {
-            return new(key);
+            throw new InvalidOperationException(
+                "Predictor: the model has changed since the predictor was made, so its answers would differ from one shape of input to "
+                + "another. Its code reads a setting or an array that is no parameter or buffer. Make a new predictor.");
         }
+    }
 
-        Dictionary<Value, (LayerMemory, string)> carried = [];
-        foreach (var (name, value) in carries.Values)
+    private TracedCall? Again(TracedCall call)
+    {
+        try
         {
-            carried[value] = name;
+            return new(call.Key, record, _constants);
         }
-
-        Value[] captured = [.. trace.Captured];
-        List<HeldMemory> constants = [];
-        var fixedSources = new Value?[key.Inputs.Length + captured.Length];
-        for (int i = 0; i < captured.Length; i++)
+        catch (Exception error) when (error is not (OperationCanceledException or OutOfMemoryException))
         {
-            if (carried.ContainsKey(captured[i]))
-            {
-                continue;
-            }
-
-            // The weights are the snapshot's own already. Any other array may change later, so the plan gets a copy.
-            if (!captured[i].IsLayerState)
-            {
-                captured[i] = _constants.Intern(captured[i]);
-                constants.Add(new(captured[i], captured[i].Spec.Bytes));
-            }
-
-            fixedSources[key.Inputs.Length + i] = captured[i];
+            return null;
         }
-
-        Plan plan = _compiler.Compile(Fusions.ForPrediction(trace.Graph), fixedSources);
-        return new(key, plan, captured, constants, carried);
     }
 }

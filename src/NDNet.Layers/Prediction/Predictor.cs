@@ -35,6 +35,12 @@ public sealed unsafe class Predictor
     /// <param name="model">Any model: built in, loaded, or a subclass.</param>
     /// <param name="options">The entry point, the device and the threads.</param>
     public Predictor(Layer model, PredictorOptions? options = null)
+        : this(model, options, weights: null)
+    {
+    }
+
+    /// <summary>On the given weights, by name, in place of the model's present ones.</summary>
+    internal Predictor(Layer model, PredictorOptions? options, IDictionary<string, NDarray>? weights)
     {
         ArgumentNullException.ThrowIfNull(model);
         _options = options ?? new();
@@ -42,8 +48,8 @@ public sealed unsafe class Predictor
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
         ILoadedModel? file = model.Loaded;
         _model = file?.Duplicate() ?? model;
-        _context = new() { Training = false, Snapshot = new(_model) };
-        _plans = new((_options.Device ?? Device.Cpu).Backend, Record);
+        _context = new() { Training = false, Snapshot = new(_model, weights) };
+        _plans = new((_options.Device ?? Device.Cpu).Backend, Record) { MayChange = !model.Inventory.IsBuiltIn };
         _stateful = model.Inventory.IsStateful;
         _metadata = file?.Metadata ?? "{}";
         var (inputs, outputs) = file?.Describe(_options.Method) ?? ([], []);
@@ -69,7 +75,7 @@ public sealed unsafe class Predictor
     }
 
     /// <summary>The output for the next steps of some streams, whose state moves on.</summary>
-    public NDarray Run(NDarray input, StreamState state) => _model.Single(RunMany([input], state));
+    public NDarray Run(NDarray input, StreamState state) => Run(Arguments.Of([input]), state, isSingle: true)[0];
 
     /// <summary>All outputs for the next steps of some streams, whose state moves on.</summary>
     public IReadOnlyList<NDarray> RunMany(IReadOnlyList<NDarray> inputs, StreamState state) => Run(Arguments.Of(inputs), state);
@@ -87,13 +93,14 @@ public sealed unsafe class Predictor
         PredictionPlan plan = _plans.For(inputs, null);
         if (plan.Plan is null)
         {
-            Value[] results = RunEagerly(inputs, null, state);
-            RequireRoom(outputs, Array.ConvertAll(results, result => result.Spec));
-            for (int i = 0; i < results.Length; i++)
+            EagerPrediction eager = RunEagerly(plan, inputs, state);
+            RequireRoom(outputs, eager.Specs);
+            for (int i = 0; i < outputs.Length; i++)
             {
-                Eager.Write(outputs[i].Value, results[i]);
+                Eager.Write(outputs[i].Value, eager.Outputs[i]);
             }
 
+            eager.Commit();
             return;
         }
 
@@ -132,10 +139,11 @@ public sealed unsafe class Predictor
         PredictionPlan plan = _plans.For(DType.Float32, shape);
         if (plan.Plan is null)
         {
-            Value[] results = RunEagerly([ND.Array(input, plan.Key.Inputs[0].Shape)], null, state);
-            int count = RequireRoom(output, Array.ConvertAll(results, result => result.Spec));
-            new ReadOnlySpan<float>(results[0].Address, count).CopyTo(output);
-            GC.KeepAlive(results);
+            EagerPrediction eager = RunEagerly(plan, [ND.Array(input, plan.Key.Inputs[0].Shape)], state);
+            int count = RequireRoom(output, eager.Specs);
+            new ReadOnlySpan<float>(eager.Outputs[0].Address, count).CopyTo(output);
+            eager.Commit();
+            GC.KeepAlive(eager);
             return count;
         }
 
@@ -154,7 +162,7 @@ public sealed unsafe class Predictor
         return size;
     }
 
-    internal NDarray[] Run(Arguments arguments, StreamState? state)
+    internal NDarray[] Run(Arguments arguments, StreamState? state, bool isSingle = false)
     {
         using StreamState.Turn turn = StreamState.Take(state);
         PredictionPlan plan = _plans.For(arguments.Arrays, arguments.Names);
@@ -163,9 +171,14 @@ public sealed unsafe class Predictor
             // The model's code may keep its inputs, so only a collection can tell when they are free.
             Array.ForEach(arguments.Arrays, input => input.Value.Region.IsTransient = false);
             Ledger.MakeRoom(0);
-            return Array.ConvertAll(RunEagerly(arguments.Arrays, arguments.Names, state), result => NDarray.Of(result.Clone()));
+            EagerPrediction eager = RunEagerly(plan, arguments.Arrays, state);
+            _model.RequireSingle(isSingle ? eager.Outputs.Length : 1);
+            NDarray[] copies = Array.ConvertAll(eager.Outputs, output => NDarray.Of(output.Clone()));
+            eager.Commit();
+            return copies;
         }
 
+        _model.RequireSingle(isSingle ? plan.Plan.Outputs.Length : 1);
         using Ledger.DeferScope warm = Ledger.Defer();
         Value[] results = Array.ConvertAll(plan.Plan.Outputs, Value.Allocate);
         using Workers.Limit threads = Workers.Use(_options.Threads);
@@ -251,14 +264,11 @@ public sealed unsafe class Predictor
         }
     }
 
-    /// <summary>Row-major outputs, for a model that cannot be traced.</summary>
-    private Value[] RunEagerly(ReadOnlySpan<NDarray> inputs, string[]? names, StreamState? state)
+    private EagerPrediction RunEagerly(PredictionPlan plan, ReadOnlySpan<NDarray> inputs, StreamState? state)
     {
-        using GradMode.Scope off = GradMode.Use(false);
         using Workers.Limit threads = Workers.Use(_options.Threads);
-        NDarray[] arrays = Array.ConvertAll(inputs.ToArray(), input => NDarray.Of(input.Value.OnHost()));
-        using OpContext.Scope scope = (_context with { Carries = CarriesOf(state) }).Enter();
-        return Array.ConvertAll(Call(arrays, names), output => output.OnHost().Contiguous());
+        Arguments arguments = ArgumentsOf(plan.Key, Array.ConvertAll(inputs.ToArray(), input => input.Value.OnHost()));
+        return new(_model, arguments, _context with { Carries = CarriesOf(state) }, plan.UsesThreads);
     }
 
     private Carries? CarriesOf(StreamState? state)
@@ -276,9 +286,8 @@ public sealed unsafe class Predictor
     private Trace Record(PlanKey key, Carries carries)
     {
         using OpContext.Scope scope = (_context with { Carries = carries }).Enter();
-        return Trace.Of(key.Inputs, values => Call(Array.ConvertAll(values, NDarray.Of), key.Names), mergesNumbers: true);
+        return Trace.Of(key.Inputs, values => _model.Call(ArgumentsOf(key, values)).Select(output => output.Value), mergesNumbers: true);
     }
 
-    private Value[] Call(NDarray[] inputs, string[]? names) =>
-        Array.ConvertAll(_model.Call(new(inputs, names, _options.Method)), output => output.Value);
+    private Arguments ArgumentsOf(PlanKey key, Value[] inputs) => new(Array.ConvertAll(inputs, NDarray.Of), key.Names, _options.Method);
 }

@@ -16,7 +16,11 @@ public abstract partial class Layer
         Ordered(Inventory.State.Where(entry => entry.Array.IsParameter).DistinctBy(entry => entry.Array), array => array);
 
     /// <summary>Copies of all parameters and buffers, named and laid out as in PyTorch.</summary>
-    public IReadOnlyDictionary<string, NDarray> StateDict() => Ordered(Inventory.State, array => NDarray.Of(array.Value.Clone()));
+    public IReadOnlyDictionary<string, NDarray> StateDict()
+    {
+        using WeightLock.Scope whole = WeightLock.ForCopy();
+        return Ordered(Inventory.State, array => NDarray.Of((CallContext.Current.Snapshot?.ValueOf(array) ?? array.Settled).Clone()));
+    }
 
     /// <summary>Copies arrays into the parameters and buffers: all of them, or on any error none.</summary>
     /// <param name="state">The arrays by name. Each is converted to the dtype of what it is loaded into.</param>
@@ -28,6 +32,7 @@ public abstract partial class Layer
         var targets = Inventory.State;
         Dictionary<string, Value> values =
             StateLoading.Match([.. targets.Select(entry => (entry.Name, entry.Array.Live.Spec))], state, strict);
+        using WeightLock.Scope whole = WeightLock.ForUpdate();
         foreach (var (name, array) in targets.Where(entry => values.ContainsKey(entry.Name)))
         {
             Eager.Write(array.Live, values[name]);

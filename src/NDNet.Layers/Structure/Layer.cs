@@ -22,7 +22,7 @@ public abstract partial class Layer
     private bool _trainable = true;
 
     /// <summary>Whether the layer is in training mode, as a new one is. Trainers and predictors run it in their own mode.</summary>
-    public bool Training => CallContext.Current.Training ?? (_training && !IsStrayInEvaluation);
+    public bool Training => CallContext.Current.Training ?? ThreadedCall.TrainingOf(this) ?? (_training && !IsStrayInEvaluation);
 
     /// <summary>
     /// False freezes the parameters and running statistics of this layer and all inside it. Gradients still flow through it,
@@ -188,9 +188,19 @@ public abstract partial class Layer
         return Arguments.Of(compute(arguments.InOrder(InputNames(arguments.Method), Kind))).Arrays;
     }
 
-    internal NDarray Single(IReadOnlyList<NDarray> outputs) => outputs.Count == 1
-        ? outputs[0]
-        : throw Errors.State($"{Kind} gives {outputs.Count} outputs: call ForwardMany or RunMany.");
+    internal NDarray Single(IReadOnlyList<NDarray> outputs)
+    {
+        RequireSingle(outputs.Count);
+        return outputs[0];
+    }
+
+    internal void RequireSingle(int outputs)
+    {
+        if (outputs != 1)
+        {
+            throw Errors.State($"{Kind} gives {outputs} outputs: call ForwardMany or RunMany.");
+        }
+    }
 
     /// <summary>
     /// Registers a layer or a <see cref="StateArray"/> under a name, in place of whatever had it; null removes the name.

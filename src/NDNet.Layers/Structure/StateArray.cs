@@ -26,6 +26,12 @@ internal sealed class StateArray : NDarray
     /// <summary>The current value, whatever snapshot this thread is looking at.</summary>
     public Value Live { get; private set; }
 
+    /// <summary>For a buffer, while a step that runs op by op may be writing to it: a copy from before that step.</summary>
+    public Value? BeforeStep { get; set; }
+
+    /// <summary>The value as the last whole step left it, to be read under <see cref="WeightLock.ForCopy"/>.</summary>
+    public Value Settled => BeforeStep ?? Live;
+
     internal override Value Value => CallContext.Current.Snapshot?.ValueOf(this) ?? Live;
 
     /// <summary>The value in another dtype, ready for <see cref="Become"/>.</summary>

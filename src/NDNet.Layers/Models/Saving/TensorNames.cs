@@ -13,7 +13,8 @@ internal sealed unsafe class TensorNames
         _state = inventory.State.DistinctBy(entry => entry.Array).ToDictionary(entry => entry.Array.Live, entry => entry.Name);
 
         // Copies, so that the checksum and the file agree even if another thread is training the model.
-        Tensors = new(inventory.State.Select(entry => KeyValuePair.Create(entry.Name, NDarray.Of(entry.Array.Live.Clone()))));
+        using WeightLock.Scope whole = WeightLock.ForCopy();
+        Tensors = new(inventory.State.Select(entry => KeyValuePair.Create(entry.Name, NDarray.Of(entry.Array.Settled.Clone()))));
         Infos = [.. inventory.State.Select(entry => new StoredTensorInfo(
             entry.Name, entry.Array.IsParameter, entry.Array.IsParameter && !entry.Array.RequiresGrad,
             _state[entry.Array.Live] is var first && first == entry.Name ? null : first))];

@@ -43,6 +43,7 @@ internal sealed class Updater(Backend backend, bool checksFinite)
                 return false;
             }
 
+            using WeightLock.Scope whole = WeightLock.ForUpdate();
             update.Nodes.Commit(workspace, slots);
             return true;
         }

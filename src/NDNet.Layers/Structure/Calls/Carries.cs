@@ -53,6 +53,32 @@ internal sealed class Carries(int? batch = null)
         }
     }
 
+    public Carries Copy()
+    {
+        var copy = new Carries(batch);
+        lock (_values)
+        {
+            foreach (var (name, value) in _values)
+            {
+                copy._values[name] = value.Clone();
+            }
+        }
+
+        return copy;
+    }
+
+    /// <summary>Takes over the state of a <see cref="Copy"/>.</summary>
+    public void Become(Carries copy)
+    {
+        lock (_values)
+        {
+            foreach (var (name, value) in copy._values)
+            {
+                _values[name] = value;
+            }
+        }
+    }
+
     /// <summary>Sets the state to zeros where it lies, so that plans which are bound to it stay good.</summary>
     public void Zero()
     {

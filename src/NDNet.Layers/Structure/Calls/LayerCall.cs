@@ -21,12 +21,13 @@ internal static class LayerCall
     public static NDarray[] Run(Layer layer, Arguments arguments, Func<Arguments, NDarray[]> body)
     {
         RuntimeHelpers.EnsureSufficientExecutionStack();
-        CallContext context = CallContext.Current;
+        CallContext context = ThreadedCall.ContextFor(layer);
         if (context.Model is not null)
         {
             return Observed(context, layer, arguments, body);
         }
 
+        using OpContext.Scope adopted = context.Enter();
         var model = new RunningModel(layer, layer.Inventory);
         bool isDirect = context.Training is null;
         bool remembers = isDirect && context.Recorder is null && GradMode.Enabled;

@@ -19,6 +19,7 @@ internal static class TrainerState
 
     public static void SetWeights(Trainer trainer, IReadOnlyDictionary<string, Value> values)
     {
+        using WeightLock.Scope whole = WeightLock.ForUpdate();
         foreach (var (name, live) in Weights(trainer).Where(entry => values.GetValueOrDefault(entry.Key)?.Shape == entry.Value.Shape))
         {
             Eager.Write(live, (Value)values[name].AsType(live.DType));

@@ -21,6 +21,9 @@ internal sealed class StateBackup
         _unused = Array.FindAll(carries, own => own.Values.Count == 0);
     }
 
+    /// <summary>The copies of the buffers, in the inventory's order.</summary>
+    public IEnumerable<Value> Buffers => _arrays.Select(array => array.Before);
+
     public void Restore()
     {
         foreach (var (live, before) in _arrays)

@@ -26,6 +26,7 @@ internal sealed class StepRunner
     /// <summary>Null once the code has proved untraceable.</summary>
     private StepPlans? _plans;
     private LabelRule[]? _labels;
+    private bool _usesThreads;
 
     /// <param name="backend">Where the plans run.</param>
     /// <param name="objective">What to compute.</param>
@@ -111,6 +112,7 @@ internal sealed class StepRunner
         {
             _plans = null;
             _updater = new(CpuBackend.Instance, checksFinite: true);
+            _usesThreads = refusal.UsesThreads;
             _onUntraceable(refusal.Reason);
             return null;
         }
@@ -132,24 +134,29 @@ internal sealed class StepRunner
             return Outcome.NotFinite;
         }
 
-        Outcome outcome = _exchange is null ? Outcome.Done : Update(plan.Gradients(workspace, arrays), batch);
-        if (outcome == Outcome.Done)
+        if (_exchange is not null)
         {
-            plan.Commit(workspace, arrays);
+            return ExchangeAndCommit(plan, workspace, arrays, batch);
         }
 
-        return outcome;
+        using WeightLock.Scope whole = WeightLock.ForUpdate();
+        plan.Commit(workspace, arrays);
+        return Outcome.Done;
     }
+
+    private Outcome ExchangeAndCommit(StepPlan plan, Workspace workspace, StepArrays arrays, StepBatch batch) =>
+        Update(plan.Gradients(workspace, arrays), batch, () => plan.Commit(workspace, arrays));
 
     private Outcome RunOpByOp(StepBatch batch)
     {
         using Ledger.DeferScope eager = Ledger.Defer(false);
         var backup = new StateBackup(_objective.Model.Inventory);
+        using StepInProgress? step = Trains ? new(_objective.Model.Inventory, backup) : null;
         Outcome? outcome = null;
         try
         {
             Gradients? gradients = ComputeOpByOp(batch.OnHost());
-            outcome = Trains ? Update(gradients, batch) : Outcome.Done;
+            outcome = step is null ? Outcome.Done : Update(gradients, batch, step.Dispose);
             return outcome.Value;
         }
         finally
@@ -166,6 +173,7 @@ internal sealed class StepRunner
     {
         using OpContext.Scope scope = Context.Enter();
         using GradMode.Scope mode = GradMode.Use(Trains);
+        using ThreadedCall? shared = _usesThreads ? new(_objective.Model) : null;
 
         // The batch may be a view of the caller's data, and this code may write to its input.
         Value[] results = _objective.Compute(batch with { Values = Array.ConvertAll(batch.Values, value => value.Clone()) });
@@ -190,7 +198,8 @@ internal sealed class StepRunner
     /// <summary>Updates from gradients that lie in arrays, once any other ranks' have been averaged in.</summary>
     /// <param name="gradients">Null on a rank that has no rows.</param>
     /// <param name="batch">What they are the gradients for.</param>
-    private Outcome Update(Gradients? gradients, StepBatch batch)
+    /// <param name="commitState">Makes the step's running statistics count, at the same moment as the update.</param>
+    private Outcome Update(Gradients? gradients, StepBatch batch, Action? commitState = null)
     {
         if (_exchange is not null)
         {
@@ -206,8 +215,14 @@ internal sealed class StepRunner
             return Outcome.NotFinite;
         }
 
-        bool updated = _updater.Apply(gradients!.Value);
-        return updated ? Outcome.Done : Outcome.NotFinite;
+        using WeightLock.Scope whole = WeightLock.ForUpdate();
+        if (!_updater.Apply(gradients!.Value))
+        {
+            return Outcome.NotFinite;
+        }
+
+        commitState?.Invoke();
+        return Outcome.Done;
     }
 
     private LabelRule[] FindLabels(Batch batch)
