@@ -17,10 +17,12 @@ Each command first installs what it needs into .dev/. See docs/development.md.
 from __future__ import annotations
 
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
-from tools import distribution, packages
+from tools import distribution, opencl, packages
 from tools.environment import Environment, prepare
 from tools.sdk import INTEROP, SOLUTION_IS_BUILT, locator
 from tools.shell import ROOT, ToolError
@@ -50,8 +52,10 @@ def test(*arguments: str) -> None:
     # Each pass runs one test at a time, so the narrower ones go beside the full one.
     with ThreadPoolExecutor(1) as pool:
         narrower = pool.submit(_run_narrower_kernels, environment)
-        _run_xunit(environment)
+        simulated = pool.submit(_run_simulated_gpu, environment)
+        _run_xunit(environment, *_as_options(opencl.variables(environment.prefix)))
         narrower.result()
+        simulated.result()
     pytest = ("-m", "pytest", *IN_TWO_PROCESSES, *arguments)
     environment.run_python(*pytest, env={SOLUTION_IS_BUILT: "1"})
 
@@ -104,6 +108,18 @@ def _run_narrower_kernels(environment: Environment) -> None:
     for bits, switch in VECTOR_CAPS.items() if packages.is_x64() else ():
         expected = f"NDNET_EXPECT_VECTOR_BITS={bits}"
         _run_xunit(environment, "--filter", "Category=Kernels", "-e", switch, "-e", expected)
+
+
+def _run_simulated_gpu(environment: Environment) -> None:
+    with tempfile.TemporaryDirectory(prefix="ndnet-") as folder:
+        if variables := opencl.simulator_variables(Path(folder, "oclgrind.log")):
+            _run_xunit(environment, "--filter", "Category=Gpu", *_as_options(variables))
+        else:
+            print("The GPU kernels were not checked for races: this system has no Oclgrind.")
+
+
+def _as_options(variables: dict[str, str]) -> list[str]:
+    return [word for name, value in variables.items() for word in ("-e", f"{name}={value}")]
 
 
 def _run_xunit(environment: Environment, *options: str) -> None:

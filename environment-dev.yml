@@ -17,6 +17,8 @@ dependencies:
   - matplotlib-base
   - mpi4py
   - mpich  # dev.py leaves it out on Windows, for which it is not built
+  - pocl-cpu  # OpenCL on the processor, and its loader; dev.py takes these two on Linux only
+  - ocl-icd
   - editables
   - pip
   # Pinned, so that a new rule cannot fail an unchanged tree.

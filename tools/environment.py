@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools import packages
+from tools import opencl, packages
 from tools.sdk import Sdk, locator
 from tools.shell import ROOT, ToolError, run
 
@@ -47,7 +47,7 @@ class Environment:
         variables["PATH"] = os.pathsep.join([*map(str, self._program_folders()), variables["PATH"]])
         variables["PYTHONNOUSERSITE"] = "1"
         variables.pop("PYTHONHOME", None)
-        return variables
+        return variables | opencl.variables(self.prefix)
 
     def _program_folders(self) -> list[Path]:
         if sys.platform != "win32":

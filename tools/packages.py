@@ -16,7 +16,12 @@ _PIP_NAMES = {
     "matplotlib-base": "matplotlib",
     "python": None,
     "dotnet-sdk": None,
+    "pocl-cpu": None,
+    "ocl-icd": None,
 }
+
+# What conda-forge does not build for a platform.
+_MISSING = {"win32": {"mpich", "pocl-cpu", "ocl-icd"}, "darwin": {"pocl-cpu", "ocl-icd"}}
 
 
 def read(*files: str) -> list[str]:
@@ -60,7 +65,7 @@ def is_x64() -> bool:
 
 
 def _available(specs: list[str]) -> list[str]:
-    return [spec for spec in specs if sys.platform != "win32" or _name(spec) != "mpich"]
+    return [spec for spec in specs if _name(spec) not in _MISSING.get(sys.platform, ())]
 
 
 def _name(spec: str) -> str:

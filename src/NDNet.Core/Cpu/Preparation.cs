@@ -1,4 +1,5 @@
 using NDNet.Autograd;
+using NDNet.Graphs;
 using NDNet.Ops;
 using NDNet.Storage;
 

@@ -110,7 +110,7 @@ internal sealed class SubgraphLowering(Emitter e, SubgraphOp op, Attributes a, O
     private (Operand[] Outputs, Operand[] State) Emit(int role)
     {
         Graph graph = _graphs[role];
-        var lowering = new GraphLowering(e, graph, _sources, mayNotRun: true);
+        var lowering = new CpuLowering(e, graph, _sources, mayNotRun: true);
         return (
             Array.ConvertAll(graph.Outputs, lowering.OperandOf),
             Array.ConvertAll(_state, source => lowering.OperandOf(graph.Sources[source])));

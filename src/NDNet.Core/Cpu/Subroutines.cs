@@ -1,3 +1,4 @@
+using NDNet.Graphs;
 using NDNet.Ops;
 
 namespace NDNet.Cpu;

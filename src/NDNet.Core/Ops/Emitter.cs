@@ -7,8 +7,9 @@ namespace NDNet.Ops;
 /// <summary>
 /// Collects the kernel runs that ops lower to. An op asks for the temporaries and layouts it wants and returns operands;
 /// an eager call then takes their memory from the pool and runs the steps once, and a plan keeps both for replay.
+/// A device's emitter has its own copies, fills and lowerings, and so shares the ops that are made only of those.
 /// </summary>
-internal sealed class Emitter
+internal class Emitter
 {
     /// <summary>Marks a slot whose memory the caller brings.</summary>
     public const long External = -1;
@@ -23,7 +24,7 @@ internal sealed class Emitter
     /// <summary>The first slot that the op being lowered has made. It only reads those before it.</summary>
     private int _firstOwnSlot;
 
-    private Emitter(bool isPlan)
+    protected Emitter(bool isPlan)
     {
         _fixed = isPlan ? [] : null;
         _derivations = isPlan ? [] : null;
@@ -42,6 +43,9 @@ internal sealed class Emitter
 
     /// <summary>The memory order that would save the result's readers a copy, for an op with a free choice; null for row-major.</summary>
     public int[]? WantedOrder { get; private set; }
+
+    /// <summary>The op that is being lowered.</summary>
+    protected Op? Origin => _op;
 
     public static Emitter ForEagerCall() => new(isPlan: false);
 
@@ -148,7 +152,7 @@ internal sealed class Emitter
 
     public void Run(Kernel kernel, params ReadOnlySpan<Operand> operands) => Steps.Add(new(kernel, Place(kernel, operands), _op));
 
-    public void Copy(Operand to, Operand from)
+    public virtual void Copy(Operand to, Operand from)
     {
         if (to.Shape.Size > 0)
         {
@@ -156,7 +160,7 @@ internal sealed class Emitter
         }
     }
 
-    public Operand Fill(Operand to, Scalar value)
+    public virtual Operand Fill(Operand to, Scalar value)
     {
         if (to.Shape.Size > 0)
         {
@@ -167,7 +171,7 @@ internal sealed class Emitter
     }
 
     /// <summary>A scalar that is only read.</summary>
-    public Operand Constant(DType dtype, Scalar value) => IsPlan ? FixedConstant(dtype, value) : Fill(Temp(dtype), value);
+    public virtual Operand Constant(DType dtype, Scalar value) => IsPlan ? FixedConstant(dtype, value) : Fill(Temp(dtype), value);
 
     /// <summary>A copy without gaps, its axes in the given memory order; row-major if that is null.</summary>
     public Operand Clone(Operand x, int[]? order = null)
@@ -207,8 +211,12 @@ internal sealed class Emitter
         return result;
     }
 
-    /// <summary>An elementwise function of broadcast inputs. In a plan, the result keeps an input's unusual memory order.</summary>
-    public Operand Map(RowFunction function, Spec result, params ReadOnlySpan<Operand> inputs)
+    /// <summary>An elementwise function of broadcast inputs.</summary>
+    public Operand Map(RowFunction function, Spec result, params ReadOnlySpan<Operand> inputs) =>
+        MapInto(TempLike(result, inputs), function, inputs);
+
+    /// <summary>A temporary for an elementwise result. In a plan, it keeps an input's unusual memory order.</summary>
+    public Operand TempLike(Spec result, params ReadOnlySpan<Operand> inputs)
     {
         int[]? order = null;
         foreach (Operand input in inputs)
@@ -220,7 +228,7 @@ internal sealed class Emitter
             }
         }
 
-        return MapInto(Temp(result, order), function, inputs);
+        return Temp(result, order);
     }
 
     public Operand MapInto(Operand to, RowFunction function, params ReadOnlySpan<Operand> inputs)
@@ -247,10 +255,12 @@ internal sealed class Emitter
         return to;
     }
 
+    protected virtual Operand[] LowerOp(Op op, Operand[] x, Spec[] y, Attributes a) => op.Lower(this, x, y, a);
+
     private Operand[] LowerUnlessEmpty(Op op, Operand[] x, Spec[] y, Attributes a) =>
         !op.IsView && y.Length > 0 && Array.TrueForAll(y, spec => spec.Shape.Size == 0)
             ? Array.ConvertAll(y, spec => Temp(spec))
-            : op.Lower(this, x, y, a);
+            : LowerOp(op, x, y, a);
 
     private Operand FixedConstant(DType dtype, Scalar value) =>
         Once("constant", new(("dtype", dtype), ("bits", (long)value.Bits(dtype))), [], () => Fill(Temp(dtype), value));

@@ -76,7 +76,7 @@ public class ControlFlowTests
         var e = Emitter.ForPlan();
         Operand[] sources = Array.ConvertAll(new Subgraph(trace.Graph).Sources, spec => e.Source(spec.DType, Layout.Dense(spec.Shape)));
         Array.ForEach(sources[1..], source => e.Fix(source, number: null));
-        _ = new GraphLowering(e, trace.Graph, sources);
+        _ = new CpuLowering(e, trace.Graph, sources);
         Assert.Equal([TrigonometricOps.Tanh, Products.PackRecipe], e.Derivations.Select(work => work.Recipe).Except(["constant"]));
     }
 

@@ -9,7 +9,7 @@ import pytest
 
 import dev
 from support.processes import ROOT, run
-from tools import environment, packages, runtime, sdk, shell
+from tools import environment, opencl, packages, runtime, sdk, shell
 from tools.shell import ToolError
 
 
@@ -53,6 +53,8 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.setattr(environment, "_find_conda", lambda: fake.conda)
     monkeypatch.setattr(environment, "run", fake.run)
     monkeypatch.setattr(sdk, "run", fake.run)
+    monkeypatch.setattr(opencl, "run", fake.run)
+    monkeypatch.setattr(opencl, "_OCLGRIND", tmp_path)
     monkeypatch.setattr(sdk, "ROOT", tmp_path)
     monkeypatch.setattr(sdk.Sdk, "find", lambda: fake.sdk)
     return fake
@@ -186,12 +188,21 @@ def test_failed_build_is_tried_again(machine):
 def test_kernels_are_rerun_on_each_narrower_path(machine, monkeypatch, processor, widths):
     monkeypatch.setattr("platform.machine", lambda: processor)
     assert dev.main(["test", "-k", "conv"]) == 0
-    everything, *reruns = sorted(
+    everything, *reruns, simulated = sorted(
         machine.ran("test tests/dotnet"), key=lambda run: "--filter" in run
     )
     assert "--filter" not in everything
+    assert re.search("Category=Gpu .*OCLGRIND_DATA_RACES=1", simulated)
     assert [re.search(r"Kernels .*_VECTOR_BITS=(\d+)", rerun)[1] for rerun in reruns] == widths
     assert re.fullmatch("-m pytest -n 2 .* -k conv", machine.commands[-1])
+
+
+def test_ci_fails_without_the_simulator(machine, monkeypatch, capsys):
+    monkeypatch.setattr(opencl, "_OCLGRIND", machine.prefix / "missing")
+    monkeypatch.setattr("shutil.which", lambda _: None)
+    monkeypatch.setenv("CI", "1")
+    assert dev.main(["test"]) == 1
+    assert "apt-get install oclgrind" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("word", ["--no-build", "DOTNET_EnableAVX2=0", "pytest"])

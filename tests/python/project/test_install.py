@@ -25,7 +25,7 @@ VERSION = re.search("<Version>(.+)</Version>", (ROOT / "Directory.Build.props").
 TAG = runtime.WHEEL_TAGS[runtime.this_platform()]
 SDIST = f"ndnet-{VERSION}.tar.gz"
 PORTABLE, PLATFORM = (f"ndnet-{VERSION}-py3-none-{tag}.whl" for tag in ("any", TAG))
-CORE, LAYERS = (f"NDNet.{name}.{VERSION}.nupkg" for name in ("Core", "Layers"))
+CORE, LAYERS, GPU = (f"NDNet.{name}.{VERSION}.nupkg" for name in ("Core", "Layers", "Gpu"))
 ASSEMBLIES = {"NDNet.Core", "NDNet.Layers", "NDNet.Interop"}
 ASSEMBLIES |= {"System.IO.Hashing", "System.Numerics.Tensors"}
 
@@ -129,7 +129,7 @@ def run_main_job(environment, dist, folder, prelude="", env=None):
 
 
 def test_one_version_names_every_package(dist):
-    assert {file.name for file in dist.iterdir()} == {SDIST, PORTABLE, PLATFORM, CORE, LAYERS}
+    assert {file.name for file in dist.iterdir()} == {SDIST, PORTABLE, PLATFORM, CORE, LAYERS, GPU}
     assert nd.__version__ == VERSION
 
 

@@ -1,6 +1,6 @@
 using NDNet.Ops;
 
-namespace NDNet.Cpu;
+namespace NDNet.Graphs;
 
 /// <summary>Places temporaries in one block of memory, so that those whose lifetimes do not meet share it.</summary>
 internal sealed class ArenaLayout

@@ -1,56 +1,97 @@
-using NDNet.Graphs;
+using NDNet.Autograd;
 using NDNet.Ops;
 using NDNet.Storage;
 
-namespace NDNet.Cpu;
+namespace NDNet.Graphs;
 
 /// <summary>Emits the steps of a graph's nodes, in order. Each op keeps the layout that suits it.</summary>
-internal sealed class GraphLowering
+internal abstract class GraphLowering
 {
     private readonly Emitter _emitter;
     private readonly Graph _graph;
     private readonly Operand[] _operands;
     private readonly int[]?[] _wantedOrders;
     private readonly bool _mayNotRun;
+    private readonly Operand[] _sources;
+    private readonly List<Step> _overwrites = [];
 
     /// <param name="emitter">Where the steps go.</param>
     /// <param name="graph">What to lower.</param>
     /// <param name="sources">Where each of its sources lies.</param>
     /// <param name="mayNotRun">Whether it is a subgraph, which must not fail unless it runs.</param>
-    public GraphLowering(Emitter emitter, Graph graph, Operand[] sources, bool mayNotRun = false)
+    protected GraphLowering(Emitter emitter, Graph graph, Operand[] sources, bool mayNotRun = false)
     {
         _mayNotRun = mayNotRun;
         _emitter = emitter;
         _graph = graph;
+        _sources = sources;
         _operands = new Operand[graph.Specs.Count];
         _wantedOrders = WantedOrders.Of(graph);
         for (int source = 0; source < sources.Length; source++)
         {
             _operands[graph.Sources[source]] = sources[source];
         }
-
-        var pairing = new Pairing(emitter.Steps);
-        foreach (Node node in graph.Nodes)
-        {
-            var specs = new Spec[node.Outputs.Length];
-            for (int i = 0; i < specs.Length; i++)
-            {
-                specs[i] = graph.Specs[node.Outputs[i]];
-            }
-
-            pairing.Before(node);
-            Define(node, Lower(node, specs));
-            pairing.After(node, node.Op.IsSerial(specs));
-        }
-
-        pairing.Release();
     }
 
-    /// <summary>The steps of the nodes that overwrite sources, which are not among the emitter's.</summary>
-    public List<Step> Commit { get; } = [];
+    /// <summary>The row-major sources of a plan, which are the emitter's first slots.</summary>
+    public static Operand[] DeclareSources(Emitter e, Graph graph, Value?[] fixedSources)
+    {
+        var sources = new Operand[graph.Sources.Length];
+        for (int source = 0; source < sources.Length; source++)
+        {
+            Spec spec = graph.Specs[graph.Sources[source]];
+            sources[source] = e.Source(spec.DType, Layout.Dense(spec.Shape));
+            if (fixedSources[source] is { } value)
+            {
+                e.Fix(sources[source], spec.Rank == 0 ? value.Item() : null);
+            }
+        }
+
+        return sources;
+    }
 
     /// <summary>Where a value lies. For state that was updated, it is the latest value.</summary>
     public Operand OperandOf(int id) => _operands[id];
+
+    /// <summary>Leaves each output in row-major memory of the plan's own, which later changes to a source do not reach.</summary>
+    public StepOperand[] EmitOutputs() => Array.ConvertAll(_graph.Outputs, id =>
+    {
+        Operand output = _emitter.IsTemporary(_operands[id].Slot) ? _emitter.Arrange(_operands[id]) : _emitter.Clone(_operands[id]);
+        return new StepOperand(output.Slot, output.ByteOffset, IsWritten: false);
+    });
+
+    /// <summary>The steps that change sources, which are not among the emitter's.</summary>
+    public List<Step> EmitCommit()
+    {
+        List<Step> commit = [.. _overwrites];
+        HashSet<int> updated = _graph.Updated();
+        foreach (var (source, id) in _graph.Sources.Index())
+        {
+            if (updated.Contains(id))
+            {
+                // The next value must not be another source, which may be replaced first.
+                Operand next = _emitter.IsTemporary(_operands[id].Slot) ? _operands[id] : _emitter.Clone(_operands[id]);
+                commit.AddRange(_emitter.Capture(() => _emitter.Copy(_sources[source], next)));
+            }
+        }
+
+        return commit;
+    }
+
+    /// <summary>Emits the next node, and gives the specs of its outputs.</summary>
+    protected Spec[] Emit(Node node)
+    {
+        var specs = new Spec[node.Outputs.Length];
+        for (int i = 0; i < specs.Length; i++)
+        {
+            specs[i] = _graph.Specs[node.Outputs[i]];
+        }
+
+        Define(node, Lower(node, specs));
+        return specs;
+    }
+
+    protected abstract Operand[] LowerSubgraphs(SubgraphOp op, Attributes a, Operand[] inputs, Spec[] outputs);
 
     private Operand[] Lower(Node node, Spec[] specs)
     {
@@ -67,7 +108,7 @@ internal sealed class GraphLowering
 
         if (node.Op is SubgraphOp op)
         {
-            return new SubgraphLowering(_emitter, op, node.Attributes, inputs).Lower(specs);
+            return LowerSubgraphs(op, node.Attributes, inputs, specs);
         }
 
         // Kernels refuse only integers (indices, labels, lengths and exponents) and probabilities.
@@ -91,7 +132,7 @@ internal sealed class GraphLowering
         }
 
         Operand[] results = [];
-        Commit.AddRange(_emitter.Capture(() => results = _emitter.Lower(node.Op, inputs, specs, node.Attributes)));
+        _overwrites.AddRange(_emitter.Capture(() => results = _emitter.Lower(node.Op, inputs, specs, node.Attributes)));
         return results;
     }
 

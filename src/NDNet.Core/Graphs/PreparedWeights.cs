@@ -3,7 +3,7 @@ using NDNet.Autograd;
 using NDNet.Ops;
 using NDNet.Storage;
 
-namespace NDNet.Cpu;
+namespace NDNet.Graphs;
 
 /// <summary>
 /// What plans have worked out in advance from sources that never change: folded, reordered and packed weights, and constants.
@@ -15,11 +15,10 @@ internal sealed class PreparedWeights
     private readonly WeakCache<DerivationKey, PreparedValue> _derived = new();
     private long _lastId;
 
-    /// <summary>Finds or makes the contents of each fixed slot that some steps read.</summary>
+    /// <summary>For each of a plan's derivations, what is known of its results.</summary>
     /// <param name="e">Its first slots are the sources.</param>
     /// <param name="sources">Null for those that are not fixed.</param>
-    /// <param name="steps">The plan's steps.</param>
-    public PreparedSlots Prepare(Emitter e, Value?[] sources, List<Step> steps)
+    public PreparedValue[] Identify(Emitter e, Value?[] sources)
     {
         // Each fixed slot's number, which stands for its contents.
         long[] ids = new long[e.Slots.Count];
@@ -40,7 +39,7 @@ internal sealed class PreparedWeights
             }
         }
 
-        return new Preparation(e, sources, values).Run(steps);
+        return values;
     }
 
     private PreparedValue NewValue(int slots)

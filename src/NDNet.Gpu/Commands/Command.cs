@@ -1,0 +1,27 @@
+using NDNet.Kernels;
+using NDNet.Ops;
+
+namespace NDNet.Gpu;
+
+/// <summary>What a step does if its operands lie on a device. It is linked, and never run as the processor's kernels are.</summary>
+internal abstract unsafe class Command : Kernel
+{
+    /// <summary>Compiles what it needs, so that running it cannot fail for that.</summary>
+    public abstract Instruction Link(Linker linker, Step step);
+
+    public sealed override void Run(byte** operands, int part, int parts) => throw new System.Diagnostics.UnreachableException();
+
+    protected static StepOperand Place(Operand x, bool isWritten) => new(x.Slot, x.ByteOffset, isWritten);
+}
+
+/// <summary>A linked step. It keeps no state, so it serves any number of frames at once.</summary>
+internal abstract class Instruction
+{
+    /// <summary>Whether it only gives the device work, which is the same each time for the same addresses.</summary>
+    public virtual bool IsReplayable => false;
+
+    /// <summary>How many launches one run of it takes, as far as that is known in advance.</summary>
+    public virtual int Launches => 0;
+
+    public abstract void Run(Frame frame);
+}

@@ -1,0 +1,37 @@
+using NDNet.Ops;
+
+namespace NDNet.Gpu;
+
+/// <summary>Elementwise work on arrays of one shape, as a generated kernel with a work-item for each element.</summary>
+internal sealed class MapCommand(Assignment[] assignments) : Command
+{
+    public Assignment[] Assignments => assignments;
+
+    public Step ToStep(Op? origin) => new(
+        this,
+        [
+            .. assignments.Select(each => Place(each.To, isWritten: true)),
+            .. ElementCode.InOrder(assignments.Select(each => each.Value)).OfType<Load>().Select(load => Place(load.View, isWritten: false)),
+        ],
+        origin);
+
+    public override Instruction Link(Linker linker, Step step) => ToLaunch(linker.Backend.Limits).Link(linker, step);
+
+    private Launch ToLaunch(DeviceLimits limits)
+    {
+        Operand first = assignments[0].To;
+        var code = new ElementCode("p", first, assignments, result: null, limits.HasFloat64);
+        string text = $$"""
+            {{FunctionLibrary.Instantiate(code.Libraries)}}
+            KERNEL void map(idx count, {{string.Join(", ", code.Parameters.Select(each => $"{each.Declaration} {each.Name}"))}})
+            {
+                const idx i = GLOBAL_ID;
+                if (i >= count) return;
+            {{code.Body}}}
+            """;
+        return new(
+            new(KernelSource.Generated(text, "map")),
+            WorkGrid.For(first.Shape.Size, limits),
+            [first.Shape.Size, .. code.Parameters.Select(each => each.Argument)]);
+    }
+}

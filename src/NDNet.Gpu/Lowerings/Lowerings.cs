@@ -1,0 +1,15 @@
+namespace NDNet.Gpu;
+
+/// <summary>Gathers each family's lowerings.</summary>
+internal static class Lowerings
+{
+    public static readonly LoweringTable All = Gather();
+
+    private static LoweringTable Gather()
+    {
+        var table = new LoweringTable();
+        CopyLowerings.AddTo(table);
+        ElementwiseLowerings.AddTo(table);
+        return table;
+    }
+}

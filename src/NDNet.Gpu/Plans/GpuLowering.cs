@@ -1,0 +1,21 @@
+using NDNet.Graphs;
+using NDNet.Ops;
+using NDNet.Storage;
+
+namespace NDNet.Gpu;
+
+/// <summary>Lowers a graph for a device.</summary>
+internal sealed class GpuLowering : GraphLowering
+{
+    public GpuLowering(GpuEmitter emitter, Graph graph, Operand[] sources, bool mayNotRun = false)
+        : base(emitter, graph, sources, mayNotRun)
+    {
+        foreach (Node node in graph.Nodes)
+        {
+            _ = Emit(node);
+        }
+    }
+
+    protected override Operand[] LowerSubgraphs(SubgraphOp op, Attributes a, Operand[] inputs, Spec[] outputs) =>
+        throw new NotSupportedException($"{op.Title} cannot run on a GPU.");
+}

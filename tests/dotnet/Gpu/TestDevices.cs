@@ -1,0 +1,50 @@
+using NDNet.Gpu;
+
+namespace NDNet.Tests.Gpu;
+
+/// <summary>The first OpenCL device, under its own limits and under lower ones. Without one, every test that needs it fails.</summary>
+internal static class TestDevices
+{
+    private static readonly Lazy<GpuBackend> Opened = new(Open);
+    private static readonly Lazy<GpuBackend> Lowered = new(() => With(Usual.Limits with
+    {
+        GroupSize = 16,
+        LocalBytes = 4 << 10,
+        ComputeUnits = 1,
+        ArgumentBytes = 1024,
+        HasFloat64 = false,
+        WideIndicesFrom = 0,
+    }));
+
+    private static readonly Lazy<GpuBackend> Checked = new(() => With(Opened.Value.Limits with { IsolatesArrays = IsSimulated }));
+
+    /// <summary>Where Oclgrind writes what it finds. Set only in the pass that runs on it.</summary>
+    public static string? SimulatorLog => Environment.GetEnvironmentVariable("OCLGRIND_LOG");
+
+    /// <summary>Whether the device is Oclgrind, which is thousands of times slower.</summary>
+    public static bool IsSimulated => SimulatorLog is not null;
+
+    public static GpuBackend Usual => Checked.Value;
+
+    /// <summary>Groups of 16, 4 kB of local memory, few arguments, no float64, and 64-bit indices.</summary>
+    public static GpuBackend Small => Lowered.Value;
+
+    /// <summary>The same device under other limits, and perhaps with other lowerings.</summary>
+    public static GpuBackend With(DeviceLimits limits, LoweringTable? lowerings = null)
+    {
+        GpuBackend real = Opened.Value;
+        var device = new Device(real.Name, real.Device.Description, limits.MemoryBytes, isGpu: false, device =>
+            new GpuBackend(device, real.Host, real.Programs, limits) { Lowerings = lowerings ?? Lowerings.All });
+        return (GpuBackend)device.Backend;
+    }
+
+    private static GpuBackend Open()
+    {
+        List<Device> devices = [];
+        List<string> advice = [];
+        Discovery.FindOpenCL(OpenCLLibrary.DefaultPath, devices, advice);
+        Assert.True(devices.Count > 0, $"These tests need an OpenCL device, which `python dev.py test` brings. {string.Join(' ', advice)}");
+        Assert.Equal(IsSimulated, devices[0].Description.Contains("Oclgrind", StringComparison.Ordinal));
+        return (GpuBackend)devices[0].Backend;
+    }
+}
