@@ -124,6 +124,8 @@ class Layer(Handle):
     ) -> tuple[list[str], list[str]]:
         """Copies arrays into the parameters and buffers: all of them, or on any error none.
 
+        A tied array needs only one of its names, and `num_batches_tracked` may be left out.
+
         Args:
             mapping: Anything array-like by name, such as a PyTorch `state_dict`.
             strict: Whether a missing or an unexpected name is an error. A wrong shape always is.

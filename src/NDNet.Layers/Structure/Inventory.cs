@@ -51,6 +51,12 @@ internal sealed class Inventory
 
     public bool Holds(Layer layer) => _held.Contains(layer);
 
+    /// <summary>What stands where a layer once stood; null if it is still held, or never was.</summary>
+    public Layer? SuccessorOf(Layer layer) => Holds(layer) ? null : FindSuccessor(layer);
+
+    private Layer? FindSuccessor(Layer former) =>
+        Layers.Select(entry => entry.Layer.SuccessorOf(former)).OfType<Layer>().FirstOrDefault();
+
     private void Visit(string path, Layer layer)
     {
         RuntimeHelpers.EnsureSufficientExecutionStack();

@@ -23,13 +23,14 @@ public abstract partial class Layer
     }
 
     /// <summary>Copies arrays into the parameters and buffers: all of them, or on any error none.</summary>
+    /// <remarks>A tied array needs only one of its names, and BatchNorm's <c>num_batches_tracked</c> may be left out.</remarks>
     /// <param name="state">The arrays by name. Each is converted to the dtype of what it is loaded into.</param>
     /// <param name="strict">Whether a missing or an unexpected name is an error. A wrong shape always is.</param>
     /// <returns>The names that were left out on either side, of which there are none if it is strict.</returns>
     public (IReadOnlyList<string> Missing, IReadOnlyList<string> Unexpected) LoadStateDict(
         IReadOnlyDictionary<string, NDarray> state, bool strict = true)
     {
-        var targets = Inventory.State;
+        var targets = StateLoading.Expected(Inventory.State, state);
         Dictionary<string, Value> values =
             StateLoading.Match([.. targets.Select(entry => (entry.Name, entry.Array.Live.Spec))], state, strict);
         using WeightLock.Scope whole = WeightLock.ForUpdate();

@@ -14,10 +14,11 @@ public abstract partial class Layer
     private Dictionary<string, Func<IReadOnlyList<NDarray>, IReadOnlyList<NDarray>>>? _methods;
 
     /// <summary>
-    /// What replaced this layer. A C# subclass calls its children through its own fields, which Replace cannot reach.
+    /// The name that each replaced child had. A C# subclass calls its children through its own fields, which Replace cannot reach.
     /// </summary>
-    private Layer? _successor;
+    private ConditionalWeakTable<Layer, string>? _formerChildren;
     private string[] _inputNames = ["x"];
+    private bool _hasHadParent;
     private bool _training = true;
     private bool _trainable = true;
 
@@ -77,7 +78,8 @@ public abstract partial class Layer
     public NDarray Forward(params IReadOnlyList<NDarray> inputs) => Single(ForwardMany(inputs));
 
     /// <summary>Runs a layer that has any number of outputs.</summary>
-    public IReadOnlyList<NDarray> ForwardMany(params IReadOnlyList<NDarray> inputs) => Call(Arguments.Of(inputs));
+    public IReadOnlyList<NDarray> ForwardMany(params IReadOnlyList<NDarray> inputs) =>
+        (CallContext.Current.Caller?.Meaning(this) ?? this).Call(Arguments.Of(inputs));
 
     /// <summary>
     /// Goes back, once, through this layer's latest call on this thread that no other layer made. It adds the parameters'
@@ -131,8 +133,8 @@ public abstract partial class Layer
         parent.BeforeReplacing(name);
         parent.Set(name, layer);
         layer.Train(old._training);
-        old._successor = layer;
-        layer._successor = null;
+        parent._formerChildren ??= [];
+        parent._formerChildren.AddOrUpdate(old, name);
         return this;
     }
 
@@ -176,16 +178,29 @@ public abstract partial class Layer
     }
 
     internal NDarray[] Call(Arguments arguments) =>
-        _successor is { } other && LayerCall.IsInsideModelWithout(this)
+        CallContext.Current.Model?.Inventory.SuccessorOf(this) is { } other
             ? other.Call(arguments)
             : LayerCall.Run(this, arguments, Invoke);
+
+    /// <summary>What now has the name of a child that was replaced; null if there was no such child.</summary>
+    internal Layer? SuccessorOf(Layer former) =>
+        _formerChildren is not null && _formerChildren.TryGetValue(former, out string? name) ? Members.Child(name) : null;
 
     internal virtual NDarray[] Invoke(Arguments arguments)
     {
         Func<IReadOnlyList<NDarray>, IReadOnlyList<NDarray>> compute = arguments.Method == Arguments.Forward
             ? Compute
             : _methods?.GetValueOrDefault(arguments.Method) ?? throw Errors.Value($"{Kind} has no method '{arguments.Method}'.");
-        return Arguments.Of(compute(arguments.InOrder(InputNames(arguments.Method), Kind))).Arrays;
+        NDarray[] inputs = arguments.InOrder(InputNames(arguments.Method), Kind);
+        if (IsBuiltIn)
+        {
+            return Arguments.Of(compute(inputs)).Arrays;
+        }
+
+        using ((CallContext.Current with { Caller = this }).Enter())
+        {
+            return Arguments.Of(compute(inputs)).Arrays;
+        }
     }
 
     internal NDarray Single(IReadOnlyList<NDarray> outputs)
@@ -208,7 +223,14 @@ public abstract partial class Layer
     internal void Set(string name, object? member)
     {
         Members.CheckName(name);
-        Require(member is not Layer child || !child.Contains(this), $"{Kind}: '{name}' cannot be a layer that contains this one.");
+        if (member is Layer child)
+        {
+            // Nothing contains a new layer, so wrapping a model in one need not search it.
+            bool isCycle = child == this || (_hasHadParent && child.Contains(this));
+            Require(!isCycle, $"{Kind}: '{name}' cannot be a layer that contains this one.");
+            child._hasHadParent = true;
+        }
+
         Members next = _members.With(name, member);
         Check(next, firstNewChild: next.Children.Count > _members.Children.Count ? _members.Children.Count : 0);
         _members = next;
@@ -291,6 +313,11 @@ public abstract partial class Layer
         Require(inputs.Count == 1, $"{Kind}: expected one input, got {inputs.Count}.");
         return [Compute(inputs[0])];
     }
+
+    /// <summary>What a layer that this one calls stands for, since it may have been replaced here or further in.</summary>
+    private Layer Meaning(Layer called) => SuccessorOf(called) is { } successor && !Members.Children.Any(child => child.Layer == called)
+        ? successor
+        : Inventory.SuccessorOf(called) ?? called;
 
     private bool Contains(Layer layer)
     {

@@ -6,6 +6,18 @@ namespace NDNet.Layers;
 /// <summary>Loads named arrays into their owners, all or nothing.</summary>
 internal static class StateLoading
 {
+    /// <summary>
+    /// A model's arrays, less those that may be left out and are: a tied array that is given under another name, and
+    /// BatchNorm's counter, which older files lack.
+    /// </summary>
+    public static (string Name, StateArray Array)[] Expected(
+        IReadOnlyList<(string Name, StateArray Array)> targets, IReadOnlyDictionary<string, NDarray> state)
+    {
+        ArgumentNullException.ThrowIfNull(state);
+        HashSet<StateArray> given = [.. targets.Where(target => state.ContainsKey(target.Name)).Select(target => target.Array)];
+        return [.. targets.Where(target => state.ContainsKey(target.Name) || !(given.Contains(target.Array) || IsCounter(target.Name)))];
+    }
+
     public static (string[] Missing, string[] Unexpected) Unmatched(
         IEnumerable<string> names, IReadOnlyDictionary<string, NDarray> state) =>
         ([.. names.Where(name => !state.ContainsKey(name))], [.. state.Keys.Except(names)]);
@@ -18,7 +30,7 @@ internal static class StateLoading
         ArgumentNullException.ThrowIfNull(state);
         var problems = new List<string>();
         var given = targets.Where(target => state.ContainsKey(target.Name))
-            .Select(target => (target.Name, target.Spec, Given: Promotion.Given(state[target.Name]).Value)).ToList();
+            .Select(target => (target.Name, target.Spec, Given: Adapted(target, Promotion.Given(state[target.Name])))).ToList();
         if (strict)
         {
             var (missing, unexpected) = Unmatched(targets.Select(target => target.Name), state);
@@ -41,4 +53,16 @@ internal static class StateLoading
             }
         }
     }
+
+    /// <summary>
+    /// As PyTorch does, takes a vector of one element for a scalar, and a float for a counter: converting a whole file to half
+    /// precision makes one.
+    /// </summary>
+    private static Value Adapted((string Name, Spec Spec) target, NDarray given)
+    {
+        NDarray shaped = target.Spec.Shape is [] && given.Shape is [1] ? NDarray.Of(given.Value.Bare()).Reshape(target.Spec.Shape) : given;
+        return IsCounter(target.Name) ? (Value)shaped.Value.Bare().AsType(target.Spec.DType) : shaped.Value;
+    }
+
+    private static bool IsCounter(string name) => Members.Split(name).Name == "num_batches_tracked";
 }

@@ -26,6 +26,15 @@ public class ScalingTests
     }
 
     [Fact]
+    public void WrappingAModelTakesTheSameWorkAtAnyDepth()
+    {
+        Assert.InRange(Bytes(400), 0, 5 * Bytes(100));
+
+        static long Bytes(int depth) =>
+            Allocated(() => _ = Enumerable.Range(0, depth).Aggregate((Layer)new ReLU(), (inner, _) => new Sequential(inner, new ReLU())));
+    }
+
+    [Fact]
     public void NestedFirstLayersAreAskedForTheirInputsOnce()
     {
         Assert.InRange(Bytes(16), 0, 2.5 * Bytes(8));

@@ -37,6 +37,9 @@ internal sealed record CallContext : OpContext
     /// <summary>The outermost call of a layer, once it has begun.</summary>
     public RunningModel? Model { get; init; }
 
+    /// <summary>The innermost layer whose forward function is a user's C#.</summary>
+    public Layer? Caller { get; init; }
+
     /// <summary>Passes recurrent state out of an encoder, or into a decoder.</summary>
     public StateRelay? Relay { get; init; }
 
