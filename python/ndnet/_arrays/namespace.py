@@ -24,14 +24,22 @@ def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = Non
     """Makes an array that shares the memory of a PyTorch tensor, or of any DLPack producer's array.
 
     Args:
-        x: An array in main memory. A tensor that requires a gradient must be detached first.
-        device: None or "cpu".
+        x: An array. A tensor that requires a gradient must be detached first.
+        device: "cpu" asks the producer to bring an array on another device into main memory.
         copy: True always copies. False raises where a copy would be needed.
     """
     check_device(device)
     if not hasattr(x, "__dlpack__"):
         raise _NoDLPackError(f"from_dlpack: a {type(x).__name__} has no __dlpack__. Use asarray.")
-    return asarray(x if isinstance(x, NDarray) else np.from_dlpack(x), copy=copy)
+    return asarray(x if isinstance(x, NDarray) else _imported(x, device, copy), copy=copy)
+
+
+def _imported(x: Any, device: str | None, copy: bool | None) -> Any:
+    try:
+        return np.from_dlpack(x, device=None if device is None else "cpu", copy=copy)
+    except TypeError:
+        # NumPy 2.0 and producers from before the standard of 2023 take neither option.
+        return np.from_dlpack(x)
 
 
 class NamespaceInfo:

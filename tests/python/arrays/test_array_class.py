@@ -179,6 +179,31 @@ def test_dlpack_shares_memory_both_ways(dtype, peer):
         assert nd.from_dlpack(library.from_dlpack(nd.ones(shape, dtype))).shape == shape
 
 
+def test_dlpack_tells_the_producer_the_device_and_whether_to_copy():
+    class OnAnotherDevice:
+        def __dlpack__(self, **options):
+            if (options.get("dl_device"), options.get("copy")) != ((1, 0), True):
+                raise BufferError("not in main memory")
+            return np.arange(3).__dlpack__(**options)
+
+    assert nd.from_dlpack(OnAnotherDevice(), device="cpu", copy=True).tolist() == [0, 1, 2]
+    with pytest.raises(BufferError, match="main memory"):
+        nd.from_dlpack(OnAnotherDevice(), device="cpu", copy=False)
+
+
+@pytest.mark.parametrize("copy", [None, False, True])
+def test_dlpack_takes_a_producer_that_knows_no_options(copy):
+    base = np.arange(3)
+
+    class Old:
+        def __dlpack__(self, stream=None):
+            return base.__dlpack__()
+
+    array = nd.from_dlpack(Old(), device="cpu", copy=copy)
+    assert array.tolist() == [0, 1, 2]
+    assert np.shares_memory(array, base) == (not copy)
+
+
 def test_dlpack_keeps_memory_alive_and_then_lets_go():
     source = np.arange(3.0)
     alive, view = weakref.ref(source), np.from_dlpack(nd.from_dlpack(source)[1:])
