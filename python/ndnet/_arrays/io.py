@@ -21,11 +21,15 @@ def read(path: str | os.PathLike[str]) -> Any:
 
     Returns:
         An `NDarray` for npy and IDX, plain or gzipped. For npz and safetensors, a dict of them by
-        name, in the file's order. Each is writable, row-major and has its own memory.
+        name, in the file's order. Each is writable, row-major and has its own memory. A shard index
+        (`*.index.json`) gives the tensors of all its shards.
 
     Raises:
-        ValueError: The file is damaged, is of another format, or holds a dtype that NDNet lacks.
-            Pickles and object arrays are always refused.
+        ValueError: The file is damaged, is of another format, or holds only dtypes that NDNet
+            lacks. Pickles and object arrays are never read.
+
+    Warns:
+        UserWarning: Some members cannot be read, and are left out. It names them.
     """
     return call("ArrayFile.Read", os.fsdecode(path))
 

@@ -18,7 +18,7 @@ import numpy as np
 
 from ndnet import _runtime
 
-from . import dataframes, loans, wire
+from . import dataframes, host, loans, wire
 from .handles import Handle, finished, wrap
 
 # The lowest bits of a reply, as ReplyWriter.cs sets them.
@@ -182,6 +182,8 @@ def _raise_if_failed(result: Any) -> None:
         from concurrent.futures import CancelledError
 
         raise CancelledError(result.message)
+    elif result.system_code:
+        raise host.os_error(getattr(builtins, result.kind), result.message, result.system_code)
     else:
         raise getattr(builtins, result.kind, RuntimeError)(result.message)
 
@@ -238,6 +240,7 @@ def _connect(number: int, request: bytes, length: int) -> int:
             address = entry.Connect(int(_ffi.cast("intptr_t", _dispatcher)))
             _shortcut = _ffi.cast("int64_t(*)(int64_t, int64_t, void**)", entry.Shortcut())
             _invoke = _ffi.cast("int64_t(*)(int32_t, const char*, int32_t)", address)
+            call("HostFacade.Install", _WARN.id, _COPY_OWNER.id)
             gc.callbacks.append(_after_collection)
     return _invoke(number, request, length)
 
@@ -248,6 +251,7 @@ def _disconnect() -> None:
 
 
 _invoke: Callable[[int, bytes, int], int] = _connect
+_WARN, _COPY_OWNER = Function(host.warn), Function(host.copy_owner)
 
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_disconnect)

@@ -50,6 +50,7 @@ class Failure(NamedTuple):
 
     kind: str
     message: str
+    system_code: int
 
 
 def request(arguments: Iterable[Any]) -> bytes:

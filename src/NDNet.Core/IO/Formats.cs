@@ -9,6 +9,7 @@ internal enum Format
     Idx,
     Gzip,
     Pickle,
+    Json,
 }
 
 /// <summary>Tells a file's format from its first bytes.</summary>
@@ -46,6 +47,8 @@ internal static class Formats
         [0, 0, var code, _, ..] when Idx.DTypeOf(code) is not null => Format.Idx,
         _ when SafetensorsHeader.CanStartWith(start) => Format.Safetensors,
         [0x80, >= 2 and <= 5, ..] => Format.Pickle,
+        [0xef, 0xbb, 0xbf, ..] or [0xff, 0xfe, ..] or [0xfe, 0xff, ..] => Format.Json,
+        [_, ..] when start.TrimStart(" \t\r\n"u8) is [] or [(byte)'{', ..] or [(byte)'/', (byte)'/' or (byte)'*', ..] => Format.Json,
         _ => Format.Unknown,
     };
 
@@ -75,6 +78,7 @@ internal static class Formats
         Format.Safetensors => "a safetensors file",
         Format.Idx => "an IDX file",
         Format.Gzip => "a gzip file",
+        Format.Json => "JSON, such as a shard index, which is read as arrays and by its path",
         _ => "an npy, npz, safetensors or IDX file",
     };
 }

@@ -22,13 +22,6 @@ internal static class Names
         return text;
     }
 
-    /// <summary>On Unix, a path with a lone surrogate would quietly name another file.</summary>
-    public static string CheckedPath(string path)
-    {
-        ArgumentException.ThrowIfNullOrEmpty(path);
-        return Checked(path, "The path");
-    }
-
     /// <summary>The text for a message: short, on one line, and with nothing that a terminal would act on.</summary>
     public static string Quote(ReadOnlySpan<char> text)
     {

@@ -26,7 +26,7 @@ internal sealed record NpyHeader(Element Element, bool FortranOrder, Shape Shape
         int count = source.ReadAtMost(start[..Magic.Length]);
         if (!start.StartsWith(Magic))
         {
-            throw Formats.Mismatch(Format.Npy, start[..(count + source.ReadAtMost(start[count..]))]);
+            throw Omissions.Foreign(Formats.Mismatch(Format.Npy, start[..(count + source.ReadAtMost(start[count..]))]));
         }
 
         byte[] version = source.ReadBytes(2, "the npy version");
@@ -58,7 +58,11 @@ internal sealed record NpyHeader(Element Element, bool FortranOrder, Shape Shape
             return (index >= 0 ? new((DType)index) : Element.Float16) with { BigEndian = descr[0] == '>' };
         }
 
-        Expect(code is not ['O', ..], $"The file holds an object array, which is a pickle. {Formats.NoPickles}");
+        if (code is ['O', ..])
+        {
+            throw Foreign($"The file holds an object array, which is a pickle. {Formats.NoPickles}");
+        }
+
         string kind = code switch
         {
             ['c', ..] => "complex numbers",
@@ -68,8 +72,10 @@ internal sealed record NpyHeader(Element Element, bool FortranOrder, Shape Shape
             "f12" or "f16" => "extended-precision floats",
             _ => "an unknown dtype",
         };
-        throw Errors.File($"The file holds {kind} ({Names.Quote(descr)}); NDNet reads bool, integers, float16, float32 and float64.");
+        throw Foreign($"The file holds {kind} ({Names.Quote(descr)}); NDNet reads bool, integers, float16, float32 and float64.");
     }
+
+    private static InvalidDataException Foreign(FormattableString message) => Omissions.Foreign(Errors.File(message));
 
     /// <summary>Knows just the literals that a header is made of, so nothing in one is ever evaluated.</summary>
     private sealed class Parser(string text)
@@ -88,10 +94,9 @@ internal sealed record NpyHeader(Element Element, bool FortranOrder, Shape Shape
                 {
                     case "descr" when element is null:
                         Need(":");
-                        Expect(
-                            !Take("[") && !Take("("),
-                            $"The file holds a structured array, which NDNet does not read. Save each field by itself.");
-                        element = ElementOf(Quoted());
+                        element = Take("[") || Take("(")
+                            ? throw Foreign($"The file holds a structured array, which NDNet does not read. Save each field by itself.")
+                            : ElementOf(Quoted());
                         break;
                     case "fortran_order" when fortran is null:
                         Need(":");

@@ -14,7 +14,8 @@ public static class Npz
     private static readonly DateTimeOffset Epoch = new(1980, 1, 1, 0, 0, 0, TimeSpan.Zero);
 
     /// <summary>Reads every array, in the file's order, as <see cref="Npy.Read(string)"/> does, and checks its CRC-32.</summary>
-    /// <exception cref="InvalidDataException">The file is damaged, or holds a dtype that NDNet lacks, such as objects.</exception>
+    /// <remarks>An entry that is no array, or has a dtype that NDNet lacks, such as objects, is left out with a warning.</remarks>
+    /// <exception cref="InvalidDataException">The file is damaged, or holds only such entries.</exception>
     public static IReadOnlyDictionary<string, NDarray> Read(string path) => Source.Open(path, Read);
 
     /// <summary>
@@ -35,11 +36,12 @@ public static class Npz
         Expect(zip.Entries.Count > 0 || start.StartsWith("PK\x05\x06"u8), $"The zip directory is damaged: it lists no entry.");
 
         var arrays = new OrderedDictionary<string, NDarray>();
+        var omissions = new Omissions();
         long room = stream.Length;
         foreach (ZipArchiveEntry entry in zip.Entries.Where(entry => entry.Length != 0 || !entry.FullName.EndsWith('/')))
         {
             // Entries that share their bytes could make a small file yield any amount of data.
-            string place = $"entry {Names.Quote(entry.FullName)}";
+            string place = PlaceOf(entry);
             Expect((ulong)entry.CompressedLength <= (ulong)room, $"{place}: The entries overlap, or claim more bytes than the file has.");
             room -= entry.CompressedLength;
 
@@ -47,9 +49,13 @@ public static class Npz
                 ? entry.FullName[..^Suffix.Length]
                 : entry.FullName;
             Expect(!arrays.ContainsKey(name), $"The file has two arrays named {Names.Quote(name)}.");
-            arrays.Add(name, Source.Within(place, () => Read(entry)));
+            if (Source.Within(place, () => Read(entry, omissions)) is { } array)
+            {
+                arrays.Add(name, array);
+            }
         }
 
+        omissions.Report(arrays.Count);
         return new ReadOnlyDictionary<string, NDarray>(arrays);
     }
 
@@ -74,6 +80,8 @@ public static class Npz
         }
     }
 
+    private static string PlaceOf(ZipArchiveEntry entry) => $"entry {Names.Quote(entry.FullName)}";
+
     private static ZipArchive OpenZip(Stream stream)
     {
         try
@@ -90,7 +98,7 @@ public static class Npz
         }
     }
 
-    private static NDarray Read(ZipArchiveEntry entry)
+    private static NDarray? Read(ZipArchiveEntry entry, Omissions omissions)
     {
         Expect(!entry.IsEncrypted, $"It is encrypted.");
         Expect(
@@ -100,11 +108,21 @@ public static class Npz
         using Stream contents = entry.Open();
         var checksummed = new ChecksumStream(new InflatingStream(contents));
         var source = new Source(checksummed);
-        var header = NpyHeader.Read(source);
-        long length = source.Position + header.DataBytes;
-        Expect(length == entry.Length, $"Its npy header accounts for {length} bytes, but the zip directory gives it {entry.Length}.");
+        NDarray? array = null;
+        try
+        {
+            var header = NpyHeader.Read(source);
+            long length = source.Position + header.DataBytes;
+            Expect(length == entry.Length, $"Its npy header accounts for {length} bytes, but the zip directory gives it {entry.Length}.");
+            array = Npy.ReadData(source, header);
+        }
+        catch (InvalidDataException error) when (Omissions.IsForeign(error) && source.Position <= entry.Length)
+        {
+            // The checksum tells an entry of another kind from a damaged one.
+            source.Skip(entry.Length - source.Position, "the entry");
+            omissions.Add(PlaceOf(entry), error.Message);
+        }
 
-        NDarray array = Npy.ReadData(source, header);
         source.ExpectEnd();
         Expect(checksummed.Checksum == entry.Crc32, $"Its data is damaged: the CRC-32 does not match.");
         return array;

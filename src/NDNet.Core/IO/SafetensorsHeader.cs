@@ -4,6 +4,7 @@ using System.Collections.ObjectModel;
 using System.Text.Encodings.Web;
 using System.Text.Json;
 using System.Text.Unicode;
+using NDNet.Storage;
 
 namespace NDNet.IO;
 
@@ -115,7 +116,7 @@ internal sealed record SafetensorsHeader(IReadOnlyList<SafetensorsHeader.Entry> 
     {
         try
         {
-            Element? element = null;
+            string? code = null;
             Shape? shape = null;
             long[]? offsets = null;
             Expect(json.TokenType == JsonTokenType.StartObject, $"Its description is not a JSON object.");
@@ -123,8 +124,9 @@ internal sealed record SafetensorsHeader(IReadOnlyList<SafetensorsHeader.Entry> 
             {
                 switch (key)
                 {
-                    case "dtype" when element is null:
-                        element = ParseElement(ref json);
+                    case "dtype" when code is null:
+                        Expect(json.TokenType == JsonTokenType.String, $"Its dtype is not a string.");
+                        code = Text(ref json);
                         break;
                     case "shape" when shape is null:
                         shape = Source.ShapeOf(ParseCounts(ref json, key, Shape.MaxRank));
@@ -139,29 +141,19 @@ internal sealed record SafetensorsHeader(IReadOnlyList<SafetensorsHeader.Entry> 
                 }
             }
 
-            Expect(element is not null && shape is not null && offsets is [_, _], $"It needs a dtype, a shape and two data offsets.");
-            long bytes = shape.Value.Size * element.Value.Size;
+            Expect(code is not null && shape is not null && offsets is [_, _], $"It needs a dtype, a shape and two data offsets.");
+            var entry = new Entry(name, code, shape.Value, offsets[0], offsets[1]);
+            long? bytes = shape.Value.Size * entry.Element?.Size;
             Expect(
-                offsets[1] - offsets[0] == bytes,
-                $"As {element} of shape {shape} it has {bytes} bytes, but its offsets are {offsets[0]} and {offsets[1]}.");
-            return new(name, element.Value, shape.Value, offsets[0]);
+                bytes is null || entry.End - entry.Begin == bytes,
+                $"As {entry.Element} of shape {shape} it has {bytes} bytes, but its offsets are {entry.Begin} and {entry.End}.");
+            Expect(entry.Begin <= entry.End, $"Its offsets are {entry.Begin} and {entry.End}, so it ends before it begins.");
+            return entry;
         }
         catch (InvalidDataException error)
         {
             throw Errors.File($"tensor {Names.Quote(name)}: {error.Message}", error);
         }
-    }
-
-    private static Element ParseElement(ref Utf8JsonReader json)
-    {
-        Expect(json.TokenType == JsonTokenType.String, $"Its dtype is not a string.");
-        return Text(ref json) switch
-        {
-            "F16" => Element.Float16,
-            "BF16" => Element.BFloat16,
-            var code when Array.IndexOf(Codes, code) is >= 0 and int index => new((DType)index),
-            var code => throw Errors.File($"Its dtype is {Names.Quote(code)}; NDNet reads {string.Join(", ", Codes)}, F16 and BF16."),
-        };
     }
 
     private static long[] ParseCounts(ref Utf8JsonReader json, string key, int most)
@@ -225,7 +217,7 @@ internal sealed record SafetensorsHeader(IReadOnlyList<SafetensorsHeader.Entry> 
         {
             Require(entry.Name != MetadataKey, $"A tensor cannot be named '{MetadataKey}': the metadata is kept under that name.");
             json.WriteStartObject(entry.Name);
-            json.WriteString("dtype", Codes[(int)entry.Element.DType]);
+            json.WriteString("dtype", entry.Code);
             WriteCounts(json, "shape", entry.Shape.Select(length => (long)length));
             WriteCounts(json, "data_offsets", [entry.Begin, entry.End]);
             json.WriteEndObject();
@@ -248,10 +240,21 @@ internal sealed record SafetensorsHeader(IReadOnlyList<SafetensorsHeader.Entry> 
     }
 
     /// <summary>One tensor. Its offsets count from the end of the header.</summary>
-    internal sealed record Entry(string Name, Element Element, Shape Shape, long Begin)
+    internal sealed record Entry(string Name, string Code, Shape Shape, long Begin, long End)
     {
-        public long End => Begin + Shape.Size * Element.Size;
+        /// <summary>Null for a dtype that NDNet lacks.</summary>
+        public Element? Element => Code switch
+        {
+            "F16" => IO.Element.Float16,
+            "BF16" => IO.Element.BFloat16,
+            _ => Array.IndexOf(Codes, Code) is >= 0 and int index ? new Element((DType)index) : null,
+        };
 
         public string Place => $"tensor {Names.Quote(Name)}";
+
+        public string WhyUnreadable => $"Its dtype is {Names.Quote(Code)}; NDNet reads {string.Join(", ", Codes)}, F16 and BF16.";
+
+        public static Entry For(string name, DType dtype, Shape shape, long begin) =>
+            new(name, Codes[(int)dtype], shape, begin, begin + shape.Size * dtype.Size());
     }
 }

@@ -44,7 +44,7 @@ internal sealed unsafe class Source
     {
         // Sharing lets a writer replace the file meanwhile, on Windows too.
         using var stream = new FileStream(
-            Names.CheckedPath(path), FileMode.Open, FileAccess.Read, FileShare.ReadWrite | FileShare.Delete);
+            SystemPath.ForOpening(path), FileMode.Open, FileAccess.Read, FileShare.ReadWrite | FileShare.Delete);
         return Within(path, () => read(stream));
     }
 
@@ -144,6 +144,25 @@ internal sealed unsafe class Source
         }
 
         return value;
+    }
+
+    /// <summary>Passes over bytes, which must be there.</summary>
+    public void Skip(long bytes, string what)
+    {
+        long end = Position + bytes;
+        ExpectRoom(bytes, what);
+        if (_stream.CanSeek)
+        {
+            _stream.Seek(bytes, SeekOrigin.Current);
+            Position = end;
+            return;
+        }
+
+        byte[] chunk = new byte[Math.Min(bytes, ChunkBytes)];
+        while (Position < end)
+        {
+            Fill(chunk.AsSpan(0, (int)Math.Min(end - Position, chunk.Length)), end, what);
+        }
     }
 
     /// <summary>Refuses at once what the stream is known to be too short for.</summary>

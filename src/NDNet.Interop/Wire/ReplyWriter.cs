@@ -50,7 +50,8 @@ internal sealed unsafe class ReplyWriter
     {
         var writer = new ReplyWriter();
         writer.Put(Tag.Failure);
-        writer.Item(Failures.Describe(error));
+        var (kind, message) = Failures.Describe(error);
+        writer.Item((kind, message, IO.SystemErrors.CodeOf(error)));
         return writer.ToBlock();
     }
 

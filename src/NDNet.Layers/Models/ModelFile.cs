@@ -8,10 +8,10 @@ public static class ModelFile
 {
     /// <summary>Loads a model, in evaluation mode, with the names and paths that it was saved with. It can go on training.</summary>
     /// <exception cref="InvalidDataException">The file is damaged, is not a model, or needs a newer release.</exception>
-    public static Layer Load(string path) => Open(Safetensors.Read(path)).Root;
+    public static Layer Load(string path) => Open(Safetensors.ReadWhole(path)).Root;
 
     /// <inheritdoc cref="Load(string)"/>
-    public static Layer Load(Stream stream) => Open(Safetensors.Read(stream)).Root;
+    public static Layer Load(Stream stream) => Open(Safetensors.ReadWhole(stream)).Root;
 
     /// <summary>As <see cref="Load(string)"/>, with a choice of where the weights lie.</summary>
     /// <inheritdoc cref="Load(string)" path="/exception"/>
@@ -23,10 +23,10 @@ public static class ModelFile
 
     /// <summary>Replays the stored sample on this machine, and returns the largest difference from the stored output.</summary>
     /// <exception cref="InvalidDataException">The difference is past the file's tolerance, or there is no sample.</exception>
-    public static double Verify(string path) => Samples.Check(Open(Safetensors.Read(path)), required: true);
+    public static double Verify(string path) => Samples.Check(Open(Safetensors.ReadWhole(path)), required: true);
 
     /// <inheritdoc cref="Verify(string)"/>
-    public static double Verify(Stream stream) => Samples.Check(Open(Safetensors.Read(stream)), required: true);
+    public static double Verify(Stream stream) => Samples.Check(Open(Safetensors.ReadWhole(stream)), required: true);
 
     /// <summary>As <see cref="Verify(string)"/>, on a device.</summary>
     /// <inheritdoc cref="Verify(string)" path="/exception"/>

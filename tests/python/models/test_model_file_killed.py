@@ -30,7 +30,9 @@ SAVE_AND_DIE = """
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGKILL")
-def test_killing_the_process_during_save_leaves_the_old_file_whole(tmp_path):
+def test_killing_the_process_during_save_leaves_the_old_file_whole_and_the_next_save_cleans_up(
+    tmp_path,
+):
     path = tmp_path / "model.ndnet"
     # On a busy machine the signal may come too late, and then the new file must be whole.
     for _ in range(10):
@@ -41,5 +43,7 @@ def test_killing_the_process_during_save_leaves_the_old_file_whole(tmp_path):
         if list(tmp_path.glob(".ndnet-*.tmp")):
             assert outcome.status == -signal.SIGKILL
             assert path.read_bytes() == old
+            nd.save(mlp(), path, example=normal(2, 4))
+            assert list(tmp_path.iterdir()) == [path]
             return
     pytest.fail(f"No save was interrupted. {outcome.stderr}")

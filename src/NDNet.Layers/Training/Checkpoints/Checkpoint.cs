@@ -1,6 +1,7 @@
 using System.Diagnostics;
 using System.Globalization;
 using NDNet.Autograd;
+using NDNet.IO;
 using NDNet.Storage;
 
 namespace NDNet.Layers;
@@ -12,7 +13,7 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
     private const string BatchesKey = "fit.batches", TotalsKey = "fit.totals", RatesKey = "fit.first_lr";
 
     /// <summary>A callback may change the working directory.</summary>
-    private readonly string _path = Path.GetFullPath(IO.Names.CheckedPath(path));
+    private readonly string _path = SystemPath.Anchor(path);
     private double[] _firstRates = [.. trainer.Optimizers.Select(optimizer => optimizer.Lr)];
     private long _written = Stopwatch.GetTimestamp();
 
@@ -111,19 +112,14 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
     /// <summary>An empty file is what a temporary name comes as.</summary>
     private SavedState? Read()
     {
-        var file = new FileInfo(_path);
-        Require(!Directory.Exists(_path), $"fit: the checkpoint '{path}' is a folder. Name a file.");
-        if (file.Directory?.Exists != true)
-        {
-            throw new DirectoryNotFoundException($"fit: the folder of the checkpoint '{path}' does not exist.");
-        }
-
+        var file = new FileInfo(SystemPath.Target(_path));
+        Require(!Directory.Exists(file.FullName), $"fit: the checkpoint '{path}' is a folder. Name a file.");
         if (!file.Exists || file.Length == 0)
         {
             return null;
         }
 
-        SafetensorsFile contents = Container.Checkpoint.Check(Safetensors.Read(_path));
+        SafetensorsFile contents = Container.Checkpoint.Check(Safetensors.ReadWhole(_path));
         return new(contents.Tensors, contents.Metadata);
     }
 

@@ -1,0 +1,36 @@
+"""What Python does on behalf of C#: warnings, and what .NET lacks of the system."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import os
+import sys
+import warnings
+
+
+def warn(message: str) -> None:
+    """Warns at the user's line, however deep in the package the cause was met."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "ndnet":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+def copy_owner(path: str, descriptor: int) -> bool:
+    """Gives an open file the owner and group of a path, and returns whether it has them."""
+    if sys.platform == "win32":
+        return True
+    old = os.stat(path)  # noqa: PTH116 - to pair with fstat
+    # Only root may give a file away, but anyone may give it to a group of their own.
+    for user in (old.st_uid, -1):
+        with contextlib.suppress(OSError):
+            os.fchown(descriptor, user, old.st_gid)
+            break
+    new = os.fstat(descriptor)
+    return (new.st_uid, new.st_gid) == (old.st_uid, old.st_gid)
+
+
+def os_error(kind: type[OSError], message: str, code: int) -> OSError:
+    """Makes the exception for an errno, or for a Windows code made negative."""
+    return kind(code, message) if code > 0 else kind(0, message, None, -code)

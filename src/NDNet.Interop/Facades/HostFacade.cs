@@ -1,0 +1,13 @@
+using NDNet.IO;
+
+namespace NDNet.Interop;
+
+/// <summary>Lets the library use what Python does better than .NET.</summary>
+internal static class HostFacade
+{
+    public static void Install(PythonFunction warn, PythonFunction copyOwner)
+    {
+        Warnings.Sink = message => warn.Call<object?>(message);
+        FileAccessRights.CopyOwner = (old, file) => copyOwner.Call<bool>(old, (long)file.SafeFileHandle.DangerousGetHandle());
+    }
+}
