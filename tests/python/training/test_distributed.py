@@ -130,14 +130,80 @@ trainer.fit(np.ones((8, 2)), np.ones((8, 2)), epochs=10**9, on_step=on_step)
 """
 
 
-@pytest.mark.parametrize(("runner", "failure"), [("", "1 / 0"), ("-m mpi4py", "sys.exit(3)")])
-def test_a_failure_on_one_rank_ends_the_job(runner, failure, tmp_path):
+@pytest.mark.parametrize(
+    ("runner", "failure", "report"),
+    [
+        ("", "1 / 0", "ZeroDivisionError"),
+        ("-m mpi4py", "sys.exit(3)", ""),
+        ("", "sys.exit(0)", "rank 1 has exited"),
+    ],
+)
+def test_a_failure_on_one_rank_ends_the_job(runner, failure, report, tmp_path):
     script = tmp_path / "train.py"
     script.write_text(FAILING.format(failure=failure), encoding="utf-8")
     outcome = mpiexec(2, *runner.split(), os.fspath(script))
     assert outcome.status != 0
     assert "failing" in outcome.stdout
-    assert bool(runner) or "ZeroDivisionError" in outcome.stderr
+    assert report in outcome.stderr
+
+
+# Stands in for a library that counts to 24 bytes, where real ones count to 2 GiB.
+SHORT_COUNTS = """
+import numpy as np
+from mpi4py import MPI
+import ndnet as nd
+from ndnet._training import mpi
+
+class Limited(MPI.Intracomm):
+    def Dup(self):
+        return Limited(super().Dup())
+    def Allreduce(self, place, buffer):
+        assert buffer.nbytes <= 24
+        super().Allreduce(place, buffer)
+    def Bcast(self, buffer):
+        assert buffer.nbytes <= 24
+        super().Bcast(buffer)
+
+MPI.COMM_WORLD, mpi._PIECE_BYTES = Limited(MPI.COMM_WORLD), 24
+x, weights = np.arange(40.0).reshape(8, 5) / 40, []
+for together in (False, True):
+    nd.seed(nd.distributed.rank() if together else 0)
+    model = nd.nn.Dense(5, 5)
+    optimizer = nd.optim.SGD(model.parameters(), 0.1)
+    nd.Trainer(model, nd.nn.mse_loss, optimizer, distributed=together).step(x, x)
+    weights.append(np.array(model.weight))
+np.testing.assert_allclose(*weights, atol=1e-6)
+"""
+
+
+def test_arrays_past_the_count_limit_travel_in_pieces():
+    mpiexec(2, "-c", SHORT_COUNTS).output()
+
+
+BOUND = """
+import os
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+import ndnet as nd
+model = nd.nn.Dense(2, 2)
+nd.Trainer(model, nd.nn.mse_loss, nd.optim.SGD(model.parameters()), distributed=True)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells a process's cores")
+def test_a_rank_that_open_mpi_bound_to_one_core_warns():
+    env = {"PYTHONPATH": ROOT / "python", "NDNET_THREADS": None, "OMPI_COMM_WORLD_SIZE": 1}
+    outcome = run(sys.executable, "-c", BOUND, env=env)
+    outcome.output()
+    assert ("--bind-to none" in outcome.stderr) == (len(os.sched_getaffinity(0)) > 1)
+
+
+def test_mpi4py_without_a_library_gives_the_install_hint(tmp_path):
+    (tmp_path / "mpi4py").mkdir()
+    (tmp_path / "mpi4py/MPI.py").write_text("raise RuntimeError('cannot load MPI library')")
+    (tmp_path / "mpi4py/__init__.py").touch()
+    env = {"PYTHONPATH": os.pathsep.join(map(str, (tmp_path, ROOT / "python")))}
+    outcome = run(sys.executable, "-c", "import ndnet; ndnet.distributed.rank()", env=env)
+    assert "pip install mpi4py mpich" in outcome.stderr
 
 
 def test_the_snippet_of_the_manual_runs_on_two_ranks(tmp_path, monkeypatch):
