@@ -5,11 +5,14 @@ using NDNet.Storage;
 
 namespace NDNet;
 
+// Like ==, Equals and GetHashCode go by reference, so there is nothing to override.
+#pragma warning disable CS0660, CS0661
+
 /// <summary>
 /// An n-dimensional array whose element type is known at run time. It is a strided view of memory that other arrays may
 /// share, and needs no disposing. Its functions are those of <see cref="ND"/>, most of which can be called as methods.
 /// </summary>
-public abstract class NDarray
+public abstract partial class NDarray
 {
     private protected NDarray()
     {

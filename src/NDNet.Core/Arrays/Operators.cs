@@ -5,8 +5,8 @@ namespace NDNet;
 /// <summary>
 /// The arithmetic, bitwise and ordering operators of arrays. They are extensions so that the result's static type can
 /// follow the element type: <c>floats * 0.5</c> is an <c>NDarray&lt;float&gt;</c>, while <c>ints * 0.5</c> is an
-/// <see cref="NDarray"/> of float64. <c>==</c> compares references; <see cref="ND.Equal"/> compares elements. <c>%</c> takes
-/// the sign of the divisor, as in NumPy and unlike <c>%</c> on C# numbers.
+/// <see cref="NDarray"/> of float64. <c>==</c> compares references, and warns; <see cref="ND.Equal"/> compares elements.
+/// <c>%</c> takes the sign of the divisor, as in NumPy and unlike <c>%</c> on C# numbers.
 /// </summary>
 public static class Operators
 {

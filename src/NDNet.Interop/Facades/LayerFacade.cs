@@ -22,7 +22,7 @@ internal static class LayerFacade
         {
             layer.BeforeReplacing(name);
         }
-        else if (layer.Members.State(name) != member)
+        else if (!ReferenceEquals(layer.Members.State(name), member))
         {
             layer.BeforeAssigning(name, member as StateArray);
         }

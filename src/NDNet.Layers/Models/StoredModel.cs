@@ -72,7 +72,7 @@ internal sealed class StoredModel : ILoadedModel
         .SelectMany(graph => graph.Nodes).Any(node => node.Op == Ops.StateOps.NextState);
 
     private bool IsAsLoaded => Root.Inventory.Layers.TrueForAll(layer => layer.Layer == _layers.GetValueOrDefault(layer.Path))
-        && Root.Inventory.State.TrueForAll(state => state.Array == _tensors.GetValueOrDefault(state.Name));
+        && Root.Inventory.State.TrueForAll(state => ReferenceEquals(state.Array, _tensors.GetValueOrDefault(state.Name)));
 
     /// <summary>The file that a model was loaded from; null for any other layer, a part of a loaded model included.</summary>
     public static StoredModel? Of(Layer layer) => layer.Loaded as StoredModel;

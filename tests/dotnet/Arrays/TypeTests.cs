@@ -34,7 +34,9 @@ public class TypeTests
         NDarray<bool> above = _floats > 1;
         Assert.Equal([false, true], above.ToArray());
         Assert.Equal([true, true], ND.Equal(_floats, _ints).ToArray());
+#pragma warning disable NDNET001
         Assert.False(_floats == _floats.Copy());
+#pragma warning restore NDNET001
     }
 
     [Fact]

@@ -54,7 +54,9 @@ public sealed class ContractTests : IDisposable
         Assert.Equal([1, 9, 3, 4], data);
         Assert.Equal((2, 9, 9), (copied[0, 1], shared[0, 1], shared[..1, 1..].Item()));
         Assert.Throws<InvalidOperationException>(() => shared.Transpose().AsSpan().Length);
+#pragma warning disable NDNET001
         Assert.False(shared == shared.Copy());
+#pragma warning restore NDNET001
     }
 
     [Fact]
