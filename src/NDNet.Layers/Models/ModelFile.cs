@@ -33,14 +33,14 @@ public static class ModelFile
     public static double Verify(string path, Device device)
     {
         ArgumentNullException.ThrowIfNull(device);
-        return Samples.Check(Open(Safetensors.Read(path)), required: true, device);
+        return Samples.Check(Open(Safetensors.ReadWhole(path)), required: true, device);
     }
 
     /// <inheritdoc cref="Verify(string, Device)"/>
     public static double Verify(Stream stream, Device device)
     {
         ArgumentNullException.ThrowIfNull(device);
-        return Samples.Check(Open(Safetensors.Read(stream)), required: true, device);
+        return Samples.Check(Open(Safetensors.ReadWhole(stream)), required: true, device);
     }
 
     /// <summary>Saves a model. An older file at the path stays whole until the new one is complete.</summary>
