@@ -15,6 +15,8 @@ typedef unsigned long long u64;
 #define LOCAL
 #define SHARED __shared__
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+#define ALIGNED __attribute__((aligned(16)))
 
 #define LOCAL_ID ((i32)threadIdx.x)
 #define GROUP_ID ((idx)blockIdx.x)

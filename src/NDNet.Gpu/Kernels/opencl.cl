@@ -18,6 +18,8 @@ typedef ulong u64;
 #define LOCAL __local
 #define SHARED __local
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+#define ALIGNED __attribute__((aligned(16)))
 
 #define LOCAL_ID ((i32)get_local_id(0))
 #define GROUP_ID ((idx)get_group_id(0))

@@ -10,6 +10,7 @@ internal static class Lowerings
         var table = new LoweringTable();
         CopyLowerings.AddTo(table);
         ElementwiseLowerings.AddTo(table);
+        ProductLowerings.AddTo(table);
         return table;
     }
 }

@@ -130,11 +130,11 @@ internal sealed class Conv2DInputBackwardOp() : Op("conv2d_input_backward", 2, s
     }
 
     /// <summary>How far before the first output, and after the last, the taps of an input position can point.</summary>
-    private static long Lead(Window w) => Kernel.CeilDiv(Math.Max((w.Size - 1L) * w.Dilation - w.Before, 0), w.Stride);
+    public static long Lead(Window w) => Kernel.CeilDiv(Math.Max((w.Size - 1L) * w.Dilation - w.Before, 0), w.Stride);
 
     private static long Trail(Window w) => Math.Max((w.Input - 1L + w.Before) / w.Stride - (w.Output - 1), 0);
 
-    private static IEnumerable<Phase> Phases(Window w)
+    public static IEnumerable<Phase> Phases(Window w)
     {
         int shared = (int)BigInteger.GreatestCommonDivisor(w.Stride, w.Dilation), step = w.Stride / shared;
         for (int first = 0; first < Math.Min(w.Stride, w.Input); first++)
@@ -155,5 +155,5 @@ internal sealed class Conv2DInputBackwardOp() : Op("conv2d_input_backward", 2, s
     /// Count input positions, a stride apart from First. Position j meets tap number Tap + m·TapStep, for m below Taps, at
     /// position Origin + j − m·Back of the padded gradient.
     /// </summary>
-    private readonly record struct Phase(int First, int Count, int Tap, int Taps, int TapStep, long Origin, int Back);
+    public readonly record struct Phase(int First, int Count, int Tap, int Taps, int TapStep, long Origin, int Back);
 }

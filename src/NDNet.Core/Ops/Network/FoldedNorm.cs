@@ -8,6 +8,8 @@ namespace NDNet.Ops;
 /// </summary>
 internal sealed class FoldedNormOp(Op product) : Op(product.Name, new Arity(6, 7), stored: false)
 {
+    public Op Product => product;
+
     protected override Spec[] Infer(Spec[] x, Attributes a) => product.Check(x[..^4], a);
 
     protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a)
