@@ -1,4 +1,3 @@
-using System.Numerics;
 using System.Runtime.CompilerServices;
 
 namespace NDNet.Kernels;
@@ -100,43 +99,6 @@ internal sealed unsafe class ScatterKernel(int size, StridedLoop loop) : Kernel
             for (long i = 0; i < count; i++)
             {
                 Mover.One(size, at[1] + i * toStride + *(long*)(at[2] + i * indexStride), at[0] + i * fromStride);
-            }
-        }
-    }
-}
-
-/// <summary>
-/// The adjoint of <see cref="GatherKernel{TIndex}"/>. Operands: values, target (with stride 0 along the axis), indices.
-/// It runs on one thread, so that repeated indices add up in one order.
-/// </summary>
-internal sealed unsafe class ScatterAddKernel<T, TIndex>(StridedLoop loop, TIndex axis) : Kernel
-    where T : unmanaged, INumber<T>
-    where TIndex : struct, IIndexReader
-{
-    public override void Run(byte** operands, int part, int parts)
-    {
-        var body = new Body(loop.Stride(0, 0), loop.Stride(0, 1), loop.Stride(0, 2), axis);
-        loop.Walk(operands, 0, loop.Count, ref body);
-    }
-
-    private readonly struct Body(long fromStride, long toStride, long indexStride, TIndex axis) : IRowBody
-    {
-        [MethodImpl(Hot)]
-        public void Row(byte** at, long count)
-        {
-            long i = 0;
-            if (indexStride == 0 && fromStride == sizeof(T) && toStride == sizeof(T))
-            {
-                T* from = (T*)at[0], to = (T*)(at[1] + axis.Offset(at[2]));
-                for (; i + Vector<T>.Count <= count; i += Vector<T>.Count)
-                {
-                    (Vector.Load(to + i) + Vector.Load(from + i)).Store(to + i);
-                }
-            }
-
-            for (; i < count; i++)
-            {
-                *(T*)(at[1] + i * toStride + axis.Offset(at[2] + i * indexStride)) += *(T*)(at[0] + i * fromStride);
             }
         }
     }

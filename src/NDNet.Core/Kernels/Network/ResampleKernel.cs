@@ -66,6 +66,9 @@ internal sealed record Blend(int Inputs, int[] Starts, int[] Sources, double[] W
 internal sealed unsafe class ResampleKernel<T>(long images, int channels, Blend down, Blend across) : Kernel
     where T : unmanaged, IFloatingPointIeee754<T>
 {
+    /// <summary>The most terms that are added in order. A longer sum is taken by halves, which keeps it accurate.</summary>
+    private const int PlainTerms = 128;
+
     private readonly T[] _down = Array.ConvertAll(down.Weights, T.CreateTruncating);
     private readonly T[] _across = Array.ConvertAll(across.Weights, T.CreateTruncating);
 
@@ -109,7 +112,7 @@ internal sealed unsafe class ResampleKernel<T>(long images, int channels, Blend 
             for (long column = 0; column < outputs; column++, y += n)
             {
                 int start = starts[column], end = starts[column + 1];
-                if (n > 1)
+                if (n > 1 || end - start > PlainTerms)
                 {
                     Lanes.Each<T, Body>(n, new(y, x, n, sources + start, weights + start, end - start));
                     continue;
@@ -126,18 +129,33 @@ internal sealed unsafe class ResampleKernel<T>(long images, int channels, Blend 
         }
     }
 
+    [MethodImpl(Inline)]
+    private static Vector<T> InOrder(T* x, long n, long step, int* sources, T* weights, int count)
+    {
+        Vector<T> sum = Vector<T>.Zero;
+        for (int term = 0; term < count; term++)
+        {
+            sum = Lanes.MultiplyAdd(Lanes.Load(x + sources[term] * step, n), new(weights[term]), sum);
+        }
+
+        return sum;
+    }
+
+    [MethodImpl(Hot)]
+    private static Vector<T> ByHalves(T* x, long n, long step, int* sources, T* weights, int count)
+    {
+        int half = count / 2;
+        return count <= PlainTerms
+            ? InOrder(x, n, step, sources, weights, count)
+            : ByHalves(x, n, step, sources, weights, half) + ByHalves(x, n, step, sources + half, weights + half, count - half);
+    }
+
     private readonly struct Body(T* y, T* x, long step, int* sources, T* weights, int count) : IVectorBody
     {
         [MethodImpl(Inline)]
-        public void Step(long j, long n)
-        {
-            Vector<T> sum = Vector<T>.Zero;
-            for (int term = 0; term < count; term++)
-            {
-                sum = Lanes.MultiplyAdd(Lanes.Load(x + sources[term] * step + j, n), new(weights[term]), sum);
-            }
-
-            Lanes.Store(y + j, n, sum);
-        }
+        public void Step(long j, long n) => Lanes.Store(
+            y + j,
+            n,
+            count <= PlainTerms ? InOrder(x + j, n, step, sources, weights, count) : ByHalves(x + j, n, step, sources, weights, count));
     }
 }

@@ -31,12 +31,19 @@ internal abstract class AdvancedIndexingOp(string name, int leading, bool stored
         return [.. rest[..(int)at], .. Joint(indices.Select(index => index.Shape)), .. rest[(int)at..]];
     }
 
-    /// <summary>
-    /// Checks every index, and turns them into offsets in bytes. The walk is over the picked elements, their places in the
-    /// source but for the indexed axes, and those offsets.
-    /// </summary>
+    /// <summary>A walk over the picked elements and their <see cref="Places"/>.</summary>
     protected static (StridedLoop Loop, Operand Offsets) Walk(
         Emitter e, Operand picked, Operand source, Operand[] indices, Attributes a, bool longRows = true)
+    {
+        var (strides, offsets) = Places(e, source, indices, a);
+        return (new(picked.Shape, [picked.Strides(), strides, offsets.BroadcastTo(picked.Shape).Strides()], longRows), offsets);
+    }
+
+    /// <summary>
+    /// Checks every index, and turns them into offsets in bytes, which broadcast to the picked elements. The strides lead to
+    /// those elements' places in the source, but for the indexed axes.
+    /// </summary>
+    protected static (long[] Strides, Operand Offsets) Places(Emitter e, Operand source, Operand[] indices, Attributes a)
     {
         int[] axes = Axes.Resolve(a.List("axes"), source.Rank);
         Shape joint = Joint(indices.Select(index => index.Shape));
@@ -50,8 +57,7 @@ internal abstract class AdvancedIndexingOp(string name, int leading, bool stored
         int at = (int)a.Whole("at");
         long[] rest = [.. source.Strides().Where((_, axis) => !axes.Contains(axis))];
         long[] inSource = [.. rest[..at], .. new long[joint.Count], .. rest[at..]];
-        long[] inOffsets = [.. new long[at], .. offsets.Strides(), .. new long[rest.Length - at]];
-        return (new(picked.Shape, [picked.Strides(), inSource, inOffsets], longRows), offsets);
+        return (inSource, offsets.View([.. Enumerable.Repeat(1, at), .. joint, .. Enumerable.Repeat(1, rest.Length - at)]));
     }
 
     protected Term[] Indices(Backward b) => [.. Enumerable.Range(leading, b.Inputs.Count - leading).Select(b.Input)];
@@ -101,8 +107,8 @@ internal sealed class GatherBackwardOp() : AdvancedIndexingOp("gather_backward",
     protected override Operand[] LowerNumber<T>(Emitter e, Operand[] x, Spec[] y, Attributes a)
     {
         Operand result = e.Fill(e.Temp(y[0]), 0);
-        var (loop, offsets) = Walk(e, x[0], result, x[1..], a);
-        e.Run(new ScatterAddKernel<T, CheckedOffsets>(loop, default), x[0], result, offsets);
+        var (strides, offsets) = Places(e, result, x[1..], a);
+        ScatterSum.Emit<T, CheckedOffsets>(e, x[0], result, strides, offsets, default, Axes.Resolve(a.List("axes"), result.Rank));
         return [result];
     }
 }

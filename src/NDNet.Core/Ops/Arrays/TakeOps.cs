@@ -24,20 +24,21 @@ internal sealed class TakeAlongAxisOp() : Op("take_along_axis", 2)
         return Axes.Broadcast(source.With(axis, 1), indices.Shape);
     }
 
-    /// <summary>A walk over the taken elements, their places in the source but for the indexed axis, and their indices.</summary>
-    public static (StridedLoop Loop, IndexedAxis Axis) Walk(Operand taken, Operand source, Operand indices, Attributes a)
+    /// <summary>The strides that lead to the taken elements' places in the source, but for the indexed axis; and that axis.</summary>
+    public static (long[] Strides, IndexedAxis Axis) Places(Shape taken, Operand source, Attributes a)
     {
         int axis = Axes.Resolve(a.Whole("axis"), source.Rank);
-        long[] strides = source.BroadcastTo(taken.Shape.With(axis, source.Shape[axis])).Strides();
+        long[] strides = source.BroadcastTo(taken.With(axis, source.Shape[axis])).Strides();
         var indexed = new IndexedAxis(axis, source.Shape[axis], strides[axis]);
         strides[axis] = 0;
-        return (new StridedLoop(taken.Shape, [taken.Strides(), strides, indices.BroadcastTo(taken.Shape).Strides()]), indexed);
+        return (strides, indexed);
     }
 
     public override Operand[] Lower(Emitter e, Operand[] x, Spec[] y, Attributes a)
     {
         Operand result = e.Temp(y[0]);
-        var (loop, axis) = Walk(result, x[0], x[1], a);
+        var (strides, axis) = Places(result.Shape, x[0], a);
+        var loop = new StridedLoop(result.Shape, [result.Strides(), strides, x[1].BroadcastTo(result.Shape).Strides()]);
         e.Run(new GatherKernel<IndexedAxis>(result.DType.Size(), loop, axis), result, x[0], x[1]);
         return [result];
     }
@@ -65,8 +66,8 @@ internal sealed class ScatterAddOp() : Op("scatter_add", 2, stored: false)
     protected override Operand[] LowerNumber<T>(Emitter e, Operand[] x, Spec[] y, Attributes a)
     {
         Operand result = e.Fill(e.Temp(y[0]), 0);
-        var (loop, axis) = TakeAlongAxisOp.Walk(x[0], result, x[1], a);
-        e.Run(new ScatterAddKernel<T, IndexedAxis>(loop, axis), x[0], result, x[1]);
+        var (strides, axis) = TakeAlongAxisOp.Places(x[0].Shape, result, a);
+        ScatterSum.Emit<T, IndexedAxis>(e, x[0], result, strides, x[1], axis, [Axes.Resolve(a.Whole("axis"), result.Rank)]);
         return [result];
     }
 }
