@@ -85,6 +85,8 @@ class Trainer:
     def step(self, x: Any, y: Any) -> float:
         """Makes one update, in training mode, and returns the loss before it.
 
+        If every label is ignored, there is no update and the loss is NaN.
+
         Raises:
             FloatingPointError: The loss or a gradient is not finite. Nothing was updated.
         """

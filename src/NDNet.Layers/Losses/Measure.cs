@@ -6,6 +6,9 @@ internal sealed record Measure(string Name, Func<NDarray[], NDarray[], NDarray> 
     /// <summary>Which function it is, as far as a checkpoint can tell.</summary>
     public string Description { get; init; } = "a function";
 
+    /// <summary>What is wrong with the data if a built-in metric gives NaN, which is how it can say so from inside a plan.</summary>
+    public string? FaultIfNaN { get; init; }
+
     public static Measure Of(string name, Func<NDarray, NDarray, NDarray> function, bool isBuiltIn) => new(
         name,
         (predictions, targets) => predictions.Length == 1 && targets.Length == 1

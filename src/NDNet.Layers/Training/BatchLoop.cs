@@ -14,6 +14,7 @@ internal sealed class BatchLoop : IDisposable
     private readonly IData _data;
     private readonly int _batchSize;
     private IEnumerator<bool>? _walk;
+    private bool _skipped;
 
     public BatchLoop(Trainer trainer, StepRunner runner, IData data, int batchSize)
     {
@@ -119,6 +120,10 @@ internal sealed class BatchLoop : IDisposable
         Require(
             _data is Dataset || Done > 0 || Totals[1] > 0,
             $"The iterable gave no batches. It is empty, or it can be gone through only once.");
+        if (_skipped && Totals[1] == 0)
+        {
+            throw new NotFiniteNumberException("fit: every label is ignored or has no weight, so there is nothing to learn.", double.NaN);
+        }
     }
 
     /// <summary>Looks for what would fail later, without changing anything, and pauses often.</summary>
@@ -188,6 +193,7 @@ internal sealed class BatchLoop : IDisposable
         ConvertFloatLabels(batch);
         _runner.TakesLoneRows |= Done > 0;
         Outcome outcome = _trainer.Run(_runner, new(batch.Values, batch.Targets, batch.Names));
+        _skipped |= outcome == Outcome.NoLabels;
         if (outcome == Outcome.Done)
         {
             AddToTotals(_runner.Scores);

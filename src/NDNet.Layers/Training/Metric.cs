@@ -6,10 +6,13 @@ namespace NDNet.Layers;
 /// <summary>
 /// A number to report beside the loss. A name converts to one: "accuracy", "mae", or "top5_accuracy" with any count. The
 /// accuracies line up scores and labels as the loss's cross-entropy does, and leave out the labels that it ignores.
+/// Scores with a NaN among them are wrong, and targets that are not classes are an error.
 /// </summary>
 public sealed class Metric
 {
     private const string Top = "top", TopEnd = "_accuracy";
+    private const string NotClasses =
+        "the targets are not classes, so this looks like a regression. Use \"mae\", or pass a function as the metric.";
 
     /// <param name="name">Its name in the history.</param>
     /// <param name="function">
@@ -51,7 +54,8 @@ public sealed class Metric
             _ when TopCount(name) is > 0 and var k => (prediction, target) => TopAccuracy(prediction, target, k, name),
             _ => throw Errors.Value($"'{name}' is not a metric. The names are: accuracy, mae, and top5_accuracy with any count."),
         };
-        return new(Measure.Of(name, function, isBuiltIn: true), isBetterHigh: name != "mae");
+        Measure measure = Measure.Of(name, function, isBuiltIn: true);
+        return name == "mae" ? new(measure, isBetterHigh: false) : new(measure with { FaultIfNaN = NotClasses }, isBetterHigh: true);
     }
 
     private static int TopCount(string name) =>
@@ -76,7 +80,8 @@ public sealed class Metric
         if (prediction.Rank > 1 && prediction.Shape[axis] > 1 && scale?.IsBinary != true)
         {
             NDarray labels = Labels(prediction, target, Name);
-            return Share(ND.Equal(prediction.ArgMax(axis), labels), Kept(labels));
+            NDarray hits = ND.Where(prediction.Max(axis).IsNaN(), false, (NDarray)ND.Equal(prediction.ArgMax(axis), labels));
+            return Share(hits, Kept(labels), classified is null ? AreClasses(prediction, target) : null);
         }
 
         Require(
@@ -84,13 +89,16 @@ public sealed class Metric
             $"{Name}: a prediction of shape {prediction.Shape} has one score for each example, and the loss does not show whether "
             + $"that is a logit or a probability. Pass a function as the metric.");
         Require(target.Size == prediction.Size, $"{Name}: the prediction has shape {prediction.Shape} but the target has {target.Shape}.");
-        return Mean(ND.Equal(ND.Greater(prediction, scale.Value.Threshold), ND.Greater(target.Reshape(prediction.Shape), 0.5)));
+        NDarray agrees = ND.Equal(ND.Greater(prediction, scale.Value.Threshold), ND.Greater(target.Reshape(prediction.Shape), 0.5));
+        NDarray share = ND.Where(prediction.IsNaN(), false, agrees).Mean();
+        return LossNotes.Mean(scale.Value.IsBinary ? share : ND.Where(AreYesOrNo(target), share, double.NaN), prediction.Size);
     }
 
     /// <summary>Of equal scores the earlier class ranks higher, as in argmax, so that a constant output earns nothing extra.</summary>
     private static NDarray TopAccuracy(NDarray prediction, NDarray target, int k, string name)
     {
-        (prediction, target) = LossNotes.Current!.AsClassified(prediction) ?? (prediction, target);
+        var classified = LossNotes.Current!.AsClassified(prediction);
+        (prediction, target) = classified ?? (prediction, target);
         Require(
             prediction.Rank > 1 && prediction.Shape[1] >= Math.Max(k, 2),
             $"{name}: expected scores for at least {Math.Max(k, 2)} classes, in shape (N, C, ...), got {prediction.Shape}.");
@@ -100,7 +108,31 @@ public sealed class Metric
         NDarray own = prediction.TakeAlongAxis(labels, 1);
         NDarray places = ND.Arange(0, classes, 1).Reshape([classes, .. Enumerable.Repeat(1, prediction.Rank - 2)]);
         NDarray ahead = ND.Where(ND.Less(places, labels), ND.GreaterEqual(prediction, own), (NDarray)ND.Greater(prediction, own));
-        return Share(ND.Where(own.IsNaN(), false, (NDarray)ND.Less(ahead.Sum(1, keepDims: true), k)), kept);
+        NDarray hits = ND.Where(prediction.Max(1, keepDims: true).IsNaN(), false, (NDarray)ND.Less(ahead.Sum(1, keepDims: true), k));
+        return Share(hits, kept, classified is null ? AreClasses(prediction, target) : null);
+    }
+
+    /// <summary>Whether each target is 1, or else 0 or −1.</summary>
+    private static NDarray<bool> AreYesOrNo(NDarray target)
+    {
+        NDarray real = Promotion.AsFloat(target);
+        return ND.Equal(real, real.Sign()).All();
+    }
+
+    /// <summary>Whether rows of targets pick classes: by yes or no, by probabilities or by their logarithms. Null for indices.</summary>
+    private static NDarray? AreClasses(NDarray prediction, NDarray target)
+    {
+        if (!Classes.AreProbabilities(prediction, target))
+        {
+            return null;
+        }
+
+        NDarray real = Promotion.AsFloat(target);
+        return ND.LogicalOr(AreYesOrNo(real), ND.LogicalOr(AreDistributions(real), AreDistributions(real.Exp())));
+
+        // Probabilities are often stored rounded.
+        static NDarray AreDistributions(NDarray rows) =>
+            ND.LogicalAnd(ND.GreaterEqual(rows, 0).All(), ND.Less((rows.Sum(1) - 1).Abs(), 0.05).All());
     }
 
     private static NDarray Labels(NDarray prediction, NDarray target, string name) =>
@@ -109,10 +141,10 @@ public sealed class Metric
     private static NDarray<bool> Kept(NDarray labels) =>
         ND.NotEqual(labels, LossNotes.Current!.Labels is [var first, ..] ? first.IgnoreIndex : new CrossEntropyOptions().IgnoreIndex);
 
-    private static NDarray Share(NDarray hits, NDarray kept)
+    private static NDarray Share(NDarray hits, NDarray kept, NDarray? areClasses)
     {
-        NDarray count = kept.Sum();
-        return LossNotes.Mean(ND.Where(kept, hits, false).Sum() / count, count);
+        NDarray count = kept.Sum(), share = ND.Where(kept, hits, false).Sum() / count;
+        return LossNotes.Mean(areClasses is null ? share : ND.Where(areClasses, share, double.NaN), count);
     }
 
     private static NDarray Mean(NDarray values) => LossNotes.Mean(values.Mean(), values.Size);

@@ -64,7 +64,7 @@ public sealed class Trainer
         Replicas = _options.Communicator is { } link ? new(link) : null;
         _exchange = Replicas is null ? null : new(Replicas, Optimizer.SlotsOf(Optimizers));
         _noise = Noise((ulong?)_options.Seed ?? Generator.Current.Next().Block(0).Low);
-        _plain = new(_backend, new(Model, [Loss], weighs: Replicas is not null), Optimizers, _exchange, Warn);
+        _plain = new(_backend, new(Model, [Loss]), Optimizers, _exchange, WarnOfUntraceable);
         Replicas?.RequireSame(RunSettings.Of(this));
         Synchronize();
     }
@@ -92,7 +92,7 @@ public sealed class Trainer
     }
 
     /// <summary>One update, in training mode.</summary>
-    /// <returns>The loss before the update.</returns>
+    /// <returns>The loss before the update; NaN, with no update, if every label is ignored.</returns>
     /// <exception cref="NotFiniteNumberException">The loss or a gradient is not finite. Nothing was updated.</exception>
     public double Step(NDarray x, NDarray y) => Step([Promotion.Given(x).Value, Promotion.Given(y).Value], 1, null);
 
@@ -141,8 +141,8 @@ public sealed class Trainer
             Require(same.Count() == 1 || same.All(measure => measure.IsBuiltIn), $"Two metrics are named '{same.Key}'.");
         }
 
-        var objective = new Objective(Model, [Loss, .. given.DistinctBy(measure => measure.Name)], weighs: true);
-        return training ? new(_backend, objective, Optimizers, _exchange, Warn) : new(_backend, objective, [], null, Warn);
+        var objective = new Objective(Model, [Loss, .. given.DistinctBy(measure => measure.Name)]);
+        return new(_backend, objective, training ? Optimizers : [], training ? _exchange : null, WarnOfUntraceable);
     }
 
     /// <summary>The order of the rows in the epoch that is under way.</summary>
@@ -156,6 +156,8 @@ public sealed class Trainer
             _shuffles++;
         }
     }
+
+    internal void Warn(string message) => (_options.OnWarning ?? Console.Error.WriteLine)(message);
 
     internal void EndEpoch()
     {
@@ -276,18 +278,16 @@ public sealed class Trainer
     {
         double loss = scores.Values[0];
         string fault = double.IsFinite(loss) ? "a gradient is not finite" : $"the loss is {(double.IsNaN(loss) ? "NaN" : "infinite")}";
-        string advice = scores.Weights[0] == 0
-            ? "Every label in the batch is ignored or has no weight."
-            : "Look for NaN or huge values in the data, or lower the learning rate.";
-        return new(FormattableString.Invariant($"Trainer: {fault} at step {_steps + 1}, so nothing was updated. {advice}"), loss);
+        const string Advice = "Look for NaN or huge values in the data, or lower the learning rate.";
+        return new(FormattableString.Invariant($"Trainer: {fault} at step {_steps + 1}, so nothing was updated. {Advice}"), loss);
     }
 
-    private void Warn(string reason)
+    private void WarnOfUntraceable(string reason)
     {
         if (!_warned)
         {
             _warned = true;
-            (_options.OnWarning ?? Console.Error.WriteLine)(Untraceable.Warning(_backend, reason));
+            Warn(Untraceable.Warning(_backend, reason));
         }
     }
 }

@@ -87,7 +87,7 @@ public class StepTests
         Layer model = Mlp();
         Optimizer optimizer = Optimizers["adamw"](model.Parameters());
         var backend = new Watched();
-        var objective = new Objective(model, [Losses.Measured(Losses.CrossEntropy)], weighs: true);
+        var objective = new Objective(model, [Losses.Measured(Losses.CrossEntropy)]);
         var runner = new StepRunner(backend, objective, [optimizer], null, Assert.Fail);
         for (int step = 0; step < 3; step++)
         {

@@ -125,7 +125,7 @@ def test_means_are_over_the_labels_that_count(options):
         },
         rel=1e-5,
     )
-    with pytest.raises(FloatingPointError, match="Every label in the batch is ignored"):
+    with pytest.raises(FloatingPointError, match="every label is ignored"):
         passing(loss, 5).fit(SCORES[:4], labels[:4], epochs=1)
 
 

@@ -9,8 +9,7 @@ namespace NDNet.Layers;
 /// </summary>
 /// <param name="model">The model.</param>
 /// <param name="measures">The loss and the metrics.</param>
-/// <param name="weighs">False if the loss alone is wanted, with no weight.</param>
-internal sealed class Objective(Layer model, Measure[] measures, bool weighs)
+internal sealed class Objective(Layer model, Measure[] measures)
 {
     private readonly int[] _traced = [.. Enumerable.Range(0, measures.Length).Where(i => i == 0 || measures[i].IsBuiltIn)];
 
@@ -21,7 +20,7 @@ internal sealed class Objective(Layer model, Measure[] measures, bool weighs)
     public Scores Scores { get; } = new(measures.Length);
 
     /// <summary>How many of the first results of <see cref="Compute"/> are measures or their weights.</summary>
-    public int Measures => weighs ? 2 * _traced.Length : _traced.Length;
+    public int Measures => 2 * _traced.Length;
 
     public bool IsBuiltIn => model.Inventory.IsBuiltIn && measures[0].IsBuiltIn;
 
@@ -46,7 +45,7 @@ internal sealed class Objective(Layer model, Measure[] measures, bool weighs)
             Require(
                 result.Shape.Size == 1 && result.DType.IsFloat(),
                 $"The {measures[i].Name} must be a single float, got {result.Spec}. Take its mean.");
-            outputs.AddRange(weighs ? [result, Weight(notes, result, batch)] : [result]);
+            outputs.AddRange([result, i == 0 ? LossWeight(notes, result, batch) : Weight(notes, result, batch)]);
         }
 
         Scores.LossIsSum = notes.Sums.Contains(outputs[0]);
@@ -69,8 +68,13 @@ internal sealed class Objective(Layer model, Measure[] measures, bool weighs)
     {
         for (int i = 0; i < _traced.Length; i++)
         {
-            Scores.Values[_traced[i]] = results[weighs ? 2 * i : i];
-            Scores.Weights[_traced[i]] = weighs ? results[2 * i + 1] : 1;
+            Scores.Values[_traced[i]] = results[2 * i];
+            Scores.Weights[_traced[i]] = results[2 * i + 1];
+            if (measures[_traced[i]].FaultIfNaN is { } fault && double.IsNaN(results[2 * i]) && results[2 * i + 1] > 0
+                && double.IsFinite(results[0]))
+            {
+                throw Errors.Value($"{measures[_traced[i]].Name}: {fault}");
+            }
         }
     }
 
@@ -99,6 +103,19 @@ internal sealed class Objective(Layer model, Measure[] measures, bool weighs)
     /// <summary>What a built-in measure divided by, or else the batch's rows.</summary>
     private static Value Weight(LossNotes notes, Value result, Batch batch) =>
         (notes.Counts.GetValueOrDefault(result) ?? (batch.Values[0].Rank > 0 ? batch.Rows : 1)).Value;
+
+    /// <summary>As <see cref="Weight"/>, but none for a loss that is NaN because each mean within it is of no labels.</summary>
+    private static Value LossWeight(LossNotes notes, Value loss, Batch batch)
+    {
+        Value weight = Weight(notes, loss, batch);
+        if (notes.Counts.ContainsKey(loss) || notes.Labels.Count == 0 || notes.Counts.Count == 0)
+        {
+            return weight;
+        }
+
+        NDarray counted = notes.Counts.Values.Aggregate((a, b) => a + b);
+        return ND.Where(ND.LogicalAnd(ND.Equal(counted, 0), NDarray.Of(loss).IsNaN()), 0, NDarray.Of(weight)).Value;
+    }
 
     private static NDarray[] Copies(Value[] values) => Array.ConvertAll(values, value => NDarray.Of(value.Clone()));
 

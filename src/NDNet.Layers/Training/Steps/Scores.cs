@@ -8,5 +8,8 @@ internal sealed class Scores(int measures)
     /// <summary>What each value counts for in a mean over batches: the labels, elements or rows that it is a mean of.</summary>
     public double[] Weights { get; } = new double[measures];
 
+    /// <summary>Whether the loss is the mean of nothing, since every label is ignored or has no weight.</summary>
+    public bool HasNoLabels => Weights[0] == 0 && double.IsNaN(Values[0]);
+
     public bool LossIsSum { get; set; }
 }

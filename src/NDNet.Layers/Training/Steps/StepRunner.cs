@@ -81,12 +81,36 @@ internal sealed class StepRunner
         }
 
         Outcome outcome = Attempt(batch);
+        if (outcome == Outcome.NotFinite && Scores.HasNoLabels && (batch.Rows != 0 || _exchange is not null))
+        {
+            CarryStateThrough(batch);
+            return Outcome.NoLabels;
+        }
+
         if (outcome == Outcome.Done)
         {
             Array.ForEach(_optimizers, optimizer => optimizer.CountStep());
         }
 
         return outcome;
+    }
+
+    /// <summary>A batch that is skipped is still part of a stateful model's sequences.</summary>
+    private void CarryStateThrough(StepBatch batch)
+    {
+        Inventory inventory = _objective.Model.Inventory;
+        if (!inventory.IsStateful || batch.Rows is null or 0)
+        {
+            return;
+        }
+
+        using Ledger.DeferScope eager = Ledger.Defer(false);
+        using OpContext.Scope scope = Context.Enter();
+        using GradMode.Scope mode = GradMode.Use(false);
+        var backup = new StateBackup(inventory);
+        Batch given = batch.OnHost();
+        _objective.Compute(given with { Values = Array.ConvertAll(given.Values, value => value.Clone()) });
+        backup.RestoreBuffers();
     }
 
     private Outcome Attempt(StepBatch batch)
