@@ -15,11 +15,12 @@ from ndnet._bridge import call
 from ndnet._bridge.handles import Handle
 from ndnet._bridge.settings import own_seed
 
-from . import _members
+from . import _members, _settings
 from ._state import State
 
 # Keys in a layer's __dict__ and in its pickled state. No member's name has a dot.
 _OURS, _RECIPE, _CONTENTS, _SLOTS = "ndnet.", "ndnet.recipe", "ndnet.contents", "ndnet.slots"
+_SETTINGS = "ndnet.settings"
 
 
 class Recipe(NamedTuple):
@@ -73,13 +74,15 @@ def state_of(layer: Any) -> dict[str, Any]:
         for name, member in vars(cls).items()
         if cls is not Handle and inspect.ismemberdescriptor(member) and hasattr(layer, name)
     }
-    return {**state, _SLOTS: slots, _CONTENTS: call("CopyFacade.Contents", layer)}
+    contents = call("CopyFacade.Contents", layer)
+    return {**state, _SLOTS: slots, _CONTENTS: contents, _SETTINGS: _settings.values_of(layer)}
 
 
 def restore(layer: Any, state: dict[str, Any]) -> None:
     """Gives a layer what `state_of` returned."""
     members, training, trainable = state[_CONTENTS]
     call("CopyFacade.Restore", layer, members, training, trainable)
+    _settings.restore(layer, state.get(_SETTINGS, {}))
     vars(layer).update({name: value for name, value in state.items() if not name.startswith(_OURS)})
     for name, value in state[_SLOTS].items():
         object.__setattr__(layer, name, value)

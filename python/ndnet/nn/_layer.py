@@ -12,7 +12,7 @@ from ndnet._bridge import array_like, call, to_clr, trees, wire
 from ndnet._bridge.dtypes import as_dtype
 from ndnet._bridge.handles import Handle
 
-from . import _copying, _members, _subclass
+from . import _copying, _members, _settings, _subclass
 from ._state import Buffer, Parameter, State, named_arrays
 
 _Self = TypeVar("_Self", bound="Layer")
@@ -25,6 +25,8 @@ class Layer(Handle):
 
     A subclass assigns layers, `LayerList`, `LayerDict`, `Parameter` and `Buffer` to attributes,
     and defines `forward` with NDNet's functions. It then trains, saves and runs like any other.
+
+    The options of a built-in layer are its attributes. Setting one takes effect, or raises.
     """
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -182,6 +184,8 @@ class Layer(Handle):
             _members.create(self, None, has_own_forward=True)
             return self._handle
         member = None if name.startswith("__") else _members.find(self, name)
+        if member is None and _settings.is_option(self, name):
+            return _settings.read(self, name)
         if member is None:
             # Raises, and if a property failed, raises its own error.
             return object.__getattribute__(self, name)
@@ -196,6 +200,8 @@ class Layer(Handle):
         old = _members.find(self, name)
         if name == "forward" and not _members.calls_python(self):
             raise TypeError(f"To change what a {type(self).__name__} computes, subclass it.")
+        if old is None and _settings.assign(self, name, value):
+            return
         if isinstance(value, (Layer, State)) or (old is not None and value is None):
             if value is not old:
                 _members.register(self, name, value)

@@ -29,7 +29,6 @@ class _Recurrent(Layer):
         others = ("self", "batch_first", *sizes)
         options = {name: value for name, value in arguments.items() if name not in others}
         self._build(kind, *[arguments[name] for name in sizes], options)
-        vars(self).update({name: arguments[name] for name in (*sizes, "bidirectional")})
 
     @translates
     def forward(

@@ -101,9 +101,12 @@ def upsample2d(
     return compute("Upsample2D", x, upsample_options(scale_factor, mode, align_corners, size))
 
 
+def scale_pair(scale: Scale | None) -> object:
+    return scale if scale is None or isinstance(scale, tuple | list) else (scale, scale)
+
+
 def upsample_options(
     scale: Scale | None, mode: Mode, align_corners: bool | None, size: Pair | None
 ) -> dict[str, object]:
-    both = scale if scale is None or isinstance(scale, tuple | list) else (scale, scale)
     corners = False if align_corners is None else align_corners
-    return {"scale_factor": both, "size": size, "mode": mode, "align_corners": corners}
+    return {"scale_factor": scale_pair(scale), "size": size, "mode": mode, "align_corners": corners}

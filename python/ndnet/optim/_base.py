@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ndnet._arrays.ndarray import ArrayLike, NDarray
 from ndnet._bridge import call
 from ndnet._bridge.handles import Handle, stand_for
-from ndnet.nn import Layer
+from ndnet.nn import Layer, _settings
 from ndnet.nn._state import named_arrays
 
 from ._schedules import Schedule
@@ -22,6 +22,9 @@ class Optimizer(Handle):
     """Updates parameters from their gradients, each in one pass. Frozen ones are left alone.
 
     Pickled or deep-copied in one call with its model, an optimizer trains the model's copy.
+
+    Each option is an attribute. A new value counts from the next step; `params` and Adagrad's
+    `initial_accumulator_value` cannot change.
 
     Beside its own options, each optimizer takes these.
 
@@ -44,16 +47,36 @@ class Optimizer(Handle):
     def _build(self, name: str, params: Iterable[NDarray], lr: float, **options: Any) -> None:
         if isinstance(params, Layer):
             raise TypeError(f"{name} takes the parameters of a layer: pass layer.parameters().")
-        schedule = options.pop("schedule")
-        if schedule is not None and not isinstance(schedule, Schedule):
-            raise TypeError(
-                f"{name}: schedule must be an optim.Schedule, got {type(schedule).__name__}. "
-                'For a function, pass optim.Schedule(function, per="step").'
-            )
+        options = _kept(name, options)
         arrays = [params] if isinstance(params, NDarray) else list(params)
-        stand_for(self, call(name + ".new", arrays, lr, {**options, "schedule": schedule}))
+        stand_for(self, call(name + ".new", arrays, lr, options))
         # This also keeps a schedule's Python function alive, which C# holds only weakly.
-        vars(self)[_RECIPE] = name, arrays, {**copy.deepcopy(options), "schedule": schedule}
+        vars(self)[_RECIPE] = name, arrays, options
+
+    # Hidden from type checkers, which would otherwise accept any misspelt name.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            _, arrays, options = vars(self).get(_RECIPE, ("", None, {}))
+            if name == "params" and arrays is not None:
+                return list(arrays)
+            return options[name] if name in options else object.__getattribute__(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        recipe = vars(self).get(_RECIPE)
+        if recipe is None or not (name == "params" or name in recipe[2]):
+            object.__setattr__(self, name, value)
+            return
+        try:
+            _set_option(self, name, value)
+        except (TypeError, ValueError):
+            if not _settings.is_being_constructed(self):
+                raise
+            _settings.warn_of_own_attribute(self, recipe[0], name, stacklevel=3)
+        else:
+            if name != "params" and name not in vars(self):
+                return
+        object.__setattr__(self, name, value)
 
     @property
     def lr(self) -> float:
@@ -111,6 +134,30 @@ class Optimizer(Handle):
         self._build(name, arrays, 0, **options)
         self.load_state_dict(state[_STATE])
         vars(self).update(_attributes(state))
+
+
+def _kept(kind: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Returns the options, safe from the caller's later changes to a list."""
+    schedule = options["schedule"]
+    if schedule is not None and not isinstance(schedule, Schedule):
+        raise TypeError(
+            f"{kind}: schedule must be an optim.Schedule, got {type(schedule).__name__}. "
+            'For a function, pass optim.Schedule(function, per="step").'
+        )
+    kept = copy.deepcopy({**options, "schedule": None})
+    lists = {name: tuple(value) for name, value in kept.items() if isinstance(value, list)}
+    return {**kept, **lists, "schedule": schedule}
+
+
+def _set_option(optimizer: Optimizer, name: str, value: Any) -> None:
+    kind, arrays, options = vars(optimizer)[_RECIPE]
+    if name == "params":
+        if not isinstance(value, (list, tuple)) or [*map(id, value)] != [*map(id, arrays)]:
+            raise ValueError(f"{kind}: params cannot change. Make a new {kind}.")
+        return
+    options = _kept(kind, {**options, name: value})
+    call(kind + ".set_Options", optimizer, options)
+    vars(optimizer)[_RECIPE] = kind, arrays, options
 
 
 def _attributes(state: dict[str, Any]) -> dict[str, Any]:

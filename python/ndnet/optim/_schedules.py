@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ndnet._bridge import Function, call
 from ndnet._bridge.handles import Handle, stand_for
+from ndnet.nn._settings import is_being_constructed
 
 Per = Literal["step", "epoch"]
+
+# The options in the order that each maker in C# takes them.
+_OPTIONS = {
+    "new": ("factor", "per"),
+    "InverseTime": ("decay", "per"),
+    "StepDecay": ("every", "gamma", "per"),
+    "Exponential": ("gamma", "per"),
+    "Cosine": ("length", "per", "warmup", "floor"),
+}
 
 
 class Schedule(Handle):
     """A factor on the learning rate, as a function of the number t of steps or epochs done.
 
-    The optimizer keeps that count, so one schedule can serve several.
+    The optimizer keeps that count, so one schedule can serve several. Its options can be read,
+    and cannot change.
 
     Args:
         factor: Gives the factor for each t from 0 on. It must depend on t alone.
@@ -33,6 +44,25 @@ class Schedule(Handle):
             self._function = Function(arguments[0])
             arguments = (self._function.id, *arguments[1:])
         stand_for(self, call("Schedule." + maker, *arguments))
+
+    def _options(self) -> dict[str, Any]:
+        maker, *arguments = vars(self).get("_recipe", [None])
+        return dict(zip(_OPTIONS.get(maker, ()), arguments, strict=True))
+
+    # Hidden from type checkers, which would otherwise accept any misspelt name.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            options = self._options()
+            return options[name] if name in options else object.__getattribute__(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        options = self._options()
+        if name in options and options[name] != value and not is_being_constructed(self):
+            raise ValueError(
+                f"{type(self).__name__}: {name} cannot change. Set optimizer.schedule to a new one."
+            )
+        object.__setattr__(self, name, value)
 
     def __call__(self, t: int) -> float:
         """Returns the factor once t steps or epochs are done."""

@@ -12,6 +12,8 @@ internal sealed class PythonLayer(string kind, PythonFunction python, Layer? inh
 
     internal override bool UsesBatchStatistics => inherited is BatchNorm && Trainable;
 
+    public bool HasInherited => inherited is not null;
+
     public Layer Inherited => inherited ?? throw Errors.State($"{Kind} does not define forward.");
 
     public static PythonLayer Create(string kind, PythonFunction python, Layer? inherited)

@@ -19,31 +19,46 @@ public sealed record AvgPool2DOptions
 /// <summary>The mean of each window of (N, C, H, W) images.</summary>
 public sealed class AvgPool2D : Layer
 {
-    private readonly Pair _size;
-    private readonly Pair _stride;
-    private readonly AvgPool2DOptions _options;
-
     /// <param name="kernelSize">The window's height and width.</param>
     /// <param name="options">Stride, padding, ceil mode, and whether the padding counts.</param>
-    public AvgPool2D(Pair kernelSize, AvgPool2DOptions? options = null)
+    public AvgPool2D(Pair kernelSize, AvgPool2DOptions? options = null) => Configure(kernelSize, options ?? new());
+
+    /// <summary>The window's size. A new one leaves the stride as it is.</summary>
+    public Pair KernelSize
     {
-        (_size, _stride, _options) = (kernelSize, options?.Stride ?? kernelSize, options ?? new());
-        WindowSettings.Check(Kind, _size, _stride, _options.Padding, 1);
-        _options.Padding.CheckForPool(Kind, _size);
+        get => Configuration<(Pair Size, AvgPool2DOptions Options)>().Size;
+        set => Configure(value, Options);
+    }
+
+    /// <summary>The other settings, with the stride filled in.</summary>
+    public AvgPool2DOptions Options
+    {
+        get => Configuration<(Pair Size, AvgPool2DOptions Options)>().Options;
+        set => Configure(KernelSize, value ?? throw new ArgumentNullException(nameof(value)));
     }
 
     internal override bool IsBuiltIn => true;
 
-    internal override FormattableString Settings => $"{_size}{WindowSettings.Describe(_stride, _options.Padding, 1)}{OtherSettings}";
+    internal override FormattableString Settings => $"{KernelSize}{WindowSettings.Describe(Stride, Options.Padding, 1)}{OtherSettings}";
 
     private string OtherSettings =>
-        WindowSettings.Ceil(_options.CeilMode) + (_options.CountIncludePad ? "" : ", count_include_pad=False");
+        WindowSettings.Ceil(Options.CeilMode) + (Options.CountIncludePad ? "" : ", count_include_pad=False");
+
+    private Pair Stride => Options.Stride!.Value;
 
     /// <inheritdoc/>
     protected override NDarray Compute(NDarray x)
     {
         Require(x.Rank == 4, $"AvgPool2D: expected input of shape (N, C, H, W), got {x.Shape}.");
         return ND.AvgPool2D(
-            Promotion.AsFloat(x), _size, _stride, _options.Padding, _options.CeilMode, _options.CountIncludePad);
+            Promotion.AsFloat(x), KernelSize, Stride, Options.Padding, Options.CeilMode, Options.CountIncludePad);
+    }
+
+    private void Configure(Pair size, AvgPool2DOptions options)
+    {
+        Pair stride = options.Stride ?? size;
+        WindowSettings.Check(Kind, size, stride, options.Padding, 1);
+        options.Padding.CheckForPool(Kind, size);
+        Configure((size, options with { Stride = stride }));
     }
 }

@@ -8,24 +8,35 @@ namespace NDNet.Layers;
 /// </summary>
 public sealed class BatchNorm : Layer
 {
-    private readonly double _eps;
-    private readonly double _momentum;
-
     /// <param name="numFeatures">The number of channels.</param>
     /// <param name="eps">Added to the variance.</param>
     /// <param name="momentum">The weight of each new batch in the running statistics.</param>
     public BatchNorm(int numFeatures, double eps = 1e-5, double momentum = 0.1)
     {
         Require(numFeatures > 0, $"BatchNorm: the number of features must be positive, got {numFeatures}.");
-        Require(
-            eps >= 0 && momentum is >= 0 and <= 1,
-            $"BatchNorm: eps must not be negative and momentum must be from 0 to 1, got {eps} and {momentum}.");
-        (_eps, _momentum) = (eps, momentum);
+        Configure(eps, momentum);
         AddParameter("weight", DefaultInit.Constant([numFeatures], 1.0));
         AddParameter("bias", DefaultInit.Constant([numFeatures], 0.0));
         AddBuffer("running_mean", DefaultInit.Constant([numFeatures], 0.0));
         AddBuffer("running_var", DefaultInit.Constant([numFeatures], 1.0));
         AddBuffer("num_batches_tracked", DefaultInit.Constant([], 0));
+    }
+
+    /// <summary>The number of channels.</summary>
+    public int NumFeatures => Weight.Shape[0];
+
+    /// <summary>Added to the variance.</summary>
+    public double Eps
+    {
+        get => Configuration<(double Eps, double Momentum)>().Eps;
+        set => Configure(value, Momentum);
+    }
+
+    /// <summary>The weight of each new batch in the running statistics.</summary>
+    public double Momentum
+    {
+        get => Configuration<(double Eps, double Momentum)>().Momentum;
+        set => Configure(Eps, value);
     }
 
     /// <summary>The scale of each channel.</summary>
@@ -44,7 +55,7 @@ public sealed class BatchNorm : Layer
 
     internal override bool UsesBatchStatistics => Trainable;
 
-    internal override FormattableString Settings => $"{Weight.Size}, eps={_eps}, momentum={_momentum}";
+    internal override FormattableString Settings => $"{Weight.Size}, eps={Eps}, momentum={Momentum}";
 
     internal static bool IsLoneRow(Shape x) => CallContext.Current.TakesLoneRows && x.Count > 1 && x.Size == x[1];
 
@@ -58,7 +69,15 @@ public sealed class BatchNorm : Layer
             + $"got {x.Shape}.{(x.Rank == 4 ? Hints.Layout2D(x.Shape, channels) : "")}");
         return NDarray.Apply(
             BatchNormOps.BatchNorm,
-            new(("training", Training && Trainable && !IsLoneRow(x.Shape)), ("eps", _eps), ("momentum", _momentum)),
+            new(("training", Training && Trainable && !IsLoneRow(x.Shape)), ("eps", Eps), ("momentum", Momentum)),
             [.. Promotion.To(Weight.DType, x, Weight, Bias, RunningMean, RunningVar), State("num_batches_tracked").Value]);
+    }
+
+    private void Configure(double eps, double momentum)
+    {
+        Require(
+            eps >= 0 && momentum is >= 0 and <= 1,
+            $"BatchNorm: eps must not be negative and momentum must be from 0 to 1, got {eps} and {momentum}.");
+        Configure((eps, momentum));
     }
 }

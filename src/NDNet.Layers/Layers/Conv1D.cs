@@ -22,18 +22,38 @@ public sealed record Conv1DOptions
 /// <summary>Cross-correlates (N, in, L) signals with a weight of shape (out, in/groups, k), and adds a bias.</summary>
 public sealed class Conv1D : Layer
 {
-    private readonly Conv1DOptions _options;
-
     /// <param name="inChannels">The channels of the input.</param>
     /// <param name="outChannels">The channels of the output.</param>
     /// <param name="kernelSize">The window's length.</param>
     /// <param name="options">Stride, padding, dilation, groups and bias.</param>
     public Conv1D(int inChannels, int outChannels, int kernelSize, Conv1DOptions? options = null)
     {
-        _options = options ??= new();
+        options ??= new();
         WindowSettings.CheckChannels(Kind, inChannels, outChannels, options.Groups);
-        WindowSettings.CheckAlong(Kind, kernelSize, options.Stride, options.Padding, options.Dilation);
+        Configure(kernelSize, options);
         AddWeightAndBias([outChannels, inChannels / options.Groups, kernelSize], outChannels, options.Bias);
+    }
+
+    /// <summary>The channels of the input.</summary>
+    public int InChannels => Weight.Shape[1] * Options.Groups;
+
+    /// <summary>The channels of the output.</summary>
+    public int OutChannels => Weight.Shape[0];
+
+    /// <summary>The window's size.</summary>
+    public int KernelSize => Weight.Shape[2];
+
+    /// <summary>The other settings. All but the groups and the bias can change.</summary>
+    public Conv1DOptions Options
+    {
+        get => Configuration<Conv1DOptions>();
+        set
+        {
+            ArgumentNullException.ThrowIfNull(value);
+            FixedSetting.Keep(Kind, "groups", Options.Groups, value.Groups);
+            FixedSetting.Keep(Kind, "bias", Options.Bias, value.Bias);
+            Configure(KernelSize, value);
+        }
     }
 
     /// <summary>Of shape (out, in/groups, k).</summary>
@@ -44,20 +64,24 @@ public sealed class Conv1D : Layer
 
     internal override bool IsBuiltIn => true;
 
-    internal override FormattableString Settings => $"{Channels}, {Weight.Shape[0]}, {Weight.Shape[2]}{OtherSettings}";
+    internal override FormattableString Settings => $"{InChannels}, {Weight.Shape[0]}, {Weight.Shape[2]}{OtherSettings}";
 
     private string OtherSettings =>
-        WindowSettings.DescribeAlong(_options.Stride, _options.Padding, _options.Dilation)
-        + WindowSettings.Describe(_options.Groups, Bias);
-
-    private int Channels => Weight.Shape[1] * _options.Groups;
+        WindowSettings.DescribeAlong(Options.Stride, Options.Padding, Options.Dilation)
+        + WindowSettings.Describe(Options.Groups, Bias);
 
     /// <inheritdoc/>
     protected override NDarray Compute(NDarray x)
     {
         Require(
-            x.Rank == 3 && x.Shape[1] == Channels,
-            $"Conv1D: expected input of shape (N, {Channels}, L), got {x.Shape}.{Hints.Layout1D(x.Shape, Channels)}");
-        return ND.Conv1D(x, Weight, Bias, _options.Stride, _options.Padding, _options.Dilation, _options.Groups);
+            x.Rank == 3 && x.Shape[1] == InChannels,
+            $"Conv1D: expected input of shape (N, {InChannels}, L), got {x.Shape}.{Hints.Layout1D(x.Shape, InChannels)}");
+        return ND.Conv1D(x, Weight, Bias, Options.Stride, Options.Padding, Options.Dilation, Options.Groups);
+    }
+
+    private void Configure(int kernelSize, Conv1DOptions options)
+    {
+        WindowSettings.CheckAlong(Kind, kernelSize, options.Stride, options.Padding, options.Dilation);
+        Configure(options);
     }
 }

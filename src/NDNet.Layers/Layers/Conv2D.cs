@@ -22,18 +22,38 @@ public sealed record Conv2DOptions
 /// <summary>Cross-correlates (N, in, H, W) images with a weight of shape (out, in/groups, kh, kw), and adds a bias.</summary>
 public sealed class Conv2D : Layer
 {
-    private readonly Conv2DOptions _options;
-
     /// <param name="inChannels">The channels of the input.</param>
     /// <param name="outChannels">The channels of the output.</param>
     /// <param name="kernelSize">The window's height and width.</param>
     /// <param name="options">Stride, padding, dilation, groups and bias.</param>
     public Conv2D(int inChannels, int outChannels, Pair kernelSize, Conv2DOptions? options = null)
     {
-        _options = options ??= new();
+        options ??= new();
         WindowSettings.CheckChannels(Kind, inChannels, outChannels, options.Groups);
-        WindowSettings.Check(Kind, kernelSize, options.Stride, options.Padding, options.Dilation);
+        Configure(kernelSize, options);
         AddWeightAndBias([outChannels, inChannels / options.Groups, .. kernelSize.ToArray()], outChannels, options.Bias);
+    }
+
+    /// <summary>The channels of the input.</summary>
+    public int InChannels => Weight.Shape[1] * Options.Groups;
+
+    /// <summary>The channels of the output.</summary>
+    public int OutChannels => Weight.Shape[0];
+
+    /// <summary>The window's size.</summary>
+    public Pair KernelSize => (Weight.Shape[2], Weight.Shape[3]);
+
+    /// <summary>The other settings. All but the groups and the bias can change.</summary>
+    public Conv2DOptions Options
+    {
+        get => Configuration<Conv2DOptions>();
+        set
+        {
+            ArgumentNullException.ThrowIfNull(value);
+            FixedSetting.Keep(Kind, "groups", Options.Groups, value.Groups);
+            FixedSetting.Keep(Kind, "bias", Options.Bias, value.Bias);
+            Configure(KernelSize, value);
+        }
     }
 
     /// <summary>Of shape (out, in/groups, kh, kw).</summary>
@@ -44,19 +64,23 @@ public sealed class Conv2D : Layer
 
     internal override bool IsBuiltIn => true;
 
-    internal override FormattableString Settings => $"{Channels}, {Weight.Shape[0]}, {Weight.Shape[2..]}{OtherSettings}";
+    internal override FormattableString Settings => $"{InChannels}, {Weight.Shape[0]}, {Weight.Shape[2..]}{OtherSettings}";
 
     private string OtherSettings =>
-        WindowSettings.Describe(_options.Stride, _options.Padding, _options.Dilation) + WindowSettings.Describe(_options.Groups, Bias);
-
-    private int Channels => Weight.Shape[1] * _options.Groups;
+        WindowSettings.Describe(Options.Stride, Options.Padding, Options.Dilation) + WindowSettings.Describe(Options.Groups, Bias);
 
     /// <inheritdoc/>
     protected override NDarray Compute(NDarray x)
     {
         Require(
-            x.Rank == 4 && x.Shape[1] == Channels,
-            $"Conv2D: expected input of shape (N, {Channels}, H, W), got {x.Shape}.{Hints.Layout2D(x.Shape, Channels)}");
-        return ND.Conv2D(x, Weight, Bias, _options.Stride, _options.Padding, _options.Dilation, _options.Groups);
+            x.Rank == 4 && x.Shape[1] == InChannels,
+            $"Conv2D: expected input of shape (N, {InChannels}, H, W), got {x.Shape}.{Hints.Layout2D(x.Shape, InChannels)}");
+        return ND.Conv2D(x, Weight, Bias, Options.Stride, Options.Padding, Options.Dilation, Options.Groups);
+    }
+
+    private void Configure(Pair kernelSize, Conv2DOptions options)
+    {
+        WindowSettings.Check(Kind, kernelSize, options.Stride, options.Padding, options.Dilation);
+        Configure(options);
     }
 }

@@ -28,19 +28,38 @@ public sealed record ConvTranspose2DOptions
 /// </summary>
 public sealed class ConvTranspose2D : Layer
 {
-    private readonly ConvTranspose2DOptions _options;
-
     /// <param name="inChannels">The channels of the input.</param>
     /// <param name="outChannels">The channels of the output.</param>
     /// <param name="kernelSize">The window's height and width.</param>
     /// <param name="options">Stride, padding, output padding, groups, bias and dilation.</param>
     public ConvTranspose2D(int inChannels, int outChannels, Pair kernelSize, ConvTranspose2DOptions? options = null)
     {
-        _options = options ??= new();
+        options ??= new();
         WindowSettings.CheckChannels(Kind, inChannels, outChannels, options.Groups);
-        WindowSettings.Check(Kind, kernelSize, options.Stride, options.Padding, options.Dilation);
-        options.Padding.CheckForTranspose(Kind, options.OutputPadding, options.Stride, options.Dilation);
+        Configure(kernelSize, options);
         AddWeightAndBias([inChannels, outChannels / options.Groups, .. kernelSize.ToArray()], outChannels, options.Bias);
+    }
+
+    /// <summary>The channels of the input.</summary>
+    public int InChannels => Weight.Shape[0];
+
+    /// <summary>The channels of the output.</summary>
+    public int OutChannels => Weight.Shape[1] * Options.Groups;
+
+    /// <summary>The window's size.</summary>
+    public Pair KernelSize => (Weight.Shape[2], Weight.Shape[3]);
+
+    /// <summary>The other settings. All but the groups and the bias can change.</summary>
+    public ConvTranspose2DOptions Options
+    {
+        get => Configuration<ConvTranspose2DOptions>();
+        set
+        {
+            ArgumentNullException.ThrowIfNull(value);
+            FixedSetting.Keep(Kind, "groups", Options.Groups, value.Groups);
+            FixedSetting.Keep(Kind, "bias", Options.Bias, value.Bias);
+            Configure(KernelSize, value);
+        }
     }
 
     /// <summary>Of shape (in, out/groups, kh, kw).</summary>
@@ -52,12 +71,12 @@ public sealed class ConvTranspose2D : Layer
     internal override bool IsBuiltIn => true;
 
     internal override FormattableString Settings =>
-        $"{Weight.Shape[0]}, {Weight.Shape[1] * _options.Groups}, {Weight.Shape[2..]}{OtherSettings}";
+        $"{Weight.Shape[0]}, {Weight.Shape[1] * Options.Groups}, {Weight.Shape[2..]}{OtherSettings}";
 
     private string OtherSettings =>
-        WindowSettings.Describe(_options.Stride, _options.Padding, _options.Dilation)
-        + (_options.OutputPadding == 0 ? "" : $", output_padding={_options.OutputPadding}")
-        + WindowSettings.Describe(_options.Groups, Bias);
+        WindowSettings.Describe(Options.Stride, Options.Padding, Options.Dilation)
+        + (Options.OutputPadding == 0 ? "" : $", output_padding={Options.OutputPadding}")
+        + WindowSettings.Describe(Options.Groups, Bias);
 
     /// <inheritdoc/>
     protected override NDarray Compute(NDarray x)
@@ -67,6 +86,13 @@ public sealed class ConvTranspose2D : Layer
             x.Rank == 4 && x.Shape[1] == channels,
             $"ConvTranspose2D: expected input of shape (N, {channels}, H, W), got {x.Shape}.{Hints.Layout2D(x.Shape, channels)}");
         return ND.ConvTranspose2D(
-            x, Weight, Bias, _options.Stride, _options.Padding, _options.OutputPadding, _options.Groups, _options.Dilation);
+            x, Weight, Bias, Options.Stride, Options.Padding, Options.OutputPadding, Options.Groups, Options.Dilation);
+    }
+
+    private void Configure(Pair kernelSize, ConvTranspose2DOptions options)
+    {
+        WindowSettings.Check(Kind, kernelSize, options.Stride, options.Padding, options.Dilation);
+        options.Padding.CheckForTranspose(Kind, options.OutputPadding, options.Stride, options.Dilation);
+        Configure(options);
     }
 }

@@ -3,8 +3,6 @@ namespace NDNet.Layers;
 /// <summary>y = activation(x·Wᵀ + b), for x of shape (…, in) and W of shape (out, in).</summary>
 public sealed class Dense : Layer
 {
-    private readonly Activation _activation;
-
     /// <param name="inFeatures">The length of the input's last axis.</param>
     /// <param name="outFeatures">The length of the output's last axis.</param>
     /// <param name="bias">Whether there is a bias.</param>
@@ -12,8 +10,21 @@ public sealed class Dense : Layer
     public Dense(int inFeatures, int outFeatures, bool bias = true, string? activation = null)
     {
         Require(inFeatures > 0 && outFeatures > 0, $"Dense: the sizes must be positive, got {inFeatures} and {outFeatures}.");
-        _activation = Activation.Named(activation);
+        Activation = activation;
         AddWeightAndBias([outFeatures, inFeatures], outFeatures, bias);
+    }
+
+    /// <summary>The length of the input's last axis.</summary>
+    public int InFeatures => Weight.Shape[1];
+
+    /// <summary>The length of the output's last axis.</summary>
+    public int OutFeatures => Weight.Shape[0];
+
+    /// <summary>A name such as "relu", or null for none.</summary>
+    public string? Activation
+    {
+        get => Configuration<Activation>().Name;
+        set => Configure(Layers.Activation.Named(value));
     }
 
     /// <summary>Of shape (out, in).</summary>
@@ -27,7 +38,7 @@ public sealed class Dense : Layer
     internal override FormattableString Settings => $"{Weight.Shape[1]}, {Weight.Shape[0]}{OtherSettings}";
 
     private string OtherSettings =>
-        (Bias is null ? ", bias=False" : "") + (_activation.Name is { } name ? $", activation='{name}'" : "");
+        (Bias is null ? ", bias=False" : "") + (Activation is { } name ? $", activation='{name}'" : "");
 
     /// <inheritdoc/>
     protected override NDarray Compute(NDarray x)
@@ -35,6 +46,6 @@ public sealed class Dense : Layer
         Require(
             x.Rank > 0 && x.Shape[^1] == Weight.Shape[1],
             $"Dense: expected input of shape (..., {Weight.Shape[1]}), got {x.Shape}.{Hints.Flatten(x.Shape, Weight.Shape[1])}");
-        return _activation.Apply(ND.Linear(x, Weight, Bias));
+        return Configuration<Activation>().Apply(ND.Linear(x, Weight, Bias));
     }
 }

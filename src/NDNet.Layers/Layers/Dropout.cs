@@ -5,19 +5,24 @@ namespace NDNet.Layers;
 /// </summary>
 public sealed class Dropout : Layer
 {
-    private readonly double _p;
-
     /// <param name="p">From 0 to 1.</param>
-    public Dropout(double p = 0.5)
+    public Dropout(double p = 0.5) => P = p;
+
+    /// <summary>The probability, from 0 to 1.</summary>
+    public double P
     {
-        Require(p is >= 0 and <= 1, $"Dropout: p must be from 0 to 1, got {p}.");
-        _p = p;
+        get => Configuration<double>();
+        set
+        {
+            Require(value is >= 0 and <= 1, $"Dropout: p must be from 0 to 1, got {value}.");
+            Configure(value);
+        }
     }
 
     internal override bool IsBuiltIn => true;
 
-    internal override FormattableString Settings => $"{_p}";
+    internal override FormattableString Settings => $"{P}";
 
     /// <inheritdoc/>
-    protected override NDarray Compute(NDarray x) => ND.Dropout(Promotion.AsFloat(x), _p, Training);
+    protected override NDarray Compute(NDarray x) => ND.Dropout(Promotion.AsFloat(x), P, Training);
 }

@@ -5,8 +5,6 @@ namespace NDNet.Layers;
 /// </summary>
 public sealed class LocalContrastNorm : Layer
 {
-    private readonly double _eps;
-
     /// <param name="kernel">
     /// K: weights that are not negative, of odd height and width, used as they are. A vector, as from
     /// <see cref="ND.GaussianKernel"/>, stands for its outer product.
@@ -17,20 +15,31 @@ public sealed class LocalContrastNorm : Layer
         ArgumentNullException.ThrowIfNull(kernel);
         ND.CheckContrast(Kind, kernel.Shape, eps);
         AddBuffer("kernel", DefaultInit.Given(Kind, "kernel", kernel, "finite and not negative", weight => weight >= 0));
-        _eps = eps;
+        Eps = eps;
     }
 
     /// <summary>A buffer: it is saved, and never trained.</summary>
     public NDarray Kernel => State("kernel");
 
+    /// <summary>Added to the local deviation.</summary>
+    public double Eps
+    {
+        get => Configuration<double>();
+        set
+        {
+            ND.CheckContrast(Kind, Kernel.Shape, value);
+            Configure(value);
+        }
+    }
+
     internal override bool IsBuiltIn => true;
 
-    internal override FormattableString Settings => $"{Kernel.Shape}, eps={_eps}";
+    internal override FormattableString Settings => $"{Kernel.Shape}, eps={Eps}";
 
     /// <inheritdoc/>
     protected override NDarray Compute(NDarray x)
     {
         Require(x.Rank == 4, $"LocalContrastNorm: expected input of shape (N, C, H, W), got {x.Shape}.");
-        return ND.LocalContrastNorm(x, Kernel, _eps);
+        return ND.LocalContrastNorm(x, Kernel, Eps);
     }
 }

@@ -19,29 +19,44 @@ public sealed record MaxPool1DOptions
 /// <summary>The largest value in each window of (N, C, L) signals. Padding never wins.</summary>
 public sealed class MaxPool1D : Layer
 {
-    private readonly int _size;
-    private readonly int _stride;
-    private readonly MaxPool1DOptions _options;
-
     /// <param name="kernelSize">The window's length.</param>
     /// <param name="options">Stride, padding, dilation and ceil mode.</param>
-    public MaxPool1D(int kernelSize, MaxPool1DOptions? options = null)
+    public MaxPool1D(int kernelSize, MaxPool1DOptions? options = null) => Configure(kernelSize, options ?? new());
+
+    /// <summary>The window's size. A new one leaves the stride as it is.</summary>
+    public int KernelSize
     {
-        (_size, _stride, _options) = (kernelSize, options?.Stride ?? kernelSize, options ?? new());
-        WindowSettings.CheckAlong(Kind, _size, _stride, _options.Padding, _options.Dilation);
-        _ = _options.Padding.SlideAlong(Kind, _size, _stride, _options.Dilation);
+        get => Configuration<(int Size, MaxPool1DOptions Options)>().Size;
+        set => Configure(value, Options);
+    }
+
+    /// <summary>The other settings, with the stride filled in.</summary>
+    public MaxPool1DOptions Options
+    {
+        get => Configuration<(int Size, MaxPool1DOptions Options)>().Options;
+        set => Configure(KernelSize, value ?? throw new ArgumentNullException(nameof(value)));
     }
 
     internal override bool IsBuiltIn => true;
 
     internal override FormattableString Settings =>
-        $"{_size}{WindowSettings.DescribeAlong(_stride, _options.Padding, _options.Dilation)}{WindowSettings.Ceil(_options.CeilMode)}";
+        $"{KernelSize}{WindowSettings.DescribeAlong(Stride, Options.Padding, Options.Dilation)}{WindowSettings.Ceil(Options.CeilMode)}";
+
+    private int Stride => Options.Stride!.Value;
 
     /// <inheritdoc/>
     protected override NDarray Compute(NDarray x)
     {
         Require(x.Rank == 3, $"MaxPool1D: expected input of shape (N, C, L), got {x.Shape}.");
         return ND.MaxPool1D(
-            Promotion.AsFloat(x), _size, _stride, _options.Padding, _options.Dilation, _options.CeilMode);
+            Promotion.AsFloat(x), KernelSize, Stride, Options.Padding, Options.Dilation, Options.CeilMode);
+    }
+
+    private void Configure(int size, MaxPool1DOptions options)
+    {
+        int stride = options.Stride ?? size;
+        WindowSettings.CheckAlong(Kind, size, stride, options.Padding, options.Dilation);
+        _ = options.Padding.SlideAlong(Kind, size, stride, options.Dilation);
+        Configure((size, options with { Stride = stride }));
     }
 }

@@ -19,29 +19,43 @@ public sealed record MaxPool2DOptions
 /// <summary>The largest value in each window of (N, C, H, W) images. Padding never wins.</summary>
 public sealed class MaxPool2D : Layer
 {
-    private readonly Pair _size;
-    private readonly MaxPool2DOptions _options;
-
     /// <param name="kernelSize">The window's height and width.</param>
     /// <param name="options">Stride, padding, dilation and ceil mode.</param>
-    public MaxPool2D(Pair kernelSize, MaxPool2DOptions? options = null)
+    public MaxPool2D(Pair kernelSize, MaxPool2DOptions? options = null) => Configure(kernelSize, options ?? new());
+
+    /// <summary>The window's size. A new one leaves the stride as it is.</summary>
+    public Pair KernelSize
     {
-        (_size, _options) = (kernelSize, options ?? new());
-        WindowSettings.Check(Kind, _size, Stride, _options.Padding, _options.Dilation);
-        _options.Padding.CheckForPool(Kind, _size);
+        get => Configuration<(Pair Size, MaxPool2DOptions Options)>().Size;
+        set => Configure(value, Options);
+    }
+
+    /// <summary>The other settings, with the stride filled in.</summary>
+    public MaxPool2DOptions Options
+    {
+        get => Configuration<(Pair Size, MaxPool2DOptions Options)>().Options;
+        set => Configure(KernelSize, value ?? throw new ArgumentNullException(nameof(value)));
     }
 
     internal override bool IsBuiltIn => true;
 
     internal override FormattableString Settings =>
-        $"{_size}{WindowSettings.Describe(Stride, _options.Padding, _options.Dilation)}{WindowSettings.Ceil(_options.CeilMode)}";
+        $"{KernelSize}{WindowSettings.Describe(Stride, Options.Padding, Options.Dilation)}{WindowSettings.Ceil(Options.CeilMode)}";
 
-    private Pair Stride => _options.Stride ?? _size;
+    private Pair Stride => Options.Stride!.Value;
 
     /// <inheritdoc/>
     protected override NDarray Compute(NDarray x)
     {
         Require(x.Rank == 4, $"MaxPool2D: expected input of shape (N, C, H, W), got {x.Shape}.");
-        return ND.MaxPool2D(Promotion.AsFloat(x), _size, Stride, _options.Padding, _options.Dilation, _options.CeilMode);
+        return ND.MaxPool2D(Promotion.AsFloat(x), KernelSize, Stride, Options.Padding, Options.Dilation, Options.CeilMode);
+    }
+
+    private void Configure(Pair size, MaxPool2DOptions options)
+    {
+        Pair stride = options.Stride ?? size;
+        WindowSettings.Check(Kind, size, stride, options.Padding, options.Dilation);
+        options.Padding.CheckForPool(Kind, size);
+        Configure((size, options with { Stride = stride }));
     }
 }

@@ -3,14 +3,11 @@ namespace NDNet.Layers;
 /// <summary>Resizes (N, C, H, W) images, by repeating cells or by bilinear interpolation.</summary>
 public sealed class Upsample2D : Layer
 {
-    private readonly Upsample2DOptions _options;
-
     /// <param name="options">The scale of each axis or the result's size, and the mode.</param>
     public Upsample2D(Upsample2DOptions options)
     {
         ArgumentNullException.ThrowIfNull(options);
-        _ = options.Checked(Kind);
-        _options = options;
+        Options = options;
     }
 
     /// <param name="scaleFactor">Each axis gets ⌊length·factor⌋ cells.</param>
@@ -20,19 +17,31 @@ public sealed class Upsample2D : Layer
     {
     }
 
+    /// <summary>The scale of each axis or the result's size, and the mode.</summary>
+    public Upsample2DOptions Options
+    {
+        get => Configuration<Upsample2DOptions>();
+        set
+        {
+            ArgumentNullException.ThrowIfNull(value);
+            _ = value.Checked(Kind);
+            Configure(value);
+        }
+    }
+
     internal override bool IsBuiltIn => true;
 
-    internal override FormattableString Settings => _options.ScaleFactor is var (down, across)
+    internal override FormattableString Settings => Options.ScaleFactor is var (down, across)
         ? (FormattableString)$"({down}, {across}){OtherSettings}"
-        : $"size={_options.Size}{OtherSettings}";
+        : $"size={Options.Size}{OtherSettings}";
 
     private string OtherSettings =>
-        (_options.Mode == UpsampleMode.Bilinear ? ", mode='bilinear'" : "") + (_options.AlignCorners ? ", align_corners=True" : "");
+        (Options.Mode == UpsampleMode.Bilinear ? ", mode='bilinear'" : "") + (Options.AlignCorners ? ", align_corners=True" : "");
 
     /// <inheritdoc/>
     protected override NDarray Compute(NDarray x)
     {
         Require(x.Rank == 4, $"Upsample2D: expected input of shape (N, C, H, W), got {x.Shape}.");
-        return ND.Upsample2D(Promotion.AsFloat(x), _options);
+        return ND.Upsample2D(Promotion.AsFloat(x), Options);
     }
 }

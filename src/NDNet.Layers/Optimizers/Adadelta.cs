@@ -18,22 +18,33 @@ public sealed record AdadeltaOptions : OptimizerOptions
 /// <summary>Adadelta: p ← p − lr·d, where d = g·√(u + eps) / √(v + eps), and u and v are averages of d² and g².</summary>
 public sealed class Adadelta : Optimizer
 {
-    private readonly AdadeltaOptions _options;
-
     /// <param name="parameters">What to train.</param>
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">Rho, eps, and the settings that all optimizers have.</param>
     public Adadelta(IEnumerable<NDarray> parameters, double lr = 1, AdadeltaOptions? options = null)
-        : base(parameters, lr, options ??= new(), OptimizerOps.Adadelta, ["square_avg", "acc_delta"])
+        : base(parameters, lr) => Adopt(options ?? new());
+
+    /// <summary>The settings. New ones count from the next step.</summary>
+    public AdadeltaOptions Options
     {
-        RequireShare("rho", options.Rho);
-        RequireNotNegative("eps", options.Eps);
-        _options = options;
+        get => (AdadeltaOptions)CommonOptions;
+        set
+        {
+            ArgumentNullException.ThrowIfNull(value);
+            Adopt(value);
+        }
     }
 
     private protected override void Configure(ref UpdateSettings settings, long step)
     {
-        settings.A = _options.Rho;
-        settings.Eps = _options.Eps;
+        settings.A = Options.Rho;
+        settings.Eps = Options.Eps;
+    }
+
+    private void Adopt(AdadeltaOptions options)
+    {
+        RequireShare("rho", options.Rho);
+        RequireNotNegative("eps", options.Eps);
+        Adopt(options, OptimizerOps.Adadelta, ["square_avg", "acc_delta"]);
     }
 }

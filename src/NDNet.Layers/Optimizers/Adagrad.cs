@@ -22,23 +22,35 @@ public sealed record AdagradOptions : OptimizerOptions
 /// <summary>Adagrad: v ← v + g², and p ← p − lr·g / (√v + eps).</summary>
 public sealed class Adagrad : Optimizer
 {
-    private readonly AdagradOptions _options;
-
     /// <param name="parameters">What to train.</param>
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">The rate's decay, the start of v, eps, and the settings that all optimizers have.</param>
     public Adagrad(IEnumerable<NDarray> parameters, double lr = 1e-2, AdagradOptions? options = null)
-        : base(parameters, lr, options ??= new(), OptimizerOps.Adagrad, ["sum"], options.InitialAccumulatorValue)
+        : base(parameters, lr, (options ??= new()).InitialAccumulatorValue) => Adopt(options);
+
+    /// <summary>The settings. New ones count from the next step. The start of v cannot change.</summary>
+    public AdagradOptions Options
     {
-        RequireNotNegative("lr_decay", options.LrDecay);
-        RequireNotNegative("initial_accumulator_value", options.InitialAccumulatorValue);
-        RequireNotNegative("eps", options.Eps);
-        _options = options;
+        get => (AdagradOptions)CommonOptions;
+        set
+        {
+            ArgumentNullException.ThrowIfNull(value);
+            FixedSetting.Keep(Kind, "initial_accumulator_value", Options.InitialAccumulatorValue, value.InitialAccumulatorValue);
+            Adopt(value);
+        }
     }
 
     private protected override void Configure(ref UpdateSettings settings, long step)
     {
-        settings.Rate /= 1 + (step - 1) * _options.LrDecay;
-        settings.Eps = _options.Eps;
+        settings.Rate /= 1 + (step - 1) * Options.LrDecay;
+        settings.Eps = Options.Eps;
+    }
+
+    private void Adopt(AdagradOptions options)
+    {
+        RequireNotNegative("lr_decay", options.LrDecay);
+        RequireNotNegative("initial_accumulator_value", options.InitialAccumulatorValue);
+        RequireNotNegative("eps", options.Eps);
+        Adopt(options, OptimizerOps.Adagrad, ["sum"]);
     }
 }

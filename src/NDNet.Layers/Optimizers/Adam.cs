@@ -33,32 +33,41 @@ public class Adam : Optimizer
 {
     private static readonly string[] StateNames = ["exp_avg", "exp_avg_sq", "max_exp_avg_sq"];
 
-    private readonly AdamOptions _options;
-
     /// <param name="parameters">What to train.</param>
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">Betas, eps, AMSGrad, and the settings that all optimizers have.</param>
     public Adam(IEnumerable<NDarray> parameters, double lr = 1e-3, AdamOptions? options = null)
-        : base(
-            parameters, lr, options ??= new(), options.Amsgrad ? OptimizerOps.AmsGrad : OptimizerOps.Adam,
-            StateNames[..(options.Amsgrad ? 3 : 2)])
+        : base(parameters, lr) => Adopt(options ?? new());
+
+    /// <summary>The settings. New ones count from the next step.</summary>
+    public AdamOptions Options
     {
-        RequireBetas(options.Betas);
-        RequireNotNegative("eps", options.Eps);
-        _options = options;
+        get => (AdamOptions)CommonOptions;
+        set
+        {
+            ArgumentNullException.ThrowIfNull(value);
+            Adopt(this is AdamW ? value with { DecoupledWeightDecay = true } : value);
+        }
     }
 
     private protected override void Configure(ref UpdateSettings settings, long step)
     {
-        if (_options.DecoupledWeightDecay)
+        if (Options.DecoupledWeightDecay)
         {
             settings.Shrink = 1 - settings.Rate * settings.Decay;
             settings.Decay = 0;
         }
 
-        (settings.A, settings.B) = _options.Betas;
+        (settings.A, settings.B) = Options.Betas;
         settings.Rate /= 1 - Math.Pow(settings.A, step);
         settings.C = 1 / Math.Sqrt(1 - Math.Pow(settings.B, step));
-        settings.Eps = _options.Eps * (_options.EpsUncorrected ? settings.C : 1);
+        settings.Eps = Options.Eps * (Options.EpsUncorrected ? settings.C : 1);
+    }
+
+    private void Adopt(AdamOptions options)
+    {
+        RequireBetas(options.Betas);
+        RequireNotNegative("eps", options.Eps);
+        Adopt(options, options.Amsgrad ? OptimizerOps.AmsGrad : OptimizerOps.Adam, StateNames[..(options.Amsgrad ? 3 : 2)]);
     }
 }

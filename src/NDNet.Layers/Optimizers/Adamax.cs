@@ -18,23 +18,34 @@ public sealed record AdamaxOptions : OptimizerOptions
 /// <summary>Adamax: u ← max(β₂·u, |g| + eps), and p ← p − lr·m̂ / u, where m̂ is the bias-corrected average of g.</summary>
 public sealed class Adamax : Optimizer
 {
-    private readonly AdamaxOptions _options;
-
     /// <param name="parameters">What to train.</param>
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">Betas, eps, and the settings that all optimizers have.</param>
     public Adamax(IEnumerable<NDarray> parameters, double lr = 2e-3, AdamaxOptions? options = null)
-        : base(parameters, lr, options ??= new(), OptimizerOps.Adamax, ["exp_avg", "exp_inf"])
+        : base(parameters, lr) => Adopt(options ?? new());
+
+    /// <summary>The settings. New ones count from the next step.</summary>
+    public AdamaxOptions Options
     {
-        RequireBetas(options.Betas);
-        RequireNotNegative("eps", options.Eps);
-        _options = options;
+        get => (AdamaxOptions)CommonOptions;
+        set
+        {
+            ArgumentNullException.ThrowIfNull(value);
+            Adopt(value);
+        }
     }
 
     private protected override void Configure(ref UpdateSettings settings, long step)
     {
-        (settings.A, settings.B) = _options.Betas;
-        settings.Eps = _options.Eps;
+        (settings.A, settings.B) = Options.Betas;
+        settings.Eps = Options.Eps;
         settings.Rate /= 1 - Math.Pow(settings.A, step);
+    }
+
+    private void Adopt(AdamaxOptions options)
+    {
+        RequireBetas(options.Betas);
+        RequireNotNegative("eps", options.Eps);
+        Adopt(options, OptimizerOps.Adamax, ["exp_avg", "exp_inf"]);
     }
 }

@@ -10,10 +10,8 @@ namespace NDNet.Layers;
 /// </summary>
 public abstract partial class Optimizer
 {
-    private readonly OptimizerOptions _options;
-    private readonly Op _formula;
-    private readonly string[] _stateNames;
     private readonly Updater _updater = new(CpuBackend.Instance, checksFinite: false);
+    private string[] _stateNames = [];
     private double _lr;
     private long _steps;
     private long _epochs;
@@ -21,20 +19,10 @@ public abstract partial class Optimizer
 
     /// <param name="parameters">A parameter that is listed twice is updated once.</param>
     /// <param name="lr">The learning rate.</param>
-    /// <param name="options">The settings.</param>
-    /// <param name="formula">One of <see cref="OptimizerOps"/>.</param>
-    /// <param name="stateNames">PyTorch's names for the state arrays that the formula uses.</param>
     /// <param name="start">What each element of the state starts as.</param>
-    private protected Optimizer(
-        IEnumerable<NDarray> parameters, double lr, OptimizerOptions options, Op formula, string[] stateNames, double start = 0)
+    private protected Optimizer(IEnumerable<NDarray> parameters, double lr, double start = 0)
     {
         Lr = lr;
-        _options = options;
-        _formula = formula;
-        _stateNames = stateNames;
-        RequireNotNegative("weight_decay", options.WeightDecay);
-        Require(options.ClipValue is null or > 0, $"{Kind}: clip_value must be positive, got {options.ClipValue}.");
-        Require(options.ClipNorm is null or > 0, $"{Kind}: clip_norm must be positive, got {options.ClipNorm}.");
         Slots = [.. Arguments.Of(parameters).Arrays.DistinctBy(array => array.Value)
             .Select(array => new ParameterSlot(this, array, start))];
         Require(Slots.Length > 0, $"{Kind}: there are no parameters to optimize.");
@@ -59,7 +47,13 @@ public abstract partial class Optimizer
     /// <summary>How many arrays of state each parameter has.</summary>
     internal int States => _stateNames.Length;
 
-    internal bool ClipsByNorm => _options.ClipNorm is not null;
+    internal bool ClipsByNorm => Form.ClipNorm is not null;
+
+    /// <summary>Set by each constructor, through <see cref="Adopt"/>.</summary>
+    internal UpdateForm Form { get; private set; } = null!;
+
+    /// <inheritdoc cref="Form"/>
+    private protected OptimizerOptions CommonOptions { get; private set; } = null!;
 
     private protected string Kind => GetType().Name;
 
@@ -103,7 +97,7 @@ public abstract partial class Optimizer
     public void EndEpoch() => _epochs++;
 
     /// <summary>The kind, the schedule and each option as text, for a checkpoint to compare.</summary>
-    internal IEnumerable<(string Name, string Text)> Settings() => _options.Describe().Prepend(("kind", Kind));
+    internal IEnumerable<(string Name, string Text)> Settings() => CommonOptions.Describe().Prepend(("kind", Kind));
 
     internal static ParameterSlot[] SlotsOf(Optimizer[] optimizers) => [.. optimizers.SelectMany(optimizer => optimizer.Slots)];
 
@@ -130,7 +124,7 @@ public abstract partial class Optimizer
         var attributes = new Attributes(("states", States));
         foreach (var (settings, parameter, gradient, state) in updates)
         {
-            Engine.Apply(_formula, attributes, [scale, settings, parameter, gradient, .. state]);
+            Engine.Apply(Form.Formula, attributes, [scale, settings, parameter, gradient, .. state]);
         }
     }
 
@@ -139,13 +133,34 @@ public abstract partial class Optimizer
     {
         var settings = new UpdateSettings
         {
-            Clip = _options.ClipValue ?? double.PositiveInfinity,
-            Decay = _options.WeightDecay,
+            Clip = CommonOptions.ClipValue ?? double.PositiveInfinity,
+            Decay = CommonOptions.WeightDecay,
             Shrink = 1,
             Rate = rate,
         };
         Configure(ref settings, step);
         return settings;
+    }
+
+    /// <summary>Takes these options. State that they still use is kept, and any more starts afresh.</summary>
+    /// <param name="options">The settings.</param>
+    /// <param name="formula">One of <see cref="OptimizerOps"/>.</param>
+    /// <param name="stateNames">PyTorch's names for the state arrays that the formula uses.</param>
+    private protected void Adopt(OptimizerOptions options, Op formula, string[] stateNames)
+    {
+        RequireNotNegative("weight_decay", options.WeightDecay);
+        Require(options.ClipValue is null or > 0, $"{Kind}: clip_value must be positive, got {options.ClipValue}.");
+        Require(options.ClipNorm is null or > 0, $"{Kind}: clip_norm must be positive, got {options.ClipNorm}.");
+        CommonOptions = options;
+        _stateNames = stateNames;
+        _scheduled = (-1, 1);
+        Array.ForEach(Slots, slot => slot.DropUnusedState());
+        var form = new UpdateForm(this, formula, States, options.ClipNorm, options.Maximize);
+        if (form != Form)
+        {
+            Form = form;
+            Inventory.Invalidate();
+        }
     }
 
     /// <summary>Sets the formula's numbers for a parameter's step, counted from 1.</summary>
@@ -164,8 +179,8 @@ public abstract partial class Optimizer
     /// <summary>The factor on all gradients, which clips their norm, and turns them round to maximize.</summary>
     private Value GradientScale(Value? squareSum)
     {
-        double sign = _options.Maximize ? -1 : 1;
-        return _options.ClipNorm is { } limit
+        double sign = Form.Maximize ? -1 : 1;
+        return Form.ClipNorm is { } limit
             ? Engine.Apply(StepOps.ClipFactor, new(("limit", limit), ("sign", sign)), squareSum!)[0]
             : Value.Literal(DType.Float64, sign);
     }
@@ -173,7 +188,7 @@ public abstract partial class Optimizer
     /// <summary>The schedule may be a user's function, so it is asked only when the time has changed.</summary>
     private double RateAfter(long steps)
     {
-        if (_options.Schedule is not { } schedule)
+        if (CommonOptions.Schedule is not { } schedule)
         {
             return Lr;
         }

@@ -7,7 +7,7 @@ namespace NDNet.Layers;
 internal sealed class ParameterSlot
 {
     private readonly double _start;
-    private Value[]? _state;
+    private Value[] _state = [];
 
     public ParameterSlot(Optimizer optimizer, NDarray parameter, double start)
     {
@@ -37,7 +37,11 @@ internal sealed class ParameterSlot
         get
         {
             Spec spec = Value.Spec;
-            _state ??= Own(Fresh(spec));
+            if (_state.Length < Optimizer.States)
+            {
+                _state = [.. _state, .. Own(Fresh(spec, Optimizer.States - _state.Length))];
+            }
+
             if (_state is [var first, ..] && first.DType != spec.DType)
             {
                 _state = Own(Converted(_state, spec.DType));
@@ -53,6 +57,8 @@ internal sealed class ParameterSlot
         _state = Own(state);
     }
 
+    public void DropUnusedState() => _state = _state[..Math.Min(_state.Length, Optimizer.States)];
+
     public void CountStep() => Steps++;
 
     /// <summary>Takes over new arrays, which every step will write to.</summary>
@@ -64,6 +70,6 @@ internal sealed class ParameterSlot
 
     private static Value[] Converted(Value[] state, DType dtype) => Array.ConvertAll(state, value => (Value)value.AsType(dtype));
 
-    private Value[] Fresh(Spec spec) =>
-        [.. Enumerable.Range(0, Optimizer.States).Select(_ => ND.Full(spec.Shape, _start, spec.DType).Value)];
+    private Value[] Fresh(Spec spec, int count) =>
+        [.. Enumerable.Range(0, count).Select(_ => ND.Full(spec.Shape, _start, spec.DType).Value)];
 }

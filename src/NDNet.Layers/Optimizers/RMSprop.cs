@@ -27,27 +27,36 @@ public sealed class RMSprop : Optimizer
 {
     private static readonly string[] StateNames = ["square_avg", "momentum_buffer", "grad_avg"];
 
-    private readonly RMSpropOptions _options;
-
     /// <param name="parameters">What to train.</param>
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">Alpha, eps, momentum, centring, and the settings that all optimizers have.</param>
     public RMSprop(IEnumerable<NDarray> parameters, double lr = 1e-2, RMSpropOptions? options = null)
-        : base(
-            parameters, lr, options ??= new(), OptimizerOps.RmsProp,
-            StateNames[..(options.Centered ? 3 : options.Momentum > 0 ? 2 : 1)])
+        : base(parameters, lr) => Adopt(options ?? new());
+
+    /// <summary>The settings. New ones count from the next step.</summary>
+    public RMSpropOptions Options
     {
-        RequireShare("alpha", options.Alpha);
-        RequireNotNegative("eps", options.Eps);
-        RequireNotNegative("momentum", options.Momentum);
-        _options = options;
+        get => (RMSpropOptions)CommonOptions;
+        set
+        {
+            ArgumentNullException.ThrowIfNull(value);
+            Adopt(value);
+        }
     }
 
     private protected override void Configure(ref UpdateSettings settings, long step)
     {
-        settings.A = _options.Alpha;
-        settings.B = _options.Momentum;
-        settings.C = _options.Centered ? 1 : 0;
-        settings.Eps = _options.Eps;
+        settings.A = Options.Alpha;
+        settings.B = Options.Momentum;
+        settings.C = Options.Centered ? 1 : 0;
+        settings.Eps = Options.Eps;
+    }
+
+    private void Adopt(RMSpropOptions options)
+    {
+        RequireShare("alpha", options.Alpha);
+        RequireNotNegative("eps", options.Eps);
+        RequireNotNegative("momentum", options.Momentum);
+        Adopt(options, OptimizerOps.RmsProp, StateNames[..(options.Centered ? 3 : options.Momentum > 0 ? 2 : 1)]);
     }
 }

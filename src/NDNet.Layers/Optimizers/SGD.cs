@@ -22,30 +22,41 @@ public sealed record SGDOptions : OptimizerOptions
 /// <summary>Stochastic gradient descent: v ← momentum·v + (1 − dampening)·g, and p ← p − lr·v.</summary>
 public sealed class SGD : Optimizer
 {
-    private readonly SGDOptions _options;
-
     /// <param name="parameters">What to train.</param>
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">Momentum, and the settings that all optimizers have.</param>
     public SGD(IEnumerable<NDarray> parameters, double lr = 1e-3, SGDOptions? options = null)
-        : base(parameters, lr, options ??= new(), OptimizerOps.Momentum, options.Momentum > 0 ? ["momentum_buffer"] : [])
+        : base(parameters, lr) => Adopt(options ?? new());
+
+    /// <summary>The settings. New ones count from the next step.</summary>
+    public SGDOptions Options
+    {
+        get => (SGDOptions)CommonOptions;
+        set
+        {
+            ArgumentNullException.ThrowIfNull(value);
+            Adopt(value);
+        }
+    }
+
+    private protected override void Configure(ref UpdateSettings settings, long step)
+    {
+        settings.A = Options.Momentum;
+        settings.B = step == 1 ? 1 : 1 - Options.Dampening;
+
+        // The step is along g + momentum·v, or else along v alone.
+        bool addsGradient = Options.Nesterov || Options.Momentum == 0;
+        settings.C = addsGradient ? 1 : 0;
+        settings.D = addsGradient ? Options.Momentum : 1;
+    }
+
+    private void Adopt(SGDOptions options)
     {
         RequireNotNegative("momentum", options.Momentum);
         Require(double.IsFinite(options.Dampening), $"SGD: dampening must be finite, got {options.Dampening}.");
         Require(
             !options.Nesterov || (options.Momentum > 0 && options.Dampening == 0),
             $"SGD: nesterov needs a momentum above 0 and no dampening, got {options.Momentum} and {options.Dampening}.");
-        _options = options;
-    }
-
-    private protected override void Configure(ref UpdateSettings settings, long step)
-    {
-        settings.A = _options.Momentum;
-        settings.B = step == 1 ? 1 : 1 - _options.Dampening;
-
-        // The step is along g + momentum·v, or else along v alone.
-        bool addsGradient = _options.Nesterov || _options.Momentum == 0;
-        settings.C = addsGradient ? 1 : 0;
-        settings.D = addsGradient ? _options.Momentum : 1;
+        Adopt(options, OptimizerOps.Momentum, options.Momentum > 0 ? ["momentum_buffer"] : []);
     }
 }

@@ -18,25 +18,14 @@ public abstract class RecurrentLayer : Layer
 
     private static readonly string[] StateNames = ["h", "c"];
 
-    private readonly Cell _cell;
-    private readonly RecurrentOptions _options;
-
     private protected RecurrentLayer(int inputSize, int hiddenSize, int numLayers, RecurrentOptions options, Cell cell)
     {
         Require(
             inputSize > 0 && hiddenSize is > 0 and < 1 << 28 && numLayers is > 0 and <= 1024,
             $"{Kind}: the sizes must be positive, with at most 1024 layers, got {inputSize}, {hiddenSize} and {numLayers}.");
-        Require(options.Dropout is >= 0 and <= 1, $"{Kind}: dropout must be from 0 to 1, got {options.Dropout}.");
-        Require(
-            !options.SplitInputs || (options.Bidirectional && inputSize % 2 == 0),
-            $"{Kind}: split_inputs needs a bidirectional layer and an even number of features, got {inputSize}.");
-        Require(
-            !(options.Stateful && options.Bidirectional),
-            $"{Kind}: a bidirectional layer cannot be stateful, as its backward half would need the next call's input.");
-        _ = NamedActivation.Find(options.Activation);
-        _ = cell.Settings.Has("gate_activation") ? NamedActivation.Find(cell.Settings.Text("gate_activation")) : null;
         (InputSize, HiddenSize, NumLayers) = (inputSize, hiddenSize, numLayers);
-        (_options, _cell, Memory.IsStateful) = (options, cell, options.Stateful);
+        Configure(options, cell);
+        Memory.IsStateful = options.Stateful;
         int rows = cell.Gates * hiddenSize;
         for (int index = 0; index < numLayers * Directions; index++)
         {
@@ -64,21 +53,25 @@ public abstract class RecurrentLayer : Layer
     public int NumLayers { get; }
 
     /// <summary>Whether the layer runs both ways.</summary>
-    public bool Bidirectional => _options.Bidirectional;
+    public bool Bidirectional => CommonOptions.Bidirectional;
 
     internal override bool IsBuiltIn => true;
 
     internal override FormattableString Settings =>
-        $"{InputSize}, {HiddenSize}{Changed("num_layers", NumLayers, 1)}{_options.Changes}";
+        $"{InputSize}, {HiddenSize}{Changed("num_layers", NumLayers, 1)}{CommonOptions.Changes}";
+
+    private protected RecurrentOptions CommonOptions => Configuration<(RecurrentOptions Options, Cell Cell)>().Options;
+
+    private Cell CurrentCell => Configuration<(RecurrentOptions Options, Cell Cell)>().Cell;
 
     private int Directions => Bidirectional ? 2 : 1;
 
-    private int States => _cell.Op.Results - 1;
+    private int States => CurrentCell.Op.Results - 1;
 
     private string[] ParameterNames =>
     [
-        "weight_ih", "weight_hh", .. _options.Bias ? ["bias_ih", "bias_hh"] : (string[])[],
-        .. _cell.Settings.Flag("peephole") ? ["weight_ch"] : (string[])[],
+        "weight_ih", "weight_hh", .. CommonOptions.Bias ? ["bias_ih", "bias_hh"] : (string[])[],
+        .. CurrentCell.Settings.Flag("peephole") ? ["weight_ch"] : (string[])[],
     ];
 
     /// <summary>Runs the layer, and gives its final state too.</summary>
@@ -117,20 +110,20 @@ public abstract class RecurrentLayer : Layer
         var finals = new List<NDarray[]>();
         for (int layer = 0; layer < NumLayers; layer++)
         {
-            NDarray input = layer > 0 && _options.Dropout > 0 ? ND.Dropout(x, _options.Dropout, Training) : x;
+            NDarray input = layer > 0 && CommonOptions.Dropout > 0 ? ND.Dropout(x, CommonOptions.Dropout, Training) : x;
             NDarray[][] results = [.. Enumerable.Range(layer * Directions, Directions).Select(i => Run(i, input, state, lengths))];
             x = Bidirectional ? ND.Concat([results[0][0], results[1][0]], 2) : results[0][0];
             finals.AddRange(results.Select(result => result[1..]));
         }
 
-        if (arguments.Method != WithState && !_options.Stateful && !StateRelay.IsCollecting)
+        if (arguments.Method != WithState && !CommonOptions.Stateful && !StateRelay.IsCollecting)
         {
             return [x];
         }
 
         NDarray[] final = [.. Enumerable.Range(0, States).Select(part => ND.Stack([.. finals.Select(last => last[part])]))];
         StateRelay.Give(final, Bidirectional);
-        for (int part = 0; part < States && _options.Stateful; part++)
+        for (int part = 0; part < States && CommonOptions.Stateful; part++)
         {
             _ = Carries.Write(this, StateNames[part], final[part]);
         }
@@ -138,7 +131,33 @@ public abstract class RecurrentLayer : Layer
         return arguments.Method == WithState ? [x, .. final] : [x];
     }
 
-    private NDarray[] Carried(Spec spec) => _options.Stateful
+    /// <summary>Takes other options, if the parameters and the carried state can stay as they are.</summary>
+    private protected void Reconfigure(RecurrentOptions options, Cell cell)
+    {
+        FixedSetting.Keep(Kind, "bidirectional", Bidirectional, options.Bidirectional);
+        FixedSetting.Keep(Kind, "bias", CommonOptions.Bias, options.Bias);
+        FixedSetting.Keep(Kind, "split_inputs", CommonOptions.SplitInputs, options.SplitInputs);
+        FixedSetting.Keep(Kind, "stateful", CommonOptions.Stateful, options.Stateful);
+        FixedSetting.Keep(Kind, "peephole", CurrentCell.Settings.Flag("peephole"), cell.Settings.Flag("peephole"));
+        FixedSetting.Keep(Kind, "diagonal", CurrentCell.Settings.Flag("diagonal"), cell.Settings.Flag("diagonal"));
+        Configure(options, cell);
+    }
+
+    private void Configure(RecurrentOptions options, Cell cell)
+    {
+        Require(options.Dropout is >= 0 and <= 1, $"{Kind}: dropout must be from 0 to 1, got {options.Dropout}.");
+        Require(
+            !options.SplitInputs || (options.Bidirectional && InputSize % 2 == 0),
+            $"{Kind}: split_inputs needs a bidirectional layer and an even number of features, got {InputSize}.");
+        Require(
+            !(options.Stateful && options.Bidirectional),
+            $"{Kind}: a bidirectional layer cannot be stateful, as its backward half would need the next call's input.");
+        _ = NamedActivation.Find(options.Activation);
+        _ = cell.Settings.Has("gate_activation") ? NamedActivation.Find(cell.Settings.Text("gate_activation")) : null;
+        Configure((options, cell));
+    }
+
+    private NDarray[] Carried(Spec spec) => CommonOptions.Stateful
         ? Array.ConvertAll(StateNames[..States], name => Carries.Read(this, name, ND.Zeros(spec.Shape, spec.DType)))
         : [];
 
@@ -147,13 +166,13 @@ public abstract class RecurrentLayer : Layer
     {
         bool reverse = index % Directions == 1;
         int half = x.Shape[2] / 2;
-        x = _options.SplitInputs ? x.At(.., .., reverse ? half.. : ..half) : x;
-        Attributes attributes = _cell.Settings.With("activation", _options.Activation).With("reverse", reverse)
-            .With("bias", _options.Bias).With("state", state.Length > 0).With("lengths", lengths is not null);
+        x = CommonOptions.SplitInputs ? x.At(.., .., reverse ? half.. : ..half) : x;
+        Attributes attributes = CurrentCell.Settings.With("activation", CommonOptions.Activation).With("reverse", reverse)
+            .With("bias", CommonOptions.Bias).With("state", state.Length > 0).With("lengths", lengths is not null);
         IEnumerable<NDarray> weights = ParameterNames.Select(name => State(name + Suffix(index)));
         Value[] floats = Promotion.To(x.DType, [x, .. weights, .. state.Select(part => part.At(index))]);
-        Value[] outputs = Engine.Apply(_cell.Op, attributes, lengths is null ? floats : [.. floats, Lengths.Whole(lengths)]);
-        return Array.ConvertAll(outputs[.._cell.Op.Results], NDarray.Of);
+        Value[] outputs = Engine.Apply(CurrentCell.Op, attributes, lengths is null ? floats : [.. floats, Lengths.Whole(lengths)]);
+        return Array.ConvertAll(outputs[..CurrentCell.Op.Results], NDarray.Of);
     }
 
     private string Suffix(int index) =>

@@ -33,14 +33,24 @@ public sealed class RecurrentLast : TimeReduction
     /// <param name="bidirectional">Takes the second half of the features from step 0, where a backward direction ends.</param>
     public RecurrentLast(int? every = null, bool bidirectional = false)
     {
-        Require(every is null or > 0, $"RecurrentLast: every must be positive, got {every}.");
-        Require(every is null || !bidirectional, $"RecurrentLast: every and bidirectional cannot be combined.");
-        (Every, Bidirectional) = (every, bidirectional);
+        Bidirectional = bidirectional;
+        Every = every;
     }
 
-    internal int? Every { get; }
+    /// <summary>If set to k, steps k−1, 2k−1, … are kept.</summary>
+    public int? Every
+    {
+        get => Configuration<int?>();
+        set
+        {
+            Require(value is null or > 0, $"RecurrentLast: every must be positive, got {value}.");
+            Require(value is null || !Bidirectional, $"RecurrentLast: every and bidirectional cannot be combined.");
+            Configure(value);
+        }
+    }
 
-    internal bool Bidirectional { get; }
+    /// <summary>Whether the second half of the features is taken from step 0.</summary>
+    public bool Bidirectional { get; }
 
     internal override FormattableString Settings =>
         $"{(Every is null ? "" : $"every={Every}")}{(Bidirectional ? "bidirectional=True" : "")}";

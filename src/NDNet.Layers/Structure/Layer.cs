@@ -249,7 +249,7 @@ public abstract partial class Layer
     /// <summary>Takes these members and modes in place of its own. Those of the layers inside it stay as they are.</summary>
     internal void Restore(IEnumerable<(string Name, object Member)> members, bool training, bool trainable)
     {
-        _members = Members.None;
+        _members = Members.None.Configured(_members.Configuration);
         _training = training;
         SetOwnTrainable(trainable);
         foreach (var (name, member) in members)
@@ -263,6 +263,19 @@ public abstract partial class Layer
         _trainable = trainable;
         Inventory.Invalidate();
     }
+
+    /// <summary>Replaces the settings that can change, which must be immutable. Trainers then trace the layer again.</summary>
+    internal void Configure(object? configuration)
+    {
+        if (!Equals(configuration, _members.Configuration))
+        {
+            _members = _members.Configured(configuration);
+            Inventory.Invalidate();
+        }
+    }
+
+    /// <summary>What <see cref="Configure"/> was given; under a snapshot, as it stood then.</summary>
+    internal T Configuration<T>() => (T)Members.Configuration!;
 
     /// <summary>Throws if the members that the layer is about to have do not go together.</summary>
     /// <param name="members">All of them.</param>

@@ -1,7 +1,7 @@
 namespace NDNet.Layers;
 
 /// <summary>What one layer has registered, in order. A change makes a new instance, so readers need no lock.</summary>
-internal sealed class Members(NamedList<StateArray> arrays, NamedList<Layer> children)
+internal sealed class Members(NamedList<StateArray> arrays, NamedList<Layer> children, object? configuration = null)
 {
     /// <summary>Starts the names of the tensors that a model file holds beside the weights.</summary>
     public const string ReservedName = "__ndnet__";
@@ -11,6 +11,9 @@ internal sealed class Members(NamedList<StateArray> arrays, NamedList<Layer> chi
     public ArraySegment<(string Name, StateArray Array)> Arrays => arrays.Items;
 
     public ArraySegment<(string Name, Layer Layer)> Children => children.Items;
+
+    /// <summary>The settings of a built-in layer that can change. They lie here so that a snapshot keeps them.</summary>
+    public object? Configuration => configuration;
 
     public static void CheckName(string name) => Require(
         !string.IsNullOrEmpty(name) && !name.Contains('.', StringComparison.Ordinal) && name is not (ReservedName or "__metadata__"),
@@ -30,5 +33,8 @@ internal sealed class Members(NamedList<StateArray> arrays, NamedList<Layer> chi
     public StateArray? State(ReadOnlySpan<char> name) => arrays.Find(name);
 
     /// <summary>Sets a name to a layer or an array, in its old place if it had one of that kind; null removes it.</summary>
-    public Members With(string name, object? member) => new(arrays.With(name, member as StateArray), children.With(name, member as Layer));
+    public Members With(string name, object? member) =>
+        new(arrays.With(name, member as StateArray), children.With(name, member as Layer), configuration);
+
+    public Members Configured(object? next) => new(arrays, children, next);
 }

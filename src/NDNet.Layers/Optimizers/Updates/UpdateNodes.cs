@@ -16,7 +16,7 @@ internal readonly record struct UpdateInputs(Value Settings, Value Parameter, Va
 /// </summary>
 internal sealed unsafe class UpdateNodes
 {
-    private readonly (Optimizer Optimizer, Spec Spec)[] _parameters;
+    private readonly (UpdateForm Form, Spec Spec)[] _parameters;
     private readonly int[] _parameterSources;
     private readonly int _firstSource;
     private readonly Value _settings;
@@ -29,7 +29,7 @@ internal sealed unsafe class UpdateNodes
     /// <param name="firstSource">The place at which its own <see cref="Sources"/> start.</param>
     public UpdateNodes(ParameterSlot[] slots, int[] parameterSources, int firstSource)
     {
-        _parameters = Array.ConvertAll(slots, slot => (slot.Optimizer, slot.Value.Spec));
+        _parameters = Array.ConvertAll(slots, slot => (slot.Optimizer.Form, slot.Value.Spec));
         _parameterSources = parameterSources;
         _firstSource = firstSource;
         _settings = Value.Allocate(new(DType.Float64, [slots.Length, UpdateSettings.Count]));
@@ -37,17 +37,17 @@ internal sealed unsafe class UpdateNodes
 
     /// <summary>The table of settings, and then each parameter's state.</summary>
     public IEnumerable<Spec> Sources =>
-        _parameters.SelectMany(parameter => Enumerable.Repeat(parameter.Spec, parameter.Optimizer.States)).Prepend(_settings.Spec);
+        _parameters.SelectMany(parameter => Enumerable.Repeat(parameter.Spec, parameter.Form.States)).Prepend(_settings.Spec);
 
     private Span<UpdateSettings> Rows => new(_settings.Address, _parameters.Length);
 
-    /// <summary>Whether these parameters have the same optimizers, dtypes and shapes.</summary>
+    /// <summary>Whether these parameters have the same forms of update, dtypes and shapes.</summary>
     public bool Fits(ParameterSlot[] slots)
     {
         bool fits = slots.Length == _parameters.Length;
         for (int i = 0; fits && i < slots.Length; i++)
         {
-            fits = slots[i].Optimizer == _parameters[i].Optimizer && slots[i].Value.Spec == _parameters[i].Spec;
+            fits = slots[i].Optimizer.Form == _parameters[i].Form && slots[i].Value.Spec == _parameters[i].Spec;
         }
 
         return fits;
@@ -65,7 +65,7 @@ internal sealed unsafe class UpdateNodes
         int state = 1;
         for (int i = 0; i < updates.Length; i++)
         {
-            int states = _parameters[i].Optimizer.States;
+            int states = _parameters[i].Form.States;
             var row = (Value)sources[0].Apply(SlicingOps.Select, new Attributes(("axis", 0), ("index", i)));
             updates[i] = new(row, parameters[i], gradients[i], sources[state..(state + states)]);
             state += states;
@@ -129,7 +129,7 @@ internal sealed unsafe class UpdateNodes
     private IEnumerable<(Optimizer Optimizer, Range Own)> Groups()
     {
         int start = 0;
-        foreach (var (optimizer, count) in _parameters.CountBy(parameter => parameter.Optimizer))
+        foreach (var (optimizer, count) in _parameters.CountBy(parameter => parameter.Form.Optimizer))
         {
             yield return (optimizer, start..(start + count));
             start += count;

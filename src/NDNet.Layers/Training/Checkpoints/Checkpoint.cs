@@ -9,7 +9,7 @@ namespace NDNet.Layers;
 /// <summary>The file from which a run resumes. Of several ranks, only the first reads and writes it.</summary>
 internal sealed class Checkpoint(string path, Trainer trainer, RunSettings settings, History history, EarlyStopping? stopping)
 {
-    private const string Setting = "setting.", Carry = "carry.", Best = "best.", Series = "history.";
+    private const string Setting = "setting.", Changed = "changed.", Carry = "carry.", Best = "best.", Series = "history.";
     private const string BatchesKey = "fit.batches", TotalsKey = "fit.totals", RatesKey = "fit.first_lr";
 
     /// <summary>A callback may change the working directory.</summary>
@@ -52,6 +52,11 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
         }
 
         var fields = settings.Values.ToDictionary(entry => Setting + entry.Key, entry => entry.Value);
+        foreach (var (name, text) in RunSettings.Of(trainer).Where(entry => settings.Values.GetValueOrDefault(entry.Key) != entry.Value))
+        {
+            fields[Changed + name] = text;
+        }
+
         Safetensors.Write(_path, tensors, Container.Checkpoint.Seal(tensors, fields));
         _written = Stopwatch.GetTimestamp();
     }
@@ -70,6 +75,7 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
             return;
         }
 
+        List<string> lost = AcceptChanges(saved);
         string? difference = Difference(saved);
         Require(
             difference is null,
@@ -99,6 +105,7 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
 
         stopping?.Best = best;
         stopping?.CatchUp();
+        lost.ForEach(trainer.Warn);
     }
 
     private static NDarray<double> Vector(IEnumerable<double> numbers) => ND.Array<double>([.. numbers]);
@@ -121,6 +128,33 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
 
         SafetensorsFile contents = Container.Checkpoint.Check(Safetensors.ReadWhole(_path));
         return new(contents.Tensors, contents.Metadata);
+    }
+
+    /// <summary>
+    /// A callback may have changed settings before the file was written. Those that have the changed value now count as the same
+    /// run's, and for each other one this gives a warning.
+    /// </summary>
+    private List<string> AcceptChanges(SavedState saved)
+    {
+        List<string> warnings = [];
+        foreach (var (name, now) in settings.Values.ToArray())
+        {
+            if (!saved.Fields.TryGetValue(Changed + name, out string? changed))
+            {
+                continue;
+            }
+
+            if (changed != now)
+            {
+                warnings.Add($"fit: {name} had been changed to {changed} when the checkpoint was written, but the run resumes with {now}.");
+            }
+            else if (saved.Fields.TryGetValue(Setting + name, out string? first))
+            {
+                settings.Values[name] = first;
+            }
+        }
+
+        return warnings;
     }
 
     private string? Difference(SavedState saved)

@@ -16,7 +16,7 @@ internal sealed unsafe class StepPlan : CachedPlan
 
     private readonly Graph _traced;
     private readonly int[] _trainedSources;
-    private readonly Optimizer[] _optimizers;
+    private readonly UpdateForm[] _forms;
     private readonly int[] _reached;
     private readonly int[] _conditional;
     private readonly UpdateNodes? _update;
@@ -37,7 +37,7 @@ internal sealed unsafe class StepPlan : CachedPlan
     {
         _traced = step.Graph;
         _trainedSources = step.TrainedSources;
-        _optimizers = Array.ConvertAll(step.Trained, slot => slot.Optimizer);
+        _forms = Array.ConvertAll(step.Trained, slot => slot.Optimizer.Form);
         _reached = graph.Reached;
         _conditional = graph.Conditional;
         _update = graph.Update;
@@ -61,7 +61,7 @@ internal sealed unsafe class StepPlan : CachedPlan
     /// <summary>Whether it is the same computation, with the same sources trained by the same optimizers.</summary>
     public bool Matches(TracedStep step) =>
         _trainedSources.AsSpan().SequenceEqual(step.TrainedSources)
-        && _optimizers.SequenceEqual(step.Trained.Select(slot => slot.Optimizer))
+        && _forms.SequenceEqual(step.Trained.Select(slot => slot.Optimizer.Form))
         && _traced.Matches(step.Graph);
 
     /// <param name="step">A trace that it matches.</param>
@@ -95,7 +95,7 @@ internal sealed unsafe class StepPlan : CachedPlan
     {
         if (_update is not null && !_update.Fits(arrays.Slots))
         {
-            throw Errors.State($"A parameter changed its dtype during an optimizer's step.");
+            throw Errors.State($"A parameter changed its dtype, or an optimizer the form of its update, during an optimizer's step.");
         }
 
         _update?.Bind(workspace, arrays.Slots, rate: null);
