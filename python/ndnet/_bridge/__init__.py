@@ -18,7 +18,7 @@ import numpy as np
 
 from ndnet import _runtime
 
-from . import dataframes, host, loans, wire
+from . import dataframes, host, loans, titles, wire
 from .handles import Handle, finished, wrap
 
 # The lowest bits of a reply, as ReplyWriter.cs sets them.
@@ -84,11 +84,15 @@ def array_like(value: Any) -> Any:
         return from_nested(value)
     if hasattr(type(value), "iloc"):
         return dataframes.as_array(value)
+    dataframes.refuse_missing(value, "The array")
     # NumPy has no such dtype, and float32 holds it exactly.
     if str(getattr(value, "dtype", "")) == "torch.bfloat16":
         value = value.float()
     # A PyTorch parameter refuses to be read while it requires a gradient.
-    return np.asarray(value.detach() if getattr(value, "requires_grad", False) is True else value)
+    value = value.detach() if getattr(value, "requires_grad", False) is True else value
+    array = np.asanyarray(value)
+    wire.refuse_masked(array)
+    return np.asarray(array)
 
 
 def from_nested(items: Any, dtype: np.dtype[Any] | None = None) -> Any:
@@ -104,6 +108,8 @@ def _holds_arrays(items: Any) -> bool:
     level = [items]
     for _ in range(MAX_RANK + 1):
         kinds = set(map(type, level))
+        if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
+            wire.refuse_masked(*level)
         if any(issubclass(kind, wire.wrappers[wire.ARRAY]) for kind in kinds):
             return True
         if not any(issubclass(kind, (list, tuple)) for kind in kinds):
@@ -177,7 +183,7 @@ def _raise_if_failed(result: Any) -> None:
     elif result.kind == "callback" and threading.get_ident() in _raised:
         raise _raised.pop(threading.get_ident())
     elif result.kind == "AxisError":
-        raise np.exceptions.AxisError(result.message)
+        raise np.exceptions.AxisError(titles.retitle(result.kind, result.message))
     elif result.kind == "CancelledError":
         from concurrent.futures import CancelledError
 
@@ -185,7 +191,9 @@ def _raise_if_failed(result: Any) -> None:
     elif result.system_code:
         raise host.os_error(getattr(builtins, result.kind), result.message, result.system_code)
     else:
-        raise getattr(builtins, result.kind, RuntimeError)(result.message)
+        raise getattr(builtins, result.kind, RuntimeError)(
+            titles.retitle(result.kind, result.message)
+        )
 
 
 def _take_back_loans(collect: bool) -> None:

@@ -37,6 +37,7 @@ _tagged_double = struct.Struct("<Bd").pack
 _LOANS = [struct.Struct(f"<B3qB?B{2 * rank}q").pack for rank in range(65)]
 _CONSTANTS = {None: bytes([NONE]), False: bytes([FALSE]), True: bytes([TRUE])}
 _LIMIT = 1 << 63
+_MASKED = "NDNet has no masked arrays: pass array.filled(value)."
 
 
 class FunctionId(NamedTuple):
@@ -134,9 +135,15 @@ def _bound(bound: Any) -> int | None:
     return None if bound is None else max(min(operator.index(bound), _LIMIT - 1), 1 - _LIMIT)
 
 
+def refuse_masked(*values: Any) -> None:
+    """Converting a masked array would let its hidden values through."""
+    if any(map(np.ma.is_masked, values)):
+        raise TypeError(_MASKED)
+
+
 def _lend(array: NDArray[Any], loans: dict[int, NDArray[Any]]) -> bytes:
     if isinstance(array, np.ma.MaskedArray):
-        raise TypeError("NDNet has no masked arrays: pass array.filled(value).")
+        raise TypeError(_MASKED)
     array = lendable(array)
     code = code_of(array.dtype)
     token = next_token()

@@ -85,7 +85,7 @@ public static partial class ND
 
     /// <summary>x·Φ(x), where Φ is the standard normal distribution.</summary>
     public static NDarray Gelu(this NDarray x, GeluApproximation approximate = GeluApproximation.None, NDarray? destination = null) =>
-        Activate(GeluOp(approximate), Attributes.None, x, destination);
+        Named("gelu", () => Activate(GeluOp(approximate), Attributes.None, x, destination));
 
     /// <inheritdoc cref="Gelu(NDarray, GeluApproximation, NDarray?)"/>
     public static NDarray<T> Gelu<T>(

@@ -137,11 +137,11 @@ public static partial class ND
 
     /// <summary>The real part, which for these dtypes is a copy of x.</summary>
     public static TArray Real<TArray>(this TArray x, TArray? destination = null)
-        where TArray : NDarray => Keep(ConversionOps.Copy, Attributes.None, x, destination);
+        where TArray : NDarray => Named("real", () => Keep(ConversionOps.Copy, Attributes.None, x, destination));
 
     /// <summary>The complex conjugate, which for these dtypes is a copy of x.</summary>
     public static TArray Conj<TArray>(this TArray x, TArray? destination = null)
-        where TArray : NDarray => Real(x, destination);
+        where TArray : NDarray => Named("conj", () => Real(x, destination));
 
     /// <summary>−x.</summary>
     public static TArray Negative<TArray>(this TArray x, TArray? destination = null)

@@ -14,13 +14,13 @@ public static partial class ND
     }
 
     /// <summary>Sums products over the last <paramref name="axes"/> axes of a and as many first ones of b.</summary>
-    public static NDarray TensorDot(this NDarray a, NDarray b, int axes, NDarray? destination = null)
+    public static NDarray TensorDot(this NDarray a, NDarray b, int axes, NDarray? destination = null) => Named("tensordot", () =>
     {
         Require(
             axes >= 0 && axes <= Math.Min(Promotion.Given(a).Rank, Promotion.Given(b).Rank),
             $"tensordot: cannot pair {axes} axes of shapes {a.Shape} and {b.Shape}.");
         return Contract("tensordot", a, b, Axes.Range(a.Rank)[^axes..], Axes.Range(axes), destination);
-    }
+    });
 
     /// <inheritdoc cref="TensorDot(NDarray, NDarray, int, NDarray?)"/>
     public static NDarray<T> TensorDot<T>(this NDarray<T> a, NDarray<T> b, int axes, NDarray<T>? destination = null)
@@ -30,29 +30,31 @@ public static partial class ND
     /// Sums products over pairs of axes, listed for each array, as in <c>([1, 2], [0, 1])</c>. The result has the other axes
     /// of a, then those of b.
     /// </summary>
-    public static NDarray TensorDot(this NDarray a, NDarray b, (AxisList A, AxisList B) axes, NDarray? destination = null)
+    public static NDarray TensorDot(
+        this NDarray a, NDarray b, (AxisList A, AxisList B) axes, NDarray? destination = null) => Named("tensordot", () =>
     {
         return Contract("tensordot", a, b, Resolved(axes.A, a), Resolved(axes.B, b), destination);
 
         static int[] Resolved(AxisList list, NDarray x) => new ReductionAxes(Promotion.Given(x).Shape, Along(list, false)).Axes;
-    }
+    });
 
     /// <inheritdoc cref="TensorDot(NDarray, NDarray, ValueTuple{AxisList, AxisList}, NDarray?)"/>
     public static NDarray<T> TensorDot<T>(this NDarray<T> a, NDarray<T> b, (AxisList A, AxisList B) axes, NDarray<T>? destination = null)
         where T : unmanaged => TensorDot((NDarray)a, b, axes, destination).As<T>();
 
     /// <summary>Sums products over a's last axis and b's last but one, or its only one. A scalar just multiplies.</summary>
-    public static NDarray Dot(this NDarray a, NDarray b, NDarray? destination = null) =>
-        Promotion.Given(a).Rank == 0 || Promotion.Given(b).Rank == 0
+    public static NDarray Dot(this NDarray a, NDarray b, NDarray? destination = null) => Named(
+        "dot",
+        () => Promotion.Given(a).Rank == 0 || Promotion.Given(b).Rank == 0
             ? Multiply(a, b, destination)
-            : Contract("dot", a, b, [a.Rank - 1], [Math.Max(b.Rank - 2, 0)], destination);
+            : Contract("dot", a, b, [a.Rank - 1], [Math.Max(b.Rank - 2, 0)], destination));
 
     /// <inheritdoc cref="Dot(NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> Dot<T>(this NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)
         where T : unmanaged => Dot((NDarray)a, b, destination).As<T>();
 
     /// <summary>The dot products of the vectors along one axis of each array. The other axes broadcast.</summary>
-    public static NDarray VecDot(this NDarray a, NDarray b, int axis = -1, NDarray? destination = null)
+    public static NDarray VecDot(this NDarray a, NDarray b, int axis = -1, NDarray? destination = null) => Named("vecdot", () =>
     {
         Require(
             Promotion.Given(a).Rank > 0 && Promotion.Given(b).Rank > 0,
@@ -63,7 +65,7 @@ public static partial class ND
         return Promotion.Apply(terms.DType == DType.Bool ? ReductionOps.Any : ReductionOps.Sum, Along(-1, false), destination, terms.Value);
 
         NDarray Vectors(NDarray x) => x.Transpose(Axes.EndingWith(Axes.Resolve(axis, x.Rank), x.Rank));
-    }
+    });
 
     /// <inheritdoc cref="VecDot(NDarray, NDarray, int, NDarray?)"/>
     public static NDarray<T> VecDot<T>(this NDarray<T> a, NDarray<T> b, int axis = -1, NDarray<T>? destination = null)

@@ -69,7 +69,8 @@ public static partial class ND
 
     /// <summary>An array of another's shape, dtype and device, filled with a number or with an array that broadcasts.</summary>
     public static TArray FullLike<TArray>(TArray x, NDarray fillValue)
-        where TArray : NDarray => (TArray)FullOn(Placement.Of(Promotion.Given(x).Value), x.Shape, fillValue, x.DType);
+        where TArray : NDarray =>
+        Named("full_like", () => (TArray)FullOn(Placement.Of(Promotion.Given(x).Value), x.Shape, fillValue, x.DType));
 
     /// <summary>Zeros of another array's shape, dtype and device.</summary>
     public static TArray ZerosLike<TArray>(TArray x)

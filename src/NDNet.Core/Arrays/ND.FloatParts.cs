@@ -20,7 +20,7 @@ public static partial class ND
 
     /// <summary>The nearest multiple of 10 to the power −<paramref name="decimals"/>; at a tie, the even one.</summary>
     public static TArray Round<TArray>(this TArray x, int decimals = 0, TArray? destination = null)
-        where TArray : NDarray
+        where TArray : NDarray => Named("round", () =>
     {
         if (decimals == 0 || (decimals > 0 && !Promotion.Given(x).DType.IsFloat()))
         {
@@ -30,7 +30,7 @@ public static partial class ND
         NDarray scale = Math.Pow(10, Math.Abs((double)decimals));
         NDarray rounded = decimals > 0 ? Divide(Multiply(x, scale).Round(), scale) : Multiply(Divide(x, scale).Round(), scale);
         return (TArray)Promotion.Apply(ConversionOps.AsType, new(("dtype", x.DType)), destination, rounded.Value);
-    }
+    });
 
     /// <summary>Whether x is NaN.</summary>
     public static NDarray<bool> IsNaN(this NDarray x, NDarray<bool>? destination = null) =>

@@ -29,7 +29,7 @@ public static partial class ND
     /// The elements at the given positions along one axis, which the axes of the indices replace; by default, in row-major order.
     /// </summary>
     public static TArray Take<TArray>(this TArray x, NDarray indices, int? axis = null)
-        where TArray : NDarray
+        where TArray : NDarray => Named("take", () =>
     {
         x = axis is null ? x.Flatten() : x;
         int rank = Promotion.Given(x).Rank, count = Promotion.Given(indices).Rank, along = Axes.Resolve(axis ?? 0, rank);
@@ -40,7 +40,7 @@ public static partial class ND
 
         int[] inner = [.. Enumerable.Range(along + 1, count - 1)], outer = [.. Axes.Range(rank + count - 1).Except([along, .. inner])];
         return (count == 1 ? x : x.ExpandDims(inner)).TakeAlongAxis(indices.ExpandDims(outer), along);
-    }
+    });
 
     /// <summary>For each position, the element that its index names along one axis. The other axes broadcast.</summary>
     public static TArray TakeAlongAxis<TArray>(this TArray x, NDarray indices, int axis = -1)

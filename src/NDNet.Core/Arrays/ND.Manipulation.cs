@@ -132,7 +132,7 @@ public static partial class ND
     /// <param name="shift">How far, towards the end: one number for each axis, or one for all.</param>
     /// <param name="axis">By default, the elements shift in row-major order.</param>
     public static TArray Roll<TArray>(this TArray x, long[] shift, AxisList axis = default)
-        where TArray : NDarray
+        where TArray : NDarray => Named("roll", () =>
     {
         ArgumentNullException.ThrowIfNull(shift);
         if (axis.Items is not { } axes)
@@ -146,7 +146,7 @@ public static partial class ND
         int count = axes.Length == 1 ? shift.Length : axes.Length;
         return count == 0 ? x.Copy() : Enumerable.Range(0, count).Aggregate(
             x, (rolled, i) => Keep(UpdateOps.Roll, new(("axis", axes[i % axes.Length]), ("shift", shift[i % shift.Length])), rolled));
-    }
+    });
 
     /// <inheritdoc cref="Roll{TArray}(TArray, long[], AxisList)"/>
     public static TArray Roll<TArray>(this TArray x, long shift, AxisList axis = default)

@@ -31,7 +31,7 @@ public static partial class ND
     /// <param name="x">(N, C, H, W) images.</param>
     /// <param name="kernel">K, of odd height and width, applied with zero padding. A vector stands for its outer product.</param>
     /// <param name="eps">Added to the local deviation.</param>
-    public static NDarray LocalContrastNorm(NDarray x, NDarray kernel, double eps = 0.1)
+    public static NDarray LocalContrastNorm(NDarray x, NDarray kernel, double eps = 0.1) => Named("local_contrast_norm", () =>
     {
         CheckContrast("local_contrast_norm", Promotion.Given(kernel).Shape, eps);
         Require(Promotion.Given(x).Rank == 4, $"local_contrast_norm: expected input of shape (N, C, H, W), got {x.Shape}.");
@@ -50,7 +50,7 @@ public static partial class ND
 
         NDarray Blur(NDarray image, int height, int width) =>
             Conv2D(image, kernel.Reshape(1, 1, height, width), padding: Padding.Same);
-    }
+    });
 
     /// <inheritdoc cref="LocalContrastNorm(NDarray, NDarray, double)"/>
     public static NDarray<T> LocalContrastNorm<T>(NDarray x, NDarray<T> kernel, double eps = 0.1)

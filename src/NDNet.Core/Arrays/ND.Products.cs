@@ -25,7 +25,10 @@ public static partial class ND
         NDarray left = a.Rank == 1 ? a.ExpandDims(0) : a, right = b.Rank == 1 ? b.ExpandDims(1) : b;
         NDarray product = MatMul(dtype == DType.Bool ? left.AsType(DType.Int32) : left, right).AsType(dtype);
         int[] added = [.. a.Rank == 1 ? [-2] : (int[])[], .. b.Rank == 1 ? [-1] : (int[])[]];
-        return Promotion.Apply(ViewOps.Squeeze, new(("axes", added)), destination, product.Value);
+        return WithoutAxes(product, added, destination);
+
+        static NDarray WithoutAxes(NDarray product, int[] axes, NDarray? destination) =>
+            Named("matmul", () => Promotion.Apply(ViewOps.Squeeze, new(("axes", axes)), destination, product.Value));
     }
 
     /// <inheritdoc cref="MatMul(NDarray, NDarray, NDarray?)"/>

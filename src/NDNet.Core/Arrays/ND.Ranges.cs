@@ -66,7 +66,7 @@ public static partial class ND
     /// <param name="vectors">The coordinates along each axis.</param>
     /// <param name="cartesian">Whether the first two axes are swapped, as with NumPy's <c>indexing="xy"</c>.</param>
     public static TArray[] Meshgrid<TArray>(IReadOnlyList<TArray> vectors, bool cartesian = true)
-        where TArray : NDarray
+        where TArray : NDarray => Named<TArray[]>("meshgrid", () =>
     {
         ArgumentNullException.ThrowIfNull(vectors);
         return [.. BroadcastArrays<TArray>([.. vectors.Select(Along)]).Select(grid => grid.Copy())];
@@ -76,7 +76,7 @@ public static partial class ND
             int own = cartesian && vectors.Count > 1 && i < 2 ? 1 - i : i;
             return vector.Flatten().ExpandDims((int[])[.. Axes.Range(vectors.Count).Where(axis => axis != own)]);
         }
-    }
+    });
 
     /// <summary>Rows along a new last axis, each with a one at its label and zeros elsewhere.</summary>
     /// <param name="labels">Integers from 0 to numClasses − 1.</param>

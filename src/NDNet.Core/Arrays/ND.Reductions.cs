@@ -22,7 +22,7 @@ public static partial class ND
 
     /// <inheritdoc cref="SumAxis(NDarray, int, bool, NDarray?)"/>
     public static NDarray<T> SumAxis<T>(NDarray<T> a, int axis, bool keepDims = false, NDarray<T>? destination = null)
-        where T : unmanaged, IFloatingPoint<T> => Sum(a, axis, keepDims, destination);
+        where T : unmanaged, IFloatingPoint<T> => SumAxis((NDarray)a, axis, keepDims, destination).As<T>();
 
     /// <summary>The product along some axes, in the dtype that a sum would have.</summary>
     public static NDarray Prod(

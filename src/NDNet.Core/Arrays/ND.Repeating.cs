@@ -11,7 +11,7 @@ public static partial class ND
     /// </param>
     /// <param name="axis">By default, the array is flattened first.</param>
     public static TArray Repeat<TArray>(this TArray x, NDarray repeats, int? axis = null)
-        where TArray : NDarray
+        where TArray : NDarray => Named("repeat", () =>
     {
         x = axis is null || Promotion.Given(x).Rank == 0 ? x.Flatten() : x;
         int along = Axes.Resolve(axis ?? 0, x.Rank);
@@ -33,13 +33,13 @@ public static partial class ND
             counts.Size == 0 || (counts.Min().Item() >= 0 && counts.Max().Item() <= int.MaxValue),
             $"repeat: the counts must be from 0 to {int.MaxValue}.");
         return x.Take(Places(counts)[0], along);
-    }
+    });
 
     /// <summary>A new array of whole copies, laid side by side.</summary>
     /// <param name="x">The array.</param>
     /// <param name="repetitions">How many along each of the last axes. If there are more than axes, axes are added in front.</param>
     public static TArray Tile<TArray>(this TArray x, params int[] repetitions)
-        where TArray : NDarray
+        where TArray : NDarray => Named("tile", () =>
     {
         ArgumentNullException.ThrowIfNull(repetitions);
         x = x.ExpandDims(Axes.Range(Math.Max(repetitions.Length - Promotion.Given(x).Rank, 0)));
@@ -49,7 +49,7 @@ public static partial class ND
         }
 
         return repetitions.Length > 0 ? x : x.Copy();
-    }
+    });
 
     /// <summary>A new array with elements added before and after along each axis.</summary>
     /// <param name="x">The array.</param>
@@ -60,7 +60,7 @@ public static partial class ND
     /// </param>
     public static TArray Pad<TArray>(
         this TArray x, IReadOnlyList<(int Before, int After)> padWidth, PadMode mode = PadMode.Constant, NDarray? constantValues = null)
-        where TArray : NDarray
+        where TArray : NDarray => Named("pad", () =>
     {
         ArgumentNullException.ThrowIfNull(padWidth);
         int rank = Promotion.Given(x).Rank;
@@ -80,7 +80,7 @@ public static partial class ND
         }
 
         return rank > 0 ? x : x.Copy();
-    }
+    });
 
     /// <summary>For each place along a padded axis, the position that it copies.</summary>
     private static NDarray Sources(long length, int before, int after, PadMode mode)

@@ -34,7 +34,8 @@ public static partial class ND
 
     /// <summary>The differences x[i + 1] − x[i] along an axis, taken n times over. For bools, whether they differ.</summary>
     /// <remarks><c>prepend</c> and <c>append</c> are joined to x first. A scalar counts as one step along the axis.</remarks>
-    public static NDarray Diff(this NDarray x, int n = 1, int axis = -1, NDarray? prepend = null, NDarray? append = null)
+    public static NDarray Diff(
+        this NDarray x, int n = 1, int axis = -1, NDarray? prepend = null, NDarray? append = null) => Named("diff", () =>
     {
         Require(Promotion.Given(x).Rank > 0, $"diff: the array needs at least one axis.");
         Require(n >= 0, $"diff: n cannot be negative, got {n}.");
@@ -60,7 +61,7 @@ public static partial class ND
         }
 
         return x;
-    }
+    });
 
     /// <inheritdoc cref="Diff(NDarray, int, int, NDarray?, NDarray?)"/>
     public static NDarray<T> Diff<T>(this NDarray<T> x, int n = 1, int axis = -1, NDarray<T>? prepend = null, NDarray<T>? append = null)

@@ -17,8 +17,6 @@ internal static class SortingOps
 /// <summary>Stable, with NaN last. Attributes: axis, descending.</summary>
 internal sealed class ArgSortOp() : Op("argsort", 1)
 {
-    public override string Title => "sort";
-
     public override bool IsDifferentiable => false;
 
     protected override Spec[] Infer(Spec[] x, Attributes a)

@@ -12,8 +12,6 @@ internal static class TakeOps
 /// <summary>Inputs: an array, and int64 indices of the same rank; the other axes broadcast. Attribute: axis.</summary>
 internal sealed class TakeAlongAxisOp() : Op("take_along_axis", 2)
 {
-    public override string Title => "take";
-
     public static Shape Taken(Shape source, Spec indices, Attributes a)
     {
         int axis = Axes.Resolve(a.Whole("axis"), source.Count);

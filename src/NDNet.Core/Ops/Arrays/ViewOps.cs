@@ -90,6 +90,8 @@ internal sealed class ReshapeOp(string name, Func<Shape, Attributes, Shape> rule
 /// <summary>Attribute: axes.</summary>
 internal sealed class PermuteDimsOp() : ViewOp("permute_dims")
 {
+    public override string Title => "transpose";
+
     public override Operand[] Lower(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
         [x[0].Permute(Axes.Resolve(a.List("axes"), x[0].Rank))];
 

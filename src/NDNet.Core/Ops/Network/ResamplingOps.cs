@@ -114,6 +114,8 @@ internal sealed class AvgPool2DOp() : ResampleOp("avg_pool2d")
 /// </summary>
 internal sealed class Resize2DOp() : ResampleOp("resize2d")
 {
+    public override string Title => "upsample2d";
+
     private static readonly string[] Modes = ["linear", "floor", "ceil", "round_prefer_floor", "round_prefer_ceil"];
     private static readonly string[] Coordinates =
         ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"];
