@@ -18,7 +18,7 @@ from ndnet._bridge.devices import CPU, check_device
 from ndnet._bridge.dtypes import as_dtype
 from ndnet._bridge.handles import Handle
 
-from . import ufuncs
+from . import numpy_functions, ufuncs
 from .exports import to_numpy
 from .subscripts import subscripts
 
@@ -423,6 +423,9 @@ class NDarray(Handle):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
         return ufuncs.apply(ufunc, method, inputs, options)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any, /) -> Any:
+        return numpy_functions.apply(function, types, args, options)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         newest = nd.__array_api_version__

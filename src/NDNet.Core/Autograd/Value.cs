@@ -127,7 +127,7 @@ internal sealed unsafe class Value : Term
     public Exception Unreadable() => Symbol?.Recorder switch
     {
         { IsOpen: true } recorder => recorder.Refuse(
-            "it reads the value of an array that depends on the computation, as item(), bool() and np.asarray do "
+            "it reads the value of an array that depends on the computation, as item(), bool() and np.asarray do, cutting its gradient "
             + "(nd.cond and nd.while_loop branch and loop without that)"),
         { Outermost.IsOpen: true } recorder => recorder.Refuse("it uses an array from inside a branch or a loop that did not return it"),
         { Outermost.IsRunning: true } recorder => recorder.RefuseThread(),

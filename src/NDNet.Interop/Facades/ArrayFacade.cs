@@ -34,6 +34,13 @@ internal static unsafe class ArrayFacade
     /// <summary>Whether a result computed from this array now would have to carry a gradient.</summary>
     public static bool NeedsGradient(NDarray x) => GradMode.Enabled && x.RequiresGrad;
 
+    /// <summary>2 if an array is being traced or passes a gradient on; else 1 if one collects a gradient; else 0.</summary>
+    public static int Involvement(NDarray[] arrays) => arrays.Select(
+        x => Recorder.Current is not null && (x.Value.Symbol is not null || x is Layers.StateArray) ? 2
+            : !NeedsGradient(x) ? 0
+            : x.Value.Tape.IsLeaf ? 1
+            : 2).DefaultIfEmpty().Max();
+
     public static Scalar Item(NDarray x) => x.Value.Item();
 
     /// <summary>In bytes.</summary>

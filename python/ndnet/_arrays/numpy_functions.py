@@ -1,0 +1,187 @@
+"""Answers NumPy's functions, such as `np.concatenate`, when a gradient or a trace is involved."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+import ndnet as nd
+from ndnet._bridge import call, trees
+
+# What ArrayFacade.Involvement says of a call's arrays.
+_PLAIN, _LEAVES, _COMPUTED = range(3)
+
+# These take no values from their first argument, so they cut no gradient.
+_TEMPLATES = {np.empty_like, np.full_like, np.ones_like, np.zeros_like}
+# These return nothing, and store values in their first argument.
+_WRITERS = {np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask}
+
+
+def apply(function: Any, types: Collection[type], args: Any, options: dict[str, Any]) -> Any:
+    """Runs NDNet's function if the call needs it; otherwise NumPy does as it always would."""
+    implementation = getattr(function, "_implementation", None)
+    if implementation is None:  # A call with `like=`.
+        return NotImplemented
+    if not all(map(_is_ours_or_numpys, types)):
+        return function(*trees.map_leaves(_view, args), **trees.map_leaves(_view, options))
+    involvement = call("ArrayFacade.Involvement", _arrays((*args, *options.values())))
+    if involvement == _PLAIN or (involvement == _LEAVES and function in _TEMPLATES):
+        return implementation(*args, **options)
+    result = _in_ndnet(function, args, options)
+    if result is NotImplemented:
+        result = implementation(*args, **options)
+        if function in _WRITERS or (function not in _TEMPLATES and _has_bare_floats(result)):
+            warnings.warn(
+                f"NDNet has no counterpart of this call of np.{function.__name__}, so the gradient "
+                "is cut here. Use NDNet's functions, or pass a.detach() if that is meant.",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+    return result
+
+
+def _is_ours_or_numpys(kind: Any) -> bool:
+    return issubclass(kind, nd.NDarray) or kind.__array_function__ is np.ndarray.__array_function__
+
+
+def _view(value: Any) -> Any:
+    return np.asarray(value) if isinstance(value, nd.NDarray) else value
+
+
+def _arrays(items: Any) -> list[Any]:
+    found = []
+    for item in items:
+        if isinstance(item, nd.NDarray):
+            found.append(item)
+        elif isinstance(item, (list, tuple)):
+            found += _arrays(item)
+    return found
+
+
+def _has_bare_floats(result: Any) -> bool:
+    if isinstance(result, (list, tuple)):
+        return any(map(_has_bare_floats, result))
+    if isinstance(result, (np.ndarray, np.generic)):
+        return result.dtype.kind in "fc"
+    return isinstance(result, float)
+
+
+def _in_ndnet(function: Any, args: Any, options: dict[str, Any]) -> Any:
+    counterpart = _COUNTERPARTS.get(function)
+    if counterpart is None:
+        return NotImplemented
+    given = {k: v for k, v in options.items() if v is not None or k not in ("out", "dtype")}
+    try:
+        return counterpart(*args, **given)
+    except TypeError:  # An option or a dtype that NDNet lacks.
+        return NotImplemented
+
+
+# Below, each function takes as much of the signature of NumPy's as NDNet can serve.
+
+
+def _concatenate(arrays: Any, /, axis: int | None = 0, *, dtype: Any = None) -> Any:
+    return nd.asarray(nd.concat(list(arrays), axis), dtype)
+
+
+def _stack(arrays: Any, axis: int = 0, *, dtype: Any = None) -> Any:
+    return nd.asarray(nd.stack(list(arrays), axis), dtype)
+
+
+def _at_least(rank: int, x: Any) -> Any:
+    x = nd.asarray(x)
+    return nd.expand_dims(x, tuple(range(rank - x.ndim))) if x.ndim < rank else x
+
+
+def _at_least_3d(x: Any) -> Any:
+    x = _at_least(2, x)
+    return x[..., None] if x.ndim == 2 else x
+
+
+def _hstack(tup: Any) -> Any:
+    parts = [_at_least(1, x) for x in tup]
+    return nd.concat(parts, min(parts[0].ndim - 1, 1))
+
+
+def _column_stack(tup: Any) -> Any:
+    return nd.concat([x if np.ndim(x) > 1 else nd.reshape(x, (-1, 1)) for x in tup], 1)
+
+
+def _pad(array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
+    if mode not in ("constant", "edge", "reflect", "wrap"):
+        return NotImplemented
+    return nd.pad(array, pad_width, mode, **options)
+
+
+def _sort(a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
+    return nd.sort(nd.reshape(a, (-1,))) if axis is None else nd.sort(a, axis)
+
+
+def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    is_vector = (x.ndim if axis is None else np.size(axis)) == 1
+    if ord is None or ord == (2 if is_vector else "fro"):
+        squares = nd.sum(nd.square(x), axis, keepdims=keepdims)
+        # The root has no slope at zero, where the norm's gradient is taken to be zero.
+        is_zero = squares == 0
+        return nd.where(is_zero, 0, nd.sqrt(nd.where(is_zero, 1, squares)))
+    if is_vector and ord in (1, np.inf):
+        reduce: Any = nd.sum if ord == 1 else nd.max
+        return reduce(nd.abs(x), axis, keepdims=keepdims)
+    return NotImplemented
+
+
+def _vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
+    return _norm(x, None, axis, keepdims) if ord == 2 else NotImplemented
+
+
+def _average(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return nd.mean(a, axis, keepdims=keepdims)
+
+
+def _same(name: str) -> Callable[..., Any]:
+    """For a function whose arguments mean the same in both libraries. It is looked up late."""
+
+    def counterpart(*args: Any, **options: Any) -> Any:
+        return getattr(nd, name)(*args, **options)
+
+    return counterpart
+
+
+_SAME = [
+    "argsort", "broadcast_arrays", "broadcast_to", "clip", "count_nonzero", "cumulative_prod",
+    "cumulative_sum", "diff", "dot", "expand_dims", "full_like", "matrix_transpose", "meshgrid",
+    "ones_like", "outer", "roll", "take_along_axis", "tensordot", "tril", "triu",
+    "unstack", "where", "zeros_like",
+]  # fmt: skip
+
+# Those that call the array's own method, as `np.sum` and `np.reshape` do, need no row.
+_COUNTERPARTS: dict[Any, Callable[..., Any]] = {
+    **{getattr(np, name): _same(name) for name in _SAME if hasattr(np, name)},
+    **{
+        getattr(np.linalg, name): _same(name)
+        for name in ("matmul", "matrix_transpose", "outer", "tensordot", "vecdot")
+    },
+    np.append: lambda arr, values, axis=None: nd.concat([arr, values], axis),
+    np.astype: lambda x, dtype, /, *, copy=True: x.astype(dtype, copy=copy),
+    np.atleast_1d: lambda x, /: _at_least(1, x),
+    np.atleast_2d: lambda x, /: _at_least(2, x),
+    np.atleast_3d: _at_least_3d,
+    np.average: _average,
+    np.column_stack: _column_stack,
+    np.concatenate: _concatenate,
+    np.copy: lambda a: a.copy(),
+    np.dstack: lambda tup: nd.concat([_at_least_3d(x) for x in tup], 2),
+    np.empty_like: _same("zeros_like"),
+    np.hstack: _hstack,
+    np.linalg.norm: _norm,
+    np.linalg.vector_norm: _vector_norm,
+    np.pad: _pad,
+    np.ravel: lambda a: a.ravel(),
+    np.sort: _sort,
+    np.stack: _stack,
+    np.tile: lambda a, /, reps: nd.tile(a, reps),
+    np.vstack: lambda tup: nd.concat([_at_least(2, x) for x in tup], 0),
+}
