@@ -10,8 +10,8 @@ from typing import IO, Any, cast
 
 import numpy as np
 
-from ndnet._bridge import call, trees
-from ndnet.nn import Layer
+from ndnet._bridge import call, columns, dataframes, trees
+from ndnet.nn import Layer, _columns
 
 
 class _Default(tuple[int, ...]):
@@ -45,7 +45,8 @@ def save(
         example: An input, or a tuple or dict of the model's arguments. A loaded model needs none.
         dynamic_axes: The axes whose length may vary; all others are checked on each call.
             Or by input, with names: `{"ids": {0: "batch", 1: "time"}}`.
-        metadata: Anything that JSON can hold, such as the names of the classes.
+        metadata: Anything that JSON can hold, such as the names of the classes. The columns of
+            a table that the model was trained on, or that is the example, go in "feature_names".
         store_sample: Whether to store the example, or its first 16 rows, with the model's output,
             for `verify`. That is real data, which anyone with the file can read. A model that
             fails on fewer rows stores them all.
@@ -54,6 +55,7 @@ def save(
     Raises:
         ValueError: The model does something that a graph cannot express. The message says what.
     """
+    example, metadata = _with_columns(model, example, metadata)
     examples = {**({} if example is None else {"forward": example}), **(methods or {})}
     call(
         "ModelFacade.Save",
@@ -62,6 +64,25 @@ def save(
         [(name, *trees.inputs_of(x)) for name, x in examples.items()],
         save_options(dynamic_axes, metadata, store_sample),
     )
+
+
+def _with_columns(model: Layer, example: Any, metadata: Any) -> tuple[Any, Any]:
+    """Returns the example with its tables in order, and the metadata with their columns."""
+    if not isinstance(model, Layer) or not isinstance(metadata, Mapping | None):
+        return example, metadata
+    known = _columns.known(model)
+    if not known and not columns.has_table(example):
+        return example, metadata
+    names = _columns.input_names(model)
+
+    def note(name: str, table: Any) -> Any:
+        return columns.select(table, known.setdefault(name, dataframes.names_of(table)), name)
+
+    example = columns.map_tables(note, example, names)
+    if metadata is None:
+        stored = json.loads(call("LayerFacade.Metadata", model) or "{}")
+        return example, {**stored, **columns.to_metadata(known, names)}
+    return example, {**columns.to_metadata(known, names), **metadata}
 
 
 def save_options(

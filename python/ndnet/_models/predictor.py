@@ -10,10 +10,10 @@ import numpy as np
 
 from ndnet._arrays.exports import to_numpy
 from ndnet._arrays.ndarray import ArrayLike
-from ndnet._bridge import array_like, call, dataframes, trees
+from ndnet._bridge import array_like, call, columns, trees
 from ndnet._bridge.handles import Handle, stand_for
 from ndnet._bridge.routes import Routes, follow
-from ndnet.nn import Layer
+from ndnet.nn import Layer, _columns
 
 from .changes import Attributes
 
@@ -65,8 +65,7 @@ class Predictor:
         self._inputs = tuple(_signature(*fields) for fields in inputs)
         self._outputs = tuple(_signature(*fields) for fields in outputs)
         self._routes = Routes(limit=4096)
-        columns = self.metadata.get("feature_names")
-        self._columns = list(map(str, columns)) if isinstance(columns, list) else None
+        self._columns = _columns.known(model) if method == "forward" else {}
 
     @property
     def inputs(self) -> tuple[ArraySignature, ...]:
@@ -109,18 +108,14 @@ class Predictor:
             )
             if route:
                 return trees.one_or_tuple(follow(route, arrays, state))
-            self._check_columns(arrays)
+            if self._columns:
+                arrays = list(columns.in_order(tuple(arrays), names or self._names, self._columns))
             arrays = [array_like(x) for x in arrays]
             exports = call("ModelFacade.Predict", self._predictor, arrays, names, state)
         except RuntimeError as error:
             self._attributes.explain(error)
             raise
         return trees.one_or_tuple([to_numpy(export) for export in exports])
-
-    def _check_columns(self, arrays: list[Any]) -> None:
-        if len(arrays) == 1 and self._columns is not None:
-            source = 'the model\'s "feature_names"'
-            dataframes.require_order(arrays[0], self._columns, "The table", source)
 
     def _names_of(self, positional: int, named: dict[str, Any]) -> list[str]:
         if positional > len(self._names):

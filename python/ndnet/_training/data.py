@@ -2,34 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sized
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ndnet._bridge import Function, call, dataframes, loans, trees
 from ndnet._bridge.handles import Handle
 
+from .tables import TableOrder
+
+# Puts the columns of the tables in a pair (x, y) in order.
+Arrange: TypeAlias = Callable[[Any, Any], tuple[Any, Any]]
+
 
 class Data:
     """Arrays `x` and `y`, or without `y` an iterable of batches. C# reads it while this lives."""
 
-    def __init__(self, x: Any, y: Any) -> None:
+    def __init__(self, x: Any, y: Any, arrange: Arrange) -> None:
         self._functions: list[Function] = []
         self.is_one_shot = y is None and isinstance(x, Iterator)
-        self._given = x, y
         if y is None:
-            self.handle = self._stream(x)
+            self.handle = self._stream(x, arrange)
         else:
-            inputs, names, targets = examples(x, y)
+            inputs, names, targets = examples(*arrange(x, y))
             columns = [[self._column(array) for array in part] for part in (inputs, targets)]
             self.handle = call("TrainingFacade.Data", columns[0], names, columns[1])
-
-    def require_columns_of(self, training: Data) -> None:
-        """Refuses validation tables whose columns are those of the training data, reordered."""
-        for name, own, other in zip("xy", self._given, training._given, strict=True):
-            expected = dataframes.names_of(other)
-            dataframes.require_order(own, expected, f"The validation's {name}", "the training data")
 
     def _column(self, array: Any) -> Any:
         if isinstance(array, np.ma.MaskedArray) or not isinstance(array, np.ndarray):
@@ -45,7 +43,7 @@ class Data:
         self._functions.append(Function(rows))
         return call("TrainingFacade.Column", dtype, array.shape, self._functions[-1].id)
 
-    def _stream(self, batches: Any) -> Any:
+    def _stream(self, batches: Any, arrange: Arrange) -> Any:
         if hasattr(batches, "__array__") or isinstance(batches, (Mapping, str)):
             raise TypeError("y is missing. Pass arrays x and y, or an iterable of (x, y) batches.")
         if not isinstance(batches, Iterable) and not hasattr(batches, "__getitem__"):
@@ -59,23 +57,23 @@ class Data:
             if first:
                 rest = iter(batches)
             for batch in rest:
-                return _batch(batch)
+                return _batch(batch, arrange)
             return None
 
         self._functions.append(Function(next_batch))
         return call("TrainingFacade.Stream", self._functions[-1].id, _length(batches))
 
 
-def validation_data(value: Any) -> Data:
+def validation_data(value: Any, order: TableOrder) -> Data:
     """Reads a pair `(x, y)`, or any other iterable as batches."""
-    if not _is_pair(value):
-        if isinstance(value, tuple) and not all(map(_is_pair, value)):
+    if not is_pair(value):
+        if isinstance(value, tuple) and not all(map(is_pair, value)):
             raise TypeError("validation must be a pair (x, y), or an iterable of such batches.")
-        return Data(value, None)
+        return Data(value, None, order.for_evaluation)
     # A list of just two batches is told from [x, y] by its items.
     if isinstance(value, list) and all(map(_is_batch, value)):
-        return Data(value, None)
-    return Data(*value)
+        return Data(value, None, order.for_evaluation)
+    return Data(value[0], value[1], order.for_validation)
 
 
 def examples(x: Any, y: Any) -> tuple[list[Any], list[str] | None, list[Any]]:
@@ -85,13 +83,14 @@ def examples(x: Any, y: Any) -> tuple[list[Any], list[str] | None, list[Any]]:
     return [_numeric(a, "x") for a in inputs], names, [_numeric(a, "y") for a in targets]
 
 
-def _is_pair(value: Any) -> bool:
+def is_pair(value: Any) -> bool:
+    """Whether a value may be a batch (x, y)."""
     return isinstance(value, (tuple, list)) and len(value) == 2
 
 
 def _is_batch(value: Any) -> bool:
     """A DataLoader's batches are lists, which differ from two rows in that they hold tensors."""
-    return isinstance(value, tuple) or (_is_pair(value) and _is_tensor(value[1]))
+    return isinstance(value, tuple) or (is_pair(value) and _is_tensor(value[1]))
 
 
 def _length(batches: Any) -> int | None:
@@ -101,8 +100,8 @@ def _length(batches: Any) -> int | None:
         return None
 
 
-def _batch(batch: Any) -> Any:
-    if not _is_pair(batch):
+def _batch(batch: Any, arrange: Arrange) -> Any:
+    if not is_pair(batch):
         size = f" of {len(batch)} items" if isinstance(batch, (tuple, list)) else ""
         raise TypeError(
             f"Each batch must be a pair (x, y), got a {type(batch).__name__}{size}. "
@@ -110,7 +109,7 @@ def _batch(batch: Any) -> Any:
         )
     # A DataLoader turns a tuple of inputs into a list of tensors.
     parts = [tuple(p) if isinstance(p, list) and all(map(_is_tensor, p)) else p for p in batch]
-    inputs, names, targets = examples(*parts)
+    inputs, names, targets = examples(*arrange(*parts))
     return call("TrainingFacade.Batch", [*map(_widen, inputs)], names, [*map(_widen, targets)])
 
 

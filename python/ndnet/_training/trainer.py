@@ -17,12 +17,13 @@ from ndnet._bridge.routes import Routes, follow
 from ndnet.nn import Layer, _losses, _subclass
 from ndnet.optim import Optimizer
 
-from .data import Data, examples, validation_data
+from .data import Data, examples, is_pair, validation_data
 from .fit_options import EarlyStopping, FitEvent, callback
 from .history import History
 from .mpi import rank, world
 from .progress import Progress
 from .signals import handled_apart
+from .tables import TableOrder
 
 Metric: TypeAlias = str | Callable[[Any, Any], Any]
 Metrics: TypeAlias = Metric | Sequence[Metric] | Mapping[str, Metric]
@@ -64,6 +65,7 @@ class Trainer:
             raise TypeError(f"loss must be a function such as nn.cross_entropy, got {loss!r}.")
         # C# holds Python's code weakly, so it is kept alive here.
         self._model = model
+        self._order = TableOrder(model)
         self._optimizers = list(optimizer) if isinstance(optimizer, Iterable) else [optimizer]
         self._loss = _measuring(model, loss)
         self._prints = not distributed or rank() == 0
@@ -96,7 +98,8 @@ class Trainer:
         )
         if route:
             return float(follow(route, batch)[0])
-        return cast("float", call("TrainingFacade.Step", self._trainer, *examples(x, y)))
+        arrays = examples(*self._order.for_training(x, y))
+        return cast("float", call("TrainingFacade.Step", self._trainer, *arrays))
 
     def fit(
         self,
@@ -143,10 +146,12 @@ class Trainer:
         """
         if not isinstance(early_stopping, EarlyStopping | None):
             raise TypeError(f"early_stopping must be an nd.EarlyStopping, got {early_stopping!r}.")
-        data = Data(x, y)
-        held_out = None if validation is None else validation_data(validation)
-        if held_out is not None:
-            held_out.require_columns_of(data)
+        self._order.forget_validation()
+        data = Data(x, y, self._order.for_training)
+        if y is None and isinstance(x, (list, tuple)) and x and is_pair(x[0]):
+            # The first batch sets the order of the columns, which the validation must follow.
+            self._order.for_training(*x[0])
+        held_out = None if validation is None else validation_data(validation, self._order)
         measures, _functions = self._metrics(metrics)
         callbacks = [callback("on_step", on_step), callback("on_epoch", on_epoch)]
         canceller = None if cancel is None else call("TrainingFacade.Canceller")
@@ -183,7 +188,7 @@ class Trainer:
 
         It takes data and metrics as `fit` does.
         """
-        data = Data(x, y)
+        data = Data(x, y, self._order.for_evaluation)
         measures, _functions = self._metrics(metrics)
         walk = call(
             "TrainingFacade.BeginEvaluation", self._trainer, data.handle, measures, batch_size

@@ -15,7 +15,7 @@ from ndnet._bridge import call
 from ndnet._bridge.handles import Handle
 from ndnet._bridge.settings import own_seed
 
-from . import _members, _settings
+from . import _columns, _members, _settings
 from ._state import State
 
 # Keys in a layer's __dict__ and in its pickled state. No member's name has a dot.
@@ -67,7 +67,7 @@ def reduce(layer: Any) -> tuple[Any, ...]:
 
 def state_of(layer: Any) -> dict[str, Any]:
     """Returns a layer's attributes, with its members and modes."""
-    state = {name: value for name, value in vars(layer).items() if not name.startswith(_OURS)}
+    state = _attributes(vars(layer))
     slots = {
         name: getattr(layer, name)
         for cls in type(layer).__mro__
@@ -83,7 +83,7 @@ def restore(layer: Any, state: dict[str, Any]) -> None:
     members, training, trainable = state[_CONTENTS]
     call("CopyFacade.Restore", layer, members, training, trainable)
     _settings.restore(layer, state.get(_SETTINGS, {}))
-    vars(layer).update({name: value for name, value in state.items() if not name.startswith(_OURS)})
+    vars(layer).update(_attributes(state))
     for name, value in state[_SLOTS].items():
         object.__setattr__(layer, name, value)
     for name, member in members:
@@ -107,6 +107,10 @@ def shallow_copy(layer: Any) -> Any:
             is_part = not isinstance(member, State) and call("CopyFacade.Origin", member)
             (parts if is_part else shared).append(member)
     return copy.deepcopy(layer, {id(member): member for member in shared})
+
+
+def _attributes(state: dict[str, Any]) -> dict[str, Any]:
+    return {k: v for k, v in state.items() if not k.startswith(_OURS) or k == _columns.KEY}
 
 
 def _maker(layer: Any) -> tuple[Any, tuple[Any, ...]] | None:

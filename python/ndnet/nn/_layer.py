@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from ndnet._arrays.ndarray import ArrayLike, NDarray
@@ -12,7 +13,7 @@ from ndnet._bridge import array_like, call, to_clr, trees, wire
 from ndnet._bridge.dtypes import as_dtype
 from ndnet._bridge.handles import Handle
 
-from . import _copying, _members, _settings, _subclass
+from . import _columns, _copying, _members, _settings, _subclass
 from ._state import Buffer, Parameter, State, named_arrays
 
 _Self = TypeVar("_Self", bound="Layer")
@@ -36,6 +37,10 @@ class Layer(Handle):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Runs the layer. Float inputs are converted to the dtype of its parameters."""
+        for x in (*args, *kwargs.values()):
+            if not isinstance(x, (NDarray, np.ndarray)):
+                args, kwargs = _columns.in_order(self, args), _columns.in_order(self, kwargs)
+                break
         if _has_own_forward(self) or type(self).forward is not Layer.forward:
             return _subclass.call_through(self, self.forward, args, kwargs)
         return _run(self, "LayerFacade.Call", args, kwargs)

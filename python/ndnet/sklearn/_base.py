@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 import ndnet as nd
 from ndnet import nn, optim
 from ndnet._bridge.settings import own_seed
+from ndnet._bridge.wire import refuse_masked
 
 from . import _scaling
 
@@ -120,6 +121,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _examples(self, X: Any, y: Any, **options: bool) -> tuple[NDArray[Any], NDArray[Any]]:
+        _refuse_masked(X, y)
         X, y = validate_data(self, X, y, dtype=[np.float64, np.float32], **options)
         return X, y
 
@@ -193,6 +195,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             )
 
     def _rows(self, X: Any) -> NDArray[Any]:
+        _refuse_masked(X)
         return np.asarray(validate_data(self, X, reset=False, dtype=self._sample.dtype))
 
     def _outputs(self, X: Any) -> NDArray[Any]:
@@ -204,6 +207,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             block[: len(part)] = part
             results.append(predictor(block)[: len(part)])
         return np.concatenate(results)
+
+
+def _refuse_masked(*arrays: Any) -> None:
+    """scikit-learn's validation drops a mask."""
+    for array in arrays:
+        refuse_masked(*(array if isinstance(array, (list, tuple)) else [array]))
 
 
 def _is_count(value: object) -> bool:

@@ -12,6 +12,9 @@ internal static class LayerFacade
         : layer.GetType().Assembly == typeof(Layer).Assembly ? layer.GetType().Name
         : null;
 
+    /// <summary>Null unless the layer is the whole of a loaded model.</summary>
+    public static string? Metadata(Layer layer) => layer.Loaded?.Metadata;
+
     public static NDarray Parameter(NDarray initial) => Layer.NewState(initial, isParameter: true);
 
     public static NDarray Buffer(NDarray initial) => Layer.NewState(initial, isParameter: false);

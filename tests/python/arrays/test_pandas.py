@@ -45,14 +45,45 @@ def test_a_column_that_holds_no_numbers_is_named(value):
         nn.Dense(3, 1)(RAW.assign(city=value))
 
 
-def test_columns_in_another_order_are_refused(tmp_path):
-    model, y, swapped = nn.Dense(4, 1), np.ones((3, 1)), TABLE.iloc[:, [0, 1, 3, 2]]
+class Variable:
+    """As netCDF's, which is read as a masked array."""
+
+    def __array__(self, dtype=None, copy=None):
+        return MASKED
+
+
+MASKED = np.ma.array(NUMBERS, mask=NUMBERS > 100)
+NULLABLE = TABLE.astype("Float64").mask(NUMBERS > 100)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        MASKED,
+        list(MASKED),
+        [list(row) for row in MASKED],
+        [nd.asarray(NUMBERS[0]), *MASKED[1:]],
+        Variable(),
+        NULLABLE,
+        NULLABLE["area"],
+        NULLABLE["area"].array,
+    ],
+    ids=range(8),
+)
+def test_masked_values_are_refused_however_they_arrive(x):
+    model, y = nn.Dense(4, 1), np.ones((3, 1))
     trainer = nd.Trainer(model, nn.mse_loss, optim.SGD(model.parameters()))
-    words = "another order .* column 2 is 'city_b', not 'city_a'"
-    with pytest.raises(ValueError, match=words):
-        trainer.fit(TABLE, y, epochs=1, validation=(swapped, y))
-    nd.save(model, tmp_path / "model", example=TABLE, metadata={"feature_names": TABLE.columns})
-    predictor = nd.Predictor(nd.load(tmp_path / "model"))
-    assert predictor(TABLE).shape == (3, 1)
-    with pytest.raises(ValueError, match=words):
-        predictor(swapped)
+    uses = [nd.asarray, nd.exp, model, nd.Predictor(model), lambda x: trainer.step(x, y)]
+    uses += [lambda x: trainer.evaluate(x, y), lambda x: trainer.evaluate([(x, y)])]
+    for use in uses:
+        with pytest.raises(TypeError, match=r"masked|<NA>"):
+            use(x)
+
+
+def test_an_estimator_refuses_masked_values():
+    with pytest.raises(TypeError, match="masked"):
+        nd.sklearn.NDNetRegressor(epochs=1).fit(MASKED, NUMBERS[:, 0])
+
+
+def test_rows_that_mask_nothing_are_taken():
+    assert_equal(np.asarray(nd.asarray(list(np.ma.array(NUMBERS)))), NUMBERS)

@@ -279,8 +279,8 @@ def test_a_warm_trainer_follows_its_layers():
 @pytest.mark.parametrize(
     ("layer", "name", "value"),
     [
-        (lambda: nn.Dropout(), "p", 2),
-        (lambda: nn.Dropout(), "p", "none"),
+        (nn.Dropout, "p", 2),
+        (nn.Dropout, "p", "none"),
         (lambda: nn.Dense(1, 1), "activation", nd.tanh),
         (lambda: nn.Dense(1, 1), "activation", "rleu"),
         (lambda: nn.Dense(1, 1), "bias", False),
