@@ -1,3 +1,5 @@
+using System.Text;
+
 namespace NDNet.IO;
 
 internal enum Format
@@ -66,10 +68,14 @@ internal static class Formats
             Format.Unknown when start is [0x08, < 0x20, 0x12 or 0x3a, ..] =>
                 "it looks like an ONNX file. Read it with ndnet.onnx.load, or convert it with `ndnet convert`.",
             var other when other != Format.Unknown && other != expected => $"it looks like {Name(other)}.",
-            _ => $"it {(start.Length < SignatureBytes ? "has only" : "starts with")} the bytes {Convert.ToHexStringLower(start)}.",
+            _ => $"it {(start.Length < SignatureBytes ? "has only" : "starts with")} the bytes {Shown(start)}.",
         };
         return Errors.File($"This is not {Name(expected)}: {found}");
     }
+
+    private static string Shown(ReadOnlySpan<byte> start) => start.ContainsAnyExceptInRange((byte)'\t', (byte)'~')
+        ? Convert.ToHexStringLower(start)
+        : $"{Convert.ToHexStringLower(start)}, which are the text {Names.Quote(Encoding.ASCII.GetString(start))}";
 
     private static string Name(Format format) => format switch
     {

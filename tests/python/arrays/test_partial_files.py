@@ -107,9 +107,10 @@ def test_a_shard_outside_the_folder_is_refused(index, tmp_path, name):
         (INDEX.replace("one.safetensors", "model.safetensors.index.json"), "looks like JSON"),
         (INDEX[:-9], "not valid JSON, at byte .* of line 8"),
         ('{"weight_map": {"a": 1}}', "not a file's name"),
+        ("```json\n" + INDEX, "the text '```json"),
         ('{"hidden_size": 8}', "no object named 'weight_map'"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_wrong_index_is_refused_with_the_cause(index, text, cause):
     index.write_text(text, encoding="utf-8")
