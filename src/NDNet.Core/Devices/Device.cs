@@ -21,12 +21,6 @@ public sealed class Device
         _backend = new(() => open(this));
     }
 
-    /// <summary>
-    /// Is told, once for each op and device, of an op that has no kernel there and so runs on the CPU. With no handler, that goes to
-    /// standard error.
-    /// </summary>
-    public static event Action<string>? Warning;
-
     /// <summary>The processor, which is the default everywhere.</summary>
     public static Device Cpu { get; } =
         new("cpu", "The processor", GC.GetGCMemoryInfo().TotalAvailableMemoryBytes, isGpu: false, _ => CpuBackend.Instance);
@@ -51,6 +45,4 @@ public sealed class Device
 
     /// <summary>The name.</summary>
     public override string ToString() => Name;
-
-    internal static void Warn(string message) => (Warning ?? Console.Error.WriteLine)(message);
 }

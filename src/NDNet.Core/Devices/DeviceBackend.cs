@@ -89,7 +89,7 @@ internal abstract unsafe class DeviceBackend : Backend, IEagerDevice
     {
         if (_warned.TryAdd(message, true))
         {
-            Device.Warn(message);
+            Warnings.Warn(message);
         }
     }
 

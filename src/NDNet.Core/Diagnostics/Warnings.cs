@@ -1,10 +1,10 @@
-namespace NDNet.Diagnostics;
+namespace NDNet;
 
-/// <summary>Tells the user of something that went on, but not wholly as asked.</summary>
-internal static class Warnings
+/// <summary>Tells of work that went on, but not wholly as asked, such as a file read in part or an op that a device lacks.</summary>
+public static class Warnings
 {
-    /// <summary>Where warnings go: to standard error, unless the host has a way of its own, as Python has.</summary>
-    public static Action<string> Sink { get; set; } = message => Console.Error.WriteLine($"NDNet: {message}");
+    /// <summary>Is told each warning, on the thread that met it. With no handler, warnings go to standard error.</summary>
+    public static event Action<string>? Issued;
 
-    public static void Warn(FormattableString message) => Sink(FormattableString.Invariant(message));
+    internal static void Warn(string message) => (Issued ?? Console.Error.WriteLine)(message);
 }

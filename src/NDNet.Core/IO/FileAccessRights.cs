@@ -27,7 +27,7 @@ internal static class FileAccessRights
 
         if (!CopyOwner(old, file))
         {
-            Warnings.Warn($"'{old}' is replaced by a file of this process's user, since its owner and group could not be kept.");
+            Warnings.Warn($"NDNet replaces '{old}' by a file of this process's user, since its owner and group could not be kept.");
         }
     }
 

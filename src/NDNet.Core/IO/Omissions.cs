@@ -31,7 +31,7 @@ internal sealed class Omissions
         }
         else if (_members.Count > 0)
         {
-            Warnings.Warn($"Read {membersRead} of the file's {_members.Count + membersRead} members, and left out {this}");
+            Warnings.Warn($"NDNet read {membersRead} of the file's {_members.Count + membersRead} members, and left out {this}");
         }
     }
 

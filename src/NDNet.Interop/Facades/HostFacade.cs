@@ -7,7 +7,7 @@ internal static class HostFacade
 {
     public static void Install(PythonFunction warn, PythonFunction copyOwner)
     {
-        Warnings.Sink = message => warn.Call<object?>(message);
+        Warnings.Issued += message => warn.Call<object?>(message);
         FileAccessRights.CopyOwner = (old, file) => copyOwner.Call<bool>(old, (long)file.SafeFileHandle.DangerousGetHandle());
     }
 }

@@ -157,7 +157,7 @@ public sealed class Trainer
         }
     }
 
-    internal void Warn(string message) => (_options.OnWarning ?? Console.Error.WriteLine)(message);
+    internal void Warn(string message) => (_options.OnWarning ?? Warnings.Warn)(message);
 
     internal void EndEpoch()
     {

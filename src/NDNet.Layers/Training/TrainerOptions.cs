@@ -17,7 +17,7 @@ public sealed record TrainerOptions
     public int? Threads { get; init; }
 
     /// <summary>
-    /// Is told, once, if the model cannot be traced and so trains more slowly. By default that goes to standard error.
+    /// Is told, once, if the model cannot be traced and so trains more slowly. By default that goes to <see cref="Warnings.Issued"/>.
     /// </summary>
     public Action<string>? OnWarning { get; init; }
 

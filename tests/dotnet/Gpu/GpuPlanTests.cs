@@ -26,7 +26,7 @@ public class GpuPlanTests
     public void AnOpWithoutAKernelRunsOnTheProcessorWithOneWarning()
     {
         List<string> warnings = [];
-        Device.Warning += warnings.Add;
+        Warnings.Issued += warnings.Add;
         try
         {
             var comparison = new Comparison { Device = TestDevices.With(TestDevices.Usual.Limits), MayFallBack = true };
@@ -35,7 +35,7 @@ public class GpuPlanTests
         }
         finally
         {
-            Device.Warning -= warnings.Add;
+            Warnings.Issued -= warnings.Add;
         }
 
         Assert.Equal(["NDNet runs argsort on the CPU, which is slower, because opencl:0 has no kernel for it."], warnings);
