@@ -40,6 +40,7 @@ from ._arrays.scans import *
 from ._arrays.sorting import *
 from ._arrays.transcendental import *
 from ._bridge import from_clr
+from ._bridge.devices import Device, devices
 from ._bridge.settings import get_threads, no_grad, seed, set_threads
 from ._models.files import load, save, verify
 from ._models.predictor import ArraySignature, Predictor, StreamState
@@ -54,6 +55,7 @@ __array_namespace_info__ = _namespace.NamespaceInfo
 
 __all__ = [
     "ArraySignature",
+    "Device",
     "EarlyStopping",
     "FitEvent",
     "History",
@@ -62,6 +64,7 @@ __all__ = [
     "StreamState",
     "Trainer",
     "bool",
+    "devices",
     "distributed",
     "float32",
     "float64",

@@ -6,11 +6,11 @@ import json
 import tempfile
 from pathlib import Path
 
-from tools.sdk import Sdk, locator
+from tools.sdk import INTEROP, Sdk, locator
 from tools.shell import ROOT, ToolError
 
 # Each package, with its namespace.
-PROJECTS = {"NDNet.Core": "NDNet", "NDNet.Layers": "NDNet.Layers"}
+PROJECTS = {"NDNet.Core": "NDNet", "NDNet.Layers": "NDNet.Layers", "NDNet.Gpu": "NDNet.Gpu"}
 
 _HEADER = "#nullable enable"
 _UNLISTED, _GONE = "RS0016", "RS0017"
@@ -30,7 +30,7 @@ def update() -> list[str]:
     # A build of its own, since one that is up to date reports nothing.
     with tempfile.TemporaryDirectory(prefix="ndnet-") as scratch:
         options = ("-p:TreatWarningsAsErrors=false", "-p:LogFindings=true", "-clp:ErrorsOnly")
-        sdk.build("src/NDNet.Layers", "--artifacts-path", scratch, *options)
+        sdk.build(INTEROP, "--artifacts-path", scratch, *options)
         for project in PROJECTS:
             log = Path(scratch, "obj", project, "findings.sarif")
             listed = symbols(project) | symbols(project, "Unshipped")

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ndnet._bridge import array_like, call, from_nested
-from ndnet._bridge.devices import check_device
+from ndnet._bridge.devices import CPU, resolve
 from ndnet._bridge.dtypes import as_dtype
 from ndnet._bridge.loans import can_lend
 
-from .ndarray import ArrayLike, NDarray, compute
+from .ndarray import ArrayLike, NDarray, compute, placed
 
 __all__ = [
     "arange",
@@ -55,15 +55,18 @@ def asarray(
         dtype: By default, that of `x`.
         copy: True always copies. False raises `ValueError` where a copy would be needed.
         requires_grad: Whether `backward` collects the result's gradient.
-        device: None or "cpu".
+        device: Where the result lies: see `ndnet.devices`. By default, where `x` does.
     """
-    check_device(device)
     listed = isinstance(x, (list, tuple, range))
     source: Any = from_nested(x, as_dtype(dtype)) if listed else array_like(x)
     shares = isinstance(source, NDarray) or (isinstance(source, np.ndarray) and can_lend(source))
     if copy is False and (listed or not shares):
         raise ValueError(f"asarray: copy=False, but this {type(x).__name__} needs a copy.")
+    moves = device is not None and resolve(device) != getattr(source, "device", CPU)
+    if copy is False and moves:
+        raise ValueError(f"asarray: copy=False, but moving to {device} needs a copy.")
     array = call("ArrayFacade.From", source, as_dtype(dtype), copy)
+    array = placed(array, device) if moves else array
     return cast("NDarray", call("ArrayFacade.Leaf", array) if requires_grad else array)
 
 
@@ -88,8 +91,10 @@ def full(
     device: str | None = None,
 ) -> NDarray:
     """Returns an array filled with a value, by default of that value's dtype."""
-    check_device(device)
-    return compute("Full", shape, fill_value, as_dtype(dtype))
+    if device is None:
+        return compute("Full", shape, fill_value, as_dtype(dtype))
+    filled: NDarray = call("DeviceFacade.Full", shape, fill_value, as_dtype(dtype), resolve(device))
+    return filled
 
 
 def full_like(
@@ -102,6 +107,8 @@ def full_like(
 ) -> NDarray:
     """Returns an array of the shape of `x`, and by default of its dtype, filled with a value."""
     x = asarray(x)
+    if device is None and x.device != CPU:
+        device = x.device
     return full(x.shape, fill_value, x.dtype if dtype is None else dtype, device=device)
 
 
@@ -109,8 +116,9 @@ def zeros(
     shape: int | Sequence[int], dtype: DTypeLike | None = None, *, device: str | None = None
 ) -> NDarray:
     """Returns an array of zeros; float64 by default."""
-    check_device(device)
-    return compute("Zeros", shape, np.dtype(dtype))
+    if device is None:
+        return compute("Zeros", shape, np.dtype(dtype))
+    return full(shape, False, np.dtype(dtype), device=device)
 
 
 def zeros_like(
@@ -124,8 +132,9 @@ def ones(
     shape: int | Sequence[int], dtype: DTypeLike | None = None, *, device: str | None = None
 ) -> NDarray:
     """Returns an array of ones; float64 by default."""
-    check_device(device)
-    return compute("Ones", shape, np.dtype(dtype))
+    if device is None:
+        return compute("Ones", shape, np.dtype(dtype))
+    return full(shape, True, np.dtype(dtype), device=device)
 
 
 def ones_like(
@@ -150,9 +159,8 @@ def arange(
     device: str | None = None,
 ) -> NDarray:
     """Returns start, start + step, … while they come before `stop`. One bound alone is `stop`."""
-    check_device(device)
     bounds = (0, start, step) if stop is None else (start, stop, step)
-    return compute("Arange", *bounds, *([] if dtype is None else [np.dtype(dtype)]))
+    return placed(compute("Arange", *bounds, *([] if dtype is None else [np.dtype(dtype)])), device)
 
 
 def linspace(
@@ -166,8 +174,7 @@ def linspace(
     device: str | None = None,
 ) -> NDarray:
     """Returns `num` evenly spaced numbers. For an integer dtype, they are rounded down."""
-    check_device(device)
-    return compute("Linspace", start, stop, num, endpoint, np.dtype(dtype))
+    return placed(compute("Linspace", start, stop, num, endpoint, np.dtype(dtype)), device)
 
 
 def eye(
@@ -180,8 +187,7 @@ def eye(
     device: str | None = None,
 ) -> NDarray:
     """Returns a matrix with ones on diagonal `k`. Those above the main one are positive."""
-    check_device(device)
-    return compute("Eye", n_rows, n_cols, k, np.dtype(dtype))
+    return placed(compute("Eye", n_rows, n_cols, k, np.dtype(dtype)), device)
 
 
 def tril(x: ArrayLike, /, k: int = 0) -> NDarray:

@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ndnet._bridge import call
-from ndnet._bridge.devices import check_device
 from ndnet._bridge.dtypes import DTYPES, code_of
 
 from .creation import asarray
-from .ndarray import ArrayLike, NDarray
+from .ndarray import ArrayLike, NDarray, placed
 
 __all__ = ["astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 
@@ -60,9 +59,9 @@ def astype(
     Integers wrap round. Floats become integers by cutting towards zero; where NumPy leaves the
     result undefined, they stop at the ends of the range, and NaN gives 0.
     """
-    check_device(device)
     array, wanted = x if isinstance(x, NDarray) else asarray(x), _dtype_of(dtype)
-    return array.astype(wanted, copy=copy) if copy or array.dtype != wanted else array
+    converted = array.astype(wanted, copy=copy) if copy or array.dtype != wanted else array
+    return placed(converted, device)
 
 
 def can_cast(from_: Typed, to: DTypeLike, /) -> bool:

@@ -41,7 +41,7 @@ def reshape(x: ArrayLike, /, shape: int | Sequence[int], *, copy: bool | None = 
     """
     x = array_like(x)
     y = compute("Reshape", compute("Copy", x) if copy else x, shape)
-    if copy is False and y.size and not np.may_share_memory(np.asarray(x), np.asarray(y)):
+    if copy is False and y.size and not call("ArrayFacade.SharesMemory", x, y):
         raise ValueError(f"reshape: copy=False, but these strides need a copy for shape {y.shape}.")
     return y
 

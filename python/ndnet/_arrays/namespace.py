@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ndnet._bridge import MAX_RANK
-from ndnet._bridge.devices import CPU, check_device
+from ndnet._bridge.devices import CPU, Device, devices, resolve
 from ndnet._bridge.dtypes import DTYPES
 
 from .creation import asarray
@@ -25,13 +25,14 @@ def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = Non
 
     Args:
         x: An array. A tensor that requires a gradient must be detached first.
-        device: "cpu" asks the producer to bring an array on another device into main memory.
+        device: Where the result lies. The producer is then asked to bring an array of its own GPU
+            into main memory, through which it passes.
         copy: True always copies. False raises where a copy would be needed.
     """
-    check_device(device)
     if not hasattr(x, "__dlpack__"):
         raise _NoDLPackError(f"from_dlpack: a {type(x).__name__} has no __dlpack__. Use asarray.")
-    return asarray(x if isinstance(x, NDarray) else _imported(x, device, copy), copy=copy)
+    source = x if isinstance(x, NDarray) else _imported(x, device, copy)
+    return asarray(source, copy=copy, device=device)
 
 
 def _imported(x: Any, device: str | None, copy: bool | None) -> Any:
@@ -49,17 +50,17 @@ class NamespaceInfo:
         """Returns the optional features of the standard that NDNet has."""
         return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": MAX_RANK}
 
-    def default_device(self) -> str:
+    def default_device(self) -> Device:
         """Returns "cpu"."""
-        return CPU
+        return resolve(CPU)
 
-    def devices(self) -> list[str]:
-        """Returns ["cpu"]."""
-        return [CPU]
+    def devices(self) -> list[Device]:
+        """See `ndnet.devices`."""
+        return devices()
 
     def default_dtypes(self, *, device: str | None = None) -> dict[str, np.dtype[Any]]:
         """Returns the dtype that each kind of Python number gets."""
-        check_device(device)
+        resolve(device)
         whole = np.dtype(np.int64)
         return {"real floating": np.dtype(np.float64), "integral": whole, "indexing": whole}
 
@@ -67,5 +68,5 @@ class NamespaceInfo:
         self, *, device: str | None = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, np.dtype[Any]]:
         """Returns the dtypes by name: all, or those of a kind such as "integral"."""
-        check_device(device)
+        resolve(device)
         return {dtype.name: dtype for dtype in DTYPES if kind is None or np.isdtype(dtype, kind)}

@@ -14,12 +14,11 @@ from numpy.typing import DTypeLike, NDArray
 # The functions' modules import this one, so the functions are looked up when called.
 import ndnet as nd
 from ndnet._bridge import call, from_nested, to_clr, wire
-from ndnet._bridge.devices import CPU, check_device
+from ndnet._bridge.devices import CPU, Device, named, resolve
 from ndnet._bridge.dtypes import as_dtype
 from ndnet._bridge.handles import Handle
 
-from . import numpy_functions, ufuncs
-from .exports import to_numpy
+from . import exports, numpy_functions, ufuncs
 from .subscripts import subscripts
 
 if TYPE_CHECKING:
@@ -31,13 +30,15 @@ Out: TypeAlias = "NDarray | NDArray[Any] | None"
 DType: TypeAlias = "DTypeLike | None"
 _Binary: TypeAlias = "Callable[[Any, ArrayLike], NDarray]"
 
-# kDLCPU, device 0.
-_DLPACK_DEVICE = (1, 0)
-
 
 def compute(name: str, *arguments: Any) -> NDarray:
     """Calls a function of the C# class ND that returns an array."""
     return cast("NDarray", call("ND." + name, *arguments))
+
+
+def placed(x: NDarray, device: str | None) -> NDarray:
+    """Moves an array to the device of a `device=` argument, unless that is None."""
+    return x if device is None else compute("ToDevice", x, resolve(device))
 
 
 def target(out: object) -> Out:
@@ -85,7 +86,8 @@ def _is_foreign(other: object) -> bool:
 class NDarray(Handle):
     """An n-dimensional array that lives in .NET. `ndnet.asarray` makes one.
 
-    `np.asarray(a)` views the same memory. Each side keeps that memory alive for the other.
+    `np.asarray(a)` views the same memory. Each side keeps that memory alive for the other. From
+    a device other than the CPU it gives a read-only copy, and `np.array(a)` a writable one.
     """
 
     __slots__ = ("_spec",)
@@ -151,9 +153,9 @@ class NDarray(Handle):
         return tuple(call("ArrayFacade.Strides", self))
 
     @property
-    def device(self) -> str:
-        """Always "cpu"."""
-        return CPU
+    def device(self) -> Device:
+        """Where the elements lie. It equals its name, such as "cpu"."""
+        return named(call("DeviceFacade.Of", self))
 
     @property
     def clr(self) -> Any:
@@ -204,7 +206,7 @@ class NDarray(Handle):
 
     def tolist(self) -> Any:
         """Returns the elements as nested lists."""
-        return np.asarray(self).tolist()
+        return exports.to_numpy(call("ArrayFacade.Export", self, True)).tolist()
 
     def copy(self) -> NDarray:
         """Returns a row-major copy with its own memory."""
@@ -215,11 +217,10 @@ class NDarray(Handle):
         return cast("NDarray", call("ArrayFacade.From", self, as_dtype(dtype), copy or None))
 
     def to_device(self, device: str, /, *, stream: None = None) -> NDarray:
-        """Returns this array, since "cpu" is the only device."""
-        check_device(device)
+        """Returns this array if it lies there, and else a copy through which gradients flow."""
         if stream is not None:
-            raise ValueError(f"The device '{CPU}' has no streams, got {stream!r}.")
-        return self
+            raise ValueError(f"The device '{device}' has no streams, got {stream!r}.")
+        return placed(self, device)
 
     def flatten(self, start: int = 0, end: int = -1) -> NDarray:
         """Merges the axes from `start` to `end`; by default, all. A view where possible."""
@@ -418,7 +419,9 @@ class NDarray(Handle):
     # The protocols of NumPy, the Array API standard and Python.
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        view = to_numpy(call("ArrayFacade.Export", self, bool(copy)))
+        if copy is False and self.device != CPU:
+            raise ValueError(f"copy=False, but the array lies on {self.device}, and needs a copy.")
+        view = exports.to_numpy(call("ArrayFacade.Export", self, bool(copy)))
         return np.array(view, dtype=dtype, copy=copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
@@ -442,19 +445,10 @@ class NDarray(Handle):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        view = np.asarray(self)
-        # PyTorch aborts the process when it is handed a negative stride.
-        if any(stride < 0 for stride in view.strides):
-            if copy is False:
-                raise BufferError("A reversed view leaves by DLPack as a copy. np.asarray shares.")
-            view = view.copy()
-        # NumPy 2.0 knows none of these.
-        options: dict[str, Any] = {"max_version": max_version, "dl_device": dl_device, "copy": copy}
-        given = {name: value for name, value in options.items() if value is not None}
-        return view.__dlpack__(stream=stream, **given)
+        return exports.to_dlpack(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _DLPACK_DEVICE
+        return exports.dlpack_device(self.device)
 
     def __repr__(self) -> str:
         return str(call("NDarray.ToString", self))
@@ -464,6 +458,9 @@ class NDarray(Handle):
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return _rebuild, (np.asarray(self), self.requires_grad)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> NDarray:
+        return _rebuild(self, self.requires_grad)
 
     def __copy__(self) -> NDarray:
         return self.copy()
@@ -511,7 +508,7 @@ class NDarray(Handle):
         return format(self.item(), spec) if spec and not self.shape else format(str(self), spec)
 
 
-def _rebuild(values: NDArray[Any], requires_grad: bool) -> NDarray:
+def _rebuild(values: ArrayLike, requires_grad: bool) -> NDarray:
     # Pickles name this function, so it keeps its name and parameters.
     array: NDarray = call("CopyFacade.Values", values)
     array.requires_grad = requires_grad

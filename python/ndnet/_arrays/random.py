@@ -1,4 +1,4 @@
-"""Draws random arrays."""
+"""Draws random arrays. A seed gives the same numbers on every device."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ndnet._bridge import array_like
 from ndnet._bridge.dtypes import as_dtype
 
 from .creation import asarray
-from .ndarray import ArrayLike, NDarray, compute
+from .ndarray import ArrayLike, NDarray, compute, placed
 
 Size: TypeAlias = "int | Sequence[int] | None"
 
@@ -24,9 +24,10 @@ def uniform(
     size: Size = None,
     *,
     dtype: DTypeLike | None = None,
+    device: str | None = None,
 ) -> NDarray:
     """Returns numbers that are uniform from `low` up to, but not including, `high`."""
-    return compute("Random.Uniform", _shape(size), low, high, np.dtype(dtype))
+    return placed(compute("Random.Uniform", _shape(size), low, high, np.dtype(dtype)), device)
 
 
 def normal(
@@ -35,15 +36,16 @@ def normal(
     size: Size = None,
     *,
     dtype: DTypeLike | None = None,
+    device: str | None = None,
 ) -> NDarray:
     """Returns normal numbers with mean `loc` and standard deviation `scale`.
 
     Either may be an array, which gets its gradient and sets the default shape and dtype.
     """
     if np.isscalar(loc) and np.isscalar(scale):
-        return compute("Random.Normal", _shape(size), loc, scale, np.dtype(dtype))
+        return placed(compute("Random.Normal", _shape(size), loc, scale, np.dtype(dtype)), device)
     mean, std = array_like(loc), array_like(scale)
-    return compute("Random.Normal", size, mean, std, as_dtype(dtype))
+    return placed(compute("Random.Normal", size, mean, std, as_dtype(dtype)), device)
 
 
 def integers(
@@ -52,6 +54,8 @@ def integers(
     size: Size = None,
     dtype: DTypeLike = np.int64,
     endpoint: bool = False,
+    *,
+    device: str | None = None,
 ) -> NDarray:
     """Returns whole numbers from `low` up to `high`, which only `endpoint` includes.
 
@@ -59,21 +63,23 @@ def integers(
     """
     first, last = (0, low) if high is None else (low, high)
     stop = operator.index(last) + endpoint
-    return compute("Random.Integers", _shape(size), first, stop, np.dtype(dtype))
+    return placed(compute("Random.Integers", _shape(size), first, stop, np.dtype(dtype)), device)
 
 
-def bernoulli(p: ArrayLike = 0.5, size: Size = None, *, dtype: DTypeLike = np.bool) -> NDarray:
+def bernoulli(
+    p: ArrayLike = 0.5, size: Size = None, *, dtype: DTypeLike = np.bool, device: str | None = None
+) -> NDarray:
     """Returns ones with probability `p`, and zeros otherwise; by default, in the shape of `p`."""
     drawn = compute("Random.Bernoulli", asarray(p).shape if size is None else size, p)
-    return drawn.astype(dtype, copy=False)
+    return placed(drawn.astype(dtype, copy=False), device)
 
 
-def permutation(x: int | ArrayLike, axis: int = 0) -> NDarray:
+def permutation(x: int | ArrayLike, axis: int = 0, *, device: str | None = None) -> NDarray:
     """Returns a copy of an array shuffled along one axis, or the numbers below `x` shuffled."""
     array = asarray(x)
     if array.ndim == 0:
-        return compute("Random.Permutation", operator.index(array))
-    return compute("Random.Permutation", array, axis)
+        return placed(compute("Random.Permutation", operator.index(array)), device)
+    return placed(compute("Random.Permutation", array, axis), device)
 
 
 def _shape(size: Size) -> int | Sequence[int]:

@@ -51,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"ndnet {nd.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, run, operands, purpose in (
-        ("info", reports.info, (), "show the runtime, vector width and threads, or why .NET fails"),
+        ("info", reports.info, (), "show the runtime, threads and devices, or why .NET fails"),
         ("inspect", reports.inspect, ("path",), "show signatures, metadata, layers and parameters"),
         ("verify", reports.verify, ("path",), "check that a model still gives its stored sample"),
         ("convert", _convert, ("source", "target"), "turn .onnx into .ndnet, or .ndnet into .onnx"),
@@ -60,6 +60,7 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(run=run)
         for operand in operands:
             command.add_argument(operand, metavar=operand.upper())
+    commands.choices["verify"].add_argument("--device", default="cpu", help="such as gpu or cuda:1")
     return parser
 
 

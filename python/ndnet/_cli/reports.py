@@ -27,6 +27,12 @@ def info() -> Iterator[str]:
     yield f"Runtime  {runtime} in {Path(folder)}"
     yield f"Vectors  {call('ReportFacade.VectorBits')} bits"
     yield f"Threads  {nd.get_threads()}"
+    devices = nd.devices()
+    for device in devices:
+        kind = "GPU" if device.is_gpu else "CPU"
+        yield f"Device   {device}: {device.description} ({kind}, {device.memory / 2**30:.1f} GiB)"
+    if not any(device.is_gpu for device in devices):
+        yield from (f"No GPU   {advice}" for advice in call("DeviceFacade.Advice"))
 
 
 def inspect(path: str) -> Iterator[str]:
@@ -48,9 +54,10 @@ def inspect(path: str) -> Iterator[str]:
     yield f"{total:,} parameters, {trainable:,} trainable"
 
 
-def verify(path: str) -> Iterator[str]:
+def verify(path: str, device: str) -> Iterator[str]:
     """Replays a file's sample."""
-    yield f"{path} matches its sample. The largest difference is {nd.verify(path):.3g}."
+    difference = nd.verify(path, device=device)
+    yield f"{path} matches its sample. The largest difference is {difference:.3g}."
 
 
 def _layer_table(layers: Sequence[tuple[str, str, int, bool]]) -> Iterator[str]:

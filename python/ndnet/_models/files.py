@@ -11,6 +11,7 @@ from typing import IO, Any, cast
 import numpy as np
 
 from ndnet._bridge import call, columns, dataframes, trees
+from ndnet._bridge.devices import resolve
 from ndnet.nn import Layer, _columns
 
 
@@ -119,28 +120,33 @@ def load(
     return cast("Layer", call("ModelFile.Load", path, {"memory_map": True}))
 
 
-def verify(path: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]) -> float:
+def verify(
+    path: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes],
+    *,
+    device: str = "cpu",
+) -> float:
     """Replays a file's sample, and returns the largest difference from the stored output.
 
     Args:
         path: As for `load`.
+        device: Where to run it: see `ndnet.devices`.
 
     Raises:
         ValueError: The difference is past the file's tolerance, or there is no sample.
     """
-    return float(_read("Verify", path))
+    return float(_read("Verify", path, resolve(device)))
 
 
-def _read(action: str, source: Any) -> Any:
+def _read(action: str, source: Any, *options: Any) -> Any:
     if isinstance(source, str | os.PathLike):
-        return call(f"ModelFile.{action}", source)
+        return call(f"ModelFile.{action}", source, *options)
     is_file = hasattr(source, "read") and not isinstance(source, io.TextIOBase)
     contents = source.read() if is_file else source
     if not isinstance(contents, bytes | bytearray | memoryview):
         raise TypeError(
             f"{action.lower()} takes a path, bytes or a binary file, got {type(source).__name__}."
         )
-    return call(f"ModelFacade.{action}", np.frombuffer(bytes(contents), np.uint8))
+    return call(f"ModelFacade.{action}", np.frombuffer(bytes(contents), np.uint8), *options)
 
 
 def _as_json(metadata: Mapping[str, Any]) -> str:

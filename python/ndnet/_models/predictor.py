@@ -11,6 +11,7 @@ import numpy as np
 from ndnet._arrays.exports import to_numpy
 from ndnet._arrays.ndarray import ArrayLike
 from ndnet._bridge import array_like, call, columns, trees
+from ndnet._bridge.devices import resolve
 from ndnet._bridge.handles import Handle, stand_for
 from ndnet._bridge.routes import Routes, follow
 from ndnet.nn import Layer, _columns
@@ -51,12 +52,19 @@ class Predictor:
         model: Any model: built in, loaded, or a subclass.
         method: The entry point to run.
         threads: Overrides `ndnet.set_threads` for each prediction.
+        device: Where to run: see `ndnet.devices`. The weights are uploaded once.
     """
 
     def __init__(
-        self, model: Layer, *, method: str = "forward", threads: int | None = None
+        self,
+        model: Layer,
+        *,
+        method: str = "forward",
+        threads: int | None = None,
+        device: str = "cpu",
     ) -> None:
-        self._predictor = call("Predictor.new", model, {"method": method, "threads": threads})
+        options = {"method": method, "threads": threads, "device": resolve(device)}
+        self._predictor = call("Predictor.new", model, options)
         # The snapshot includes the layers, whose Python code must outlive any later replacement.
         self._layers = call("ModelFacade.LayersToKeep", model)
         self._attributes = Attributes(self._layers)

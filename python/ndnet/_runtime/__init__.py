@@ -19,6 +19,8 @@ from . import fork, locator
 
 _CONFIG = "NDNet.Interop.runtimeconfig.json"
 _ASSEMBLIES = ("NDNet.Core.dll", "NDNet.Layers.dll", "NDNet.Interop.dll")
+# .NET loads this when a device is first asked for.
+_DEVICES = "NDNet.Gpu.dll"
 
 _lock = threading.Lock()
 _ready = False
@@ -104,7 +106,8 @@ def _unshadow(assembly: Any) -> None:
 
 
 def _check_library() -> None:
-    missing = [name for name in (_CONFIG, *_ASSEMBLIES) if not (locator.LIBRARY / name).is_file()]
+    files = (_CONFIG, *_ASSEMBLIES, _DEVICES)
+    missing = [name for name in files if not (locator.LIBRARY / name).is_file()]
     if missing:
         raise RuntimeError(
             f"NDNet's assemblies are missing: {locator.LIBRARY} lacks {', '.join(missing)}. "

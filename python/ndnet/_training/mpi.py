@@ -125,6 +125,7 @@ class _World:
             "TrainingFacade.Communicator", ranks.rank, ranks.size, self._sum.id, self._broadcast.id
         )
         machine = ranks.Split_type(mpi.COMM_TYPE_SHARED)
+        self.local_rank = int(machine.rank)
         cores = _cores_of(0)
         cores_by_rank = machine.allgather(cores)
         self._neighbours = sum(bool(cores & others) for others in cores_by_rank)

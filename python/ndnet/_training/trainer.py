@@ -13,6 +13,7 @@ from typing import Any, TypeAlias, cast
 
 from ndnet._arrays.ndarray import NDarray
 from ndnet._bridge import Function, call, from_clr, trees
+from ndnet._bridge.devices import resolve
 from ndnet._bridge.routes import Routes, follow
 from ndnet.nn import Layer, _losses, _subclass
 from ndnet.optim import Optimizer
@@ -49,6 +50,9 @@ class Trainer:
         threads: Overrides `ndnet.set_threads` for this trainer.
         distributed: Whether to train together with the other ranks of an MPI job. Each must make
             the same calls with the same arrays, and takes its share of every batch.
+        device: Where the steps run: "gpu", "cuda", "opencl", or one of `ndnet.devices`. The weights
+            stay there between steps, and come back whenever they are read. Given one of the first
+            three, the ranks on one machine take its devices in turn.
     """
 
     def __init__(
@@ -60,6 +64,7 @@ class Trainer:
         seed: int | None = None,
         threads: int | None = None,
         distributed: bool = False,
+        device: str = "cpu",
     ) -> None:
         if not callable(loss):
             raise TypeError(f"loss must be a function such as nn.cross_entropy, got {loss!r}.")
@@ -75,6 +80,7 @@ class Trainer:
         if distributed:
             options["communicator"] = world().handle
             options["threads"] = world().threads() if threads is None else threads
+        options["device"] = resolve(device, world().local_rank if distributed else 0)
         self._trainer = call(
             "TrainingFacade.Trainer",
             model,

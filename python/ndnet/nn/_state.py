@@ -32,6 +32,9 @@ class State(NDarray):
     def __copy__(self) -> NDarray:
         return _rebuild(self, isinstance(self, Parameter), self.requires_grad)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> NDarray:
+        return self.__copy__()
+
     __hash__ = object.__hash__  # type: ignore[assignment]
 
 

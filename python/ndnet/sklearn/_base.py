@@ -45,6 +45,9 @@ _DTYPES = ("float32", "float64", np.float32, np.float64)
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """Standardizes the columns, trains a network on them, and adds a last layer to its output."""
 
+    # For a pickle that has none.
+    device = "cpu"
+
     def __init__(
         self,
         hidden_layer_sizes: int | Sequence[int] = (128, 128),
@@ -59,6 +62,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         weight_decay: float | None = None,
         dtype: DTypeLike = "float32",
         threads: int | None = None,
+        device: str = "cpu",
         random_state: int | np.random.RandomState | None = None,
         verbose: bool = False,
     ) -> None:
@@ -73,6 +77,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.weight_decay = weight_decay
         self.dtype = dtype
         self.threads = threads
+        self.device = device
         self.random_state = random_state
         self.verbose = verbose
 
@@ -146,7 +151,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 weight_decay=decay if self.weight_decay is None else self.weight_decay,
                 schedule=optim.Cosine(steps, per="step", warmup=steps // 20),
             )
-            trainer = nd.Trainer(body, loss, optimizer, threads=self.threads)
+            trainer = nd.Trainer(body, loss, optimizer, threads=self.threads, device=self.device)
             self.history_ = trainer.fit(
                 X, y, epochs=self.epochs, batch_size=batch_size, progress=bool(self.verbose)
             )
@@ -200,7 +205,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _outputs(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
-        rows, predictor = self._rows(X), nd.Predictor(self.model_, threads=self.threads)
+        rows = self._rows(X)
+        predictor = nd.Predictor(self.model_, threads=self.threads, device=self.device)
         block, results = np.repeat(rows[:1], _BLOCK, axis=0), []
         for start in range(0, len(rows), _BLOCK):
             part = rows[start : start + _BLOCK]

@@ -36,6 +36,7 @@ class NDNetClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             700 divided by the number of rows, and at most 2; with your own `model`, 0.01.
         dtype: What the model computes in: "float32" or "float64".
         threads: Overrides `ndnet.set_threads`.
+        device: Where to train and predict: see `ndnet.devices`.
         random_state: Seeds the weights, shuffling and dropout. `ndnet.seed` plays no part.
         verbose: Whether to show progress.
 

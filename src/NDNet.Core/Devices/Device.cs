@@ -37,6 +37,9 @@ public sealed class Device
     /// <summary>False for the CPU, also where a driver presents that as an OpenCL device.</summary>
     public bool IsGpu { get; }
 
+    /// <summary>Whether it shares the processor's memory, which makes it the weaker of two GPUs.</summary>
+    internal bool IsIntegrated { get; init; }
+
     /// <exception cref="DeviceException">It could not be opened.</exception>
     internal Backend Backend => _backend.Value;
 

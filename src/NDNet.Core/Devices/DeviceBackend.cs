@@ -93,7 +93,7 @@ internal abstract unsafe class DeviceBackend : Backend, IEagerDevice
         }
     }
 
-    /// <summary>Notes that what lies on the device can no longer be trusted, and gives the error to throw. The first reason stands.</summary>
+    /// <summary>Notes that what lies on the device is not to be trusted, and gives the error to throw. The first reason stands.</summary>
     public DeviceException Lose(string reason, Exception? cause = null)
     {
         Interlocked.CompareExchange(ref _loss, reason.TrimEnd('.'), null);

@@ -33,8 +33,8 @@ internal static class Discovery
         foreach (var (index, each) in found.Index())
         {
             string name = FormattableString.Invariant($"opencl:{index}");
-            devices.Add(new(
-                name, each.Description, each.Limits.MemoryBytes, each.IsGpu, device => GpuBackend.Open(device, new OpenCLHost(name, each))));
+            GpuBackend Open(Device device) => GpuBackend.Open(device, new OpenCLHost(name, each));
+            devices.Add(new(name, each.Description, each.Limits.MemoryBytes, each.IsGpu, Open) { IsIntegrated = each.IsIntegrated });
         }
     }
 }

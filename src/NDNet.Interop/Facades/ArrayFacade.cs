@@ -44,21 +44,25 @@ internal static unsafe class ArrayFacade
     public static Scalar Item(NDarray x) => x.Value.Item();
 
     /// <summary>In bytes.</summary>
-    public static long[] Strides(NDarray x) => Array.ConvertAll(x.Value.Layout.Strides, stride => stride * x.DType.Size());
+    public static long[] Strides(NDarray x) => StridesOf(x.Value);
 
-    /// <summary>What NumPy needs to view the array, after the region that it must hold meanwhile.</summary>
+    public static bool SharesMemory(NDarray a, NDarray b) => a.Value.Memory.Overlaps(b.Value.Memory);
+
+    /// <summary>What NumPy needs to view the array, after what it must hold meanwhile. From a device it gets a read-only copy.</summary>
     /// <param name="x">The array.</param>
-    /// <param name="readOnly">Whether NumPy only reads, so that snapshots may go on sharing the memory.</param>
-    public static (Region, long, bool, DType, Shape, long[]) Export(NDarray x, bool readOnly = false)
+    /// <param name="isBrief">Whether NumPy only reads it once, so that snapshots and devices may go on as they were.</param>
+    public static (object, long, bool, DType, Shape, long[]) Export(NDarray x, bool isBrief = false)
     {
-        Value value = x.Value;
-        readOnly |= value.IsReadOnly;
+        Value value = x.Value.OnHost();
+        bool readOnly = isBrief || value.IsReadOnly || value != x.Value;
         if (!readOnly)
         {
             value.Region.AllowOutsideWrites();
         }
 
-        return (value.Region, (long)value.Address, readOnly, value.DType, value.Shape, Strides(x));
+        long address = (long)value.Address;
+        object owner = isBrief ? value.Region : new NumPyView(value.Region);
+        return (owner, address, readOnly, value.DType, value.Shape, StridesOf(value));
     }
 
     /// <summary>Returns the setting before.</summary>
@@ -72,4 +76,6 @@ internal static unsafe class ArrayFacade
     public static IDisposable UseSpareGenerator(long seed) => new Generator((ulong)seed).Use();
 
     public static void EndScope(IDisposable scope) => scope.Dispose();
+
+    private static long[] StridesOf(Value value) => Array.ConvertAll(value.Layout.Strides, stride => stride * value.DType.Size());
 }

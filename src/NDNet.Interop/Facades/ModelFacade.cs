@@ -12,7 +12,7 @@ internal static class ModelFacade
 
     public static Layer Load(NDarray bytes) => Read(bytes, ModelFile.Load);
 
-    public static double Verify(NDarray bytes) => Read(bytes, ModelFile.Verify);
+    public static double Verify(NDarray bytes, Device device) => Read(bytes, stream => ModelFile.Verify(stream, device));
 
     /// <summary>The outputs, ready for NumPy.</summary>
     [TransientLoans]

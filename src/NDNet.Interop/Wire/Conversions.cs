@@ -36,6 +36,7 @@ internal static class Conversions
             : value is NDarray array ? (Subscript)array
             : Whole(value) is { } index ? Subscript.Position(index)
             : Refused,
+        [typeof(Device)] = value => value is string name ? DeviceFacade.Named(name) : Refused,
         [typeof(JsonObject)] = value => value is null ? null : value is string json ? ParseJson(json) : Refused,
         [typeof(Action<string>)] = value => value is PythonFunction function
             ? (Action<string>)(text => function.Call<object?>(text))

@@ -47,6 +47,7 @@ internal static class Handles
                     Ledger.Expect(value.Spec.Bytes);
                 }
 
+                (target as NumPyView)?.End();
                 Objects[(int)handle] = null;
                 Free.Push((int)handle);
             }

@@ -72,7 +72,8 @@ def test_arrays_lead_to_the_namespace():
 
 def test_inspection_tells_the_truth():
     info = nd.__array_namespace_info__()
-    assert info.devices() == [info.default_device()] == [nd.ones(1).device]
+    assert info.devices() == nd.devices()
+    assert info.devices()[0] == info.default_device() == nd.ones(1).device
     assert info.default_dtypes()["real floating"] == nd.asarray(1.0).dtype
     assert info.default_dtypes()["indexing"] == nd.argmax([1]).dtype
     assert list(info.dtypes(kind=("bool", "real floating"))) == ["bool", "float32", "float64"]

@@ -91,8 +91,8 @@ def test_attributes_and_methods_that_write():
         array.sort()
         array[0].fill(4)
     assert_array_equal(view, expected)
-    with pytest.raises(ValueError, match="only the device 'cpu'"):
-        a.to_device("cuda")
+    with pytest.raises(ValueError, match="no device 'cuda:99'"):
+        a.to_device("cuda:99")
 
 
 def test_numpy_operands_and_ufuncs_keep_the_gradient():

@@ -159,7 +159,7 @@ def endless():
         (ValueError, "finite", lambda: nd.arange(np.inf)),
         (ValueError, "too long", lambda: nd.arange(2**40)),
         (OverflowError, "uint8", lambda: nd.arange(300, dtype=nd.uint8)),
-        (ValueError, "device", lambda: nd.zeros(3, device="cuda")),
+        (ValueError, "device", lambda: nd.zeros(3, device="cuda:99")),
         (TypeError, "byte order", lambda: nd.zeros(3, np.dtype("f4").newbyteorder())),
         (ValueError, r"assignment: .* \(2,\)", lambda: nd.zeros(3).fill([1, 2])),
         (ValueError, "32 axes", lambda: nd.asarray(endless())),

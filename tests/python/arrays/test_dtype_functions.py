@@ -89,7 +89,7 @@ def test_isdtype(dtype):
         (lambda: nd.isdtype(nd.int8, "whole"), ValueError, "'whole'"),
         (lambda: nd.finfo(nd.int8), ValueError, "int8"),
         (lambda: nd.astype([1], None), TypeError, "dtype is required"),
-        (lambda: nd.astype([1], nd.int8, device="gpu"), ValueError, "'gpu'"),
+        (lambda: nd.astype([1], nd.int8, device="tpu"), ValueError, "'tpu'"),
     ],
 )
 def test_mistakes_are_named(call, error, words):

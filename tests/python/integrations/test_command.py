@@ -65,7 +65,9 @@ def test_info_reports_the_settings_in_force():
     narrow = {"NDNET_THREADS": 3, "DOTNET_EnableAVX2": 0}
     output = run(*COMMAND, "info", env={**CHECKOUT, **narrow}).output()
     assert output.startswith(f"ndnet    {nd.__version__} in {ROOT / 'python' / 'ndnet'}\n")
-    assert re.search(r"\nRuntime  \.NET \d+\..*\nVectors  128 bits\nThreads  3$", output)
+    assert re.search(
+        r"\nRuntime  \.NET \d+\..*\nVectors  128 bits\nThreads  3\nDevice   cpu: ", output
+    )
 
 
 def test_info_names_a_bad_setting():

@@ -26,7 +26,7 @@ TAG = runtime.WHEEL_TAGS[runtime.this_platform()]
 SDIST = f"ndnet-{VERSION}.tar.gz"
 PORTABLE, PLATFORM = (f"ndnet-{VERSION}-py3-none-{tag}.whl" for tag in ("any", TAG))
 CORE, LAYERS, GPU = (f"NDNet.{name}.{VERSION}.nupkg" for name in ("Core", "Layers", "Gpu"))
-ASSEMBLIES = {"NDNet.Core", "NDNet.Layers", "NDNet.Interop"}
+ASSEMBLIES = {"NDNet.Core", "NDNet.Gpu", "NDNet.Layers", "NDNet.Interop"}
 ASSEMBLIES |= {"System.IO.Hashing", "System.Numerics.Tensors"}
 
 # The machine that runs the tests has .NET, so the search for it is kept inside the environment.
@@ -157,7 +157,8 @@ def test_wheel_has_valid_metadata_and_microsofts_notices(dist, wheel):
 
 
 def test_every_package_has_the_same_assemblies_with_no_path_of_this_machine(dist):
-    for package, name in ((CORE, "NDNet.Core.dll"), (LAYERS, "NDNet.Layers.dll")):
+    for package in (CORE, LAYERS, GPU):
+        name = package.replace(f"{VERSION}.nupkg", "dll")
         (data,) = {member(dist / file, f".*/{name}") for file in (package, PORTABLE, PLATFORM)}
         assert bytes(ROOT / "artifacts") not in data
 
@@ -234,10 +235,9 @@ def test_without_an_sdk_the_build_says_what_to_install(dist, tmp_path):
     assert "dotnet-sdk>=10" in outcome.stderr
 
 
-@pytest.mark.parametrize(
-    ("package", "own"), [(CORE, {}), (LAYERS, {"NDNet.Core": f"[{VERSION}]"})], ids=[CORE, LAYERS]
-)
-def test_nuget_package_has_docs_and_pins_core(dist, package, own):
+@pytest.mark.parametrize("package", [CORE, LAYERS, GPU])
+def test_nuget_package_has_docs_and_pins_core(dist, package):
+    own = {} if package == CORE else {"NDNet.Core": f"[{VERSION}]"}
     spec = ElementTree.fromstring(member(dist / package, r".*\.nuspec"))
     name = spec.findtext(".//{*}id")
     assert spec.findtext(".//{*}license") == "MIT"

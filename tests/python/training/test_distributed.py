@@ -2,26 +2,18 @@
 
 import os
 import pickle
-import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_equal
 
 from support import manual, ranks
+from support.launcher import MPIEXEC, mpiexec
 from support.processes import ROOT, run
 
-MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
 # MPICH, which the environment files ask for, is not built for Windows.
 pytestmark = pytest.mark.skipif(sys.platform == "win32" and not MPIEXEC, reason="There is no MPI")
-
-
-def mpiexec(size, *arguments):
-    path = os.pathsep.join(str(ROOT / folder) for folder in ("python", "tests/python"))
-    env = {"PYTHONPATH": path, "NDNET_THREADS": None}
-    return run(MPIEXEC, "-n", size, sys.executable, *arguments, env=env)
 
 
 @pytest.fixture(scope="module", params=[1, 2, 4])

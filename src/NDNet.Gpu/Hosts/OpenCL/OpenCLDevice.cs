@@ -23,6 +23,7 @@ internal sealed unsafe class OpenCLDevice(OpenCLLibrary library, nint platform, 
         DriverVersion = 0x102D,
         Version = 0x102F,
         DoubleConfig = 0x1032,
+        HostUnifiedMemory = 0x1035,
     }
 
     public OpenCLLibrary Library => library;
@@ -35,6 +36,8 @@ internal sealed unsafe class OpenCLDevice(OpenCLLibrary library, nint platform, 
 
     /// <summary>A simulator calls itself every type at once.</summary>
     public bool IsGpu => (Number(Info.Type) & ~1UL) == GpuType;
+
+    public bool IsIntegrated => Number(Info.HostUnifiedMemory) != 0;
 
     /// <summary>Whether it can round float32 quotients and roots correctly, as the processor does.</summary>
     public bool CanRoundDivision => (Number(Info.SingleConfig) & RoundedDivision) != 0;
