@@ -9,4 +9,6 @@ namespace NDNet.Gpu;
 internal sealed record Formula(string Code, string? File = null)
 {
     public Refusal? Refusal { get; init; }
+
+    public static implicit operator Formula(string code) => new(code);
 }

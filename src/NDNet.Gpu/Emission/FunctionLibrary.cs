@@ -26,12 +26,12 @@ internal static partial class FunctionLibrary
     public static string Instantiate(IEnumerable<(string File, DType DType)> libraries)
     {
         var text = new StringBuilder();
-        foreach (var files in libraries.GroupBy(library => library.DType, library => library.File))
+        foreach (var files in libraries.GroupBy(library => DeviceKernel.NameOf(library.DType)))
         {
             HashSet<string> included = [];
-            foreach (string file in files)
+            foreach (var (file, dtype) in files)
             {
-                text.Append(Specialize(KernelFiles.Expand(file, included), file, files.Key));
+                text.Append(Specialize(KernelFiles.Expand(file, included), file, dtype));
             }
         }
 

@@ -9,6 +9,8 @@ internal static class Lowerings
     {
         var table = new LoweringTable();
         CopyLowerings.AddTo(table);
+        ActivationLowerings.AddTo(table);
+        ConversionLowerings.AddTo(table);
         ElementwiseLowerings.AddTo(table);
         ProductLowerings.AddTo(table);
         return table;

@@ -83,9 +83,11 @@ internal static partial class Functions
     {
         public static bool MayFail => true;
 
-        public static Vector<T> Apply<T>(Vector<T> x) where T : unmanaged, INumber<T> => Vector.LessThanAny(x, default)
-            ? throw Errors.Value($"integers cannot be raised to negative integer powers. Convert one side to a float dtype.")
-            : x;
+        public static Vector<T> Apply<T>(Vector<T> x) where T : unmanaged, INumber<T> =>
+            Vector.LessThanAny(x, default) ? throw Refusal() : x;
+
+        public static ArgumentException Refusal() =>
+            Errors.Value($"integers cannot be raised to negative integer powers. Convert one side to a float dtype.");
     }
 
     public struct Positive : IUnary

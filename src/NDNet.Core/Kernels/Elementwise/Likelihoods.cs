@@ -19,27 +19,29 @@ internal static partial class Functions
         [MethodImpl(Kernel.Hot | MethodImplOptions.NoInlining)]
         public static Vector<T> Apply<T>(Vector<T> a, Vector<T> b) where T : unmanaged, INumber<T>
         {
-            Check(a, "predictions", " For logits, use binary_cross_entropy_with_logits.");
-            Check(b, "targets", "");
+            Check(a, isTarget: false);
+            Check(b, isTarget: true);
             Vector<T> floor = Lanes.Of<T>(LeastLog);
             return (b - Vector<T>.One) * Vector.Max(Log1P.Apply(-a), floor) - b * Vector.Max(Log.Apply(a), floor);
         }
 
+        public static ArgumentException Refusal<T>(T wrong, bool isTarget) => isTarget
+            ? Errors.Value($"the targets must be probabilities, from 0 to 1, got {wrong}.")
+            : Errors.Value(
+                $"the predictions must be probabilities, from 0 to 1, got {wrong}. For logits, use binary_cross_entropy_with_logits.");
+
         [MethodImpl(Kernel.Inline)]
-        private static void Check<T>(Vector<T> x, string what, string hint)
+        private static void Check<T>(Vector<T> x, bool isTarget)
             where T : unmanaged, INumber<T>
         {
             if (Vector.LessThanAny(x, default) || Vector.GreaterThanAny(x, Vector<T>.One))
             {
-                throw Refusal(x, what, hint);
+                throw Refusal(FirstWrong(x), isTarget);
             }
         }
 
-        private static ArgumentException Refusal<T>(Vector<T> x, string what, string hint)
-            where T : unmanaged, INumber<T>
-        {
-            T wrong = Enumerable.Range(0, Vector<T>.Count).Select(lane => x[lane]).First(value => value < T.Zero || value > T.One);
-            return Errors.Value($"the {what} must be probabilities, from 0 to 1, got {wrong}.{hint}");
-        }
+        private static T FirstWrong<T>(Vector<T> x)
+            where T : unmanaged, INumber<T> =>
+            Enumerable.Range(0, Vector<T>.Count).Select(lane => x[lane]).First(value => value < T.Zero || value > T.One);
     }
 }

@@ -24,18 +24,18 @@ internal readonly record struct ActivationSetting(string? Name, double Default, 
 internal sealed class ActivationOp<TFunction> : Op
     where TFunction : IActivation
 {
-    /// <summary>Null in the backward op itself, whose inputs are the gradient and x.</summary>
-    private readonly ActivationOp<TFunction>? _backward;
-
     public ActivationOp(string name, ActivationSetting a = default, ActivationSetting b = default)
         : base(name, 1)
     {
         (A, B) = (a, b);
-        _backward = new(this);
+        BackwardOp = new(this);
     }
 
     private ActivationOp(ActivationOp<TFunction> forward)
         : base(forward.Name + "_backward", 2, stored: false) => (A, B) = (forward.A, forward.B);
+
+    /// <summary>Null in the backward op itself, whose inputs are the gradient and x.</summary>
+    public ActivationOp<TFunction>? BackwardOp { get; }
 
     public ActivationSetting A { get; }
 
@@ -49,13 +49,13 @@ internal sealed class ActivationOp<TFunction> : Op
 
     public override void Gradient(Backward b)
     {
-        if (_backward is null)
+        if (BackwardOp is null)
         {
             base.Gradient(b);
             return;
         }
 
-        b.Give(0, () => b.Grad.Apply(_backward, b.Attributes, b.X));
+        b.Give(0, () => b.Grad.Apply(BackwardOp, b.Attributes, b.X));
     }
 
     protected override Spec[] Infer(Spec[] x, Attributes a)
@@ -66,7 +66,7 @@ internal sealed class ActivationOp<TFunction> : Op
 
     protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a)
     {
-        RowFunction function = _backward is null ? ActivationLoops<T, TFunction>.Gradients : ActivationLoops<T, TFunction>.Values;
+        RowFunction function = BackwardOp is null ? ActivationLoops<T, TFunction>.Gradients : ActivationLoops<T, TFunction>.Values;
         return [e.Map(function, y[0], [.. x, e.Constant(y[0].DType, A.Read(a)), e.Constant(y[0].DType, B.Read(a))])];
     }
 }
