@@ -8,9 +8,14 @@ internal static class Discovery
     {
         List<Device> devices = [];
         List<string> advice = [];
+        FindCuda(CudaDriver.DefaultPath, CudaFolders.Default, devices, advice);
         FindOpenCL(OpenCLLibrary.DefaultPath, devices, advice);
         return (devices, advice);
     }
+
+    public static void FindCuda(string driver, CudaFolders folders, List<Device> devices, List<string> advice) => devices.AddRange(
+        CudaDevice.List(driver, folders, advice).Select(each => new Device(
+            each.Name, each.Description, each.Limits.MemoryBytes, isGpu: true, device => GpuBackend.Open(device, new CudaHost(each)))));
 
     public static void FindOpenCL(string path, List<Device> devices, List<string> advice)
     {

@@ -97,7 +97,7 @@ internal sealed unsafe class OpenCLDevice(OpenCLLibrary library, nint platform, 
             _ = library.GetDeviceInfo(handle, (uint)info, size, first, null);
         }
 
-        return OpenCLLibrary.Decode(text);
+        return NativeText.Decode(text);
     }
 
     private delegate int Lister(uint count, nint* handles, uint* found);

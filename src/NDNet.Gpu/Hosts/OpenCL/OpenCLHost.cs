@@ -64,7 +64,8 @@ internal sealed unsafe class OpenCLHost : Host
         "clEnqueueReadBuffer");
 
     public override void Copy(DeviceAddress to, DeviceAddress from, long bytes) => Check(
-        _cl.EnqueueCopyBuffer(_queue, (nint)from.Buffer, (nint)to.Buffer, (nuint)from.Offset, (nuint)to.Offset, (nuint)bytes, 0, null, null),
+        _cl.EnqueueCopyBuffer(
+            _queue, (nint)from.Buffer, (nint)to.Buffer, (nuint)from.Offset, (nuint)to.Offset, (nuint)bytes, 0, null, null),
         "clEnqueueCopyBuffer");
 
     public override void Finish() => Check(_cl.Finish(_queue), "clFinish");
@@ -73,7 +74,7 @@ internal sealed unsafe class OpenCLHost : Host
     {
         int status;
         nint program;
-        fixed (byte* text = OpenCLLibrary.Terminated(source))
+        fixed (byte* text = NativeText.Terminated(source))
         {
             byte* only = text;
             program = _cl.CreateProgramWithSource(_context, 1, &only, null, &status);
@@ -133,7 +134,7 @@ internal sealed unsafe class OpenCLHost : Host
 
     private OpenCLKernel? Build(nint program, string name)
     {
-        fixed (byte* options = OpenCLLibrary.Terminated(_options), entry = OpenCLLibrary.Terminated(name))
+        fixed (byte* options = NativeText.Terminated(_options), entry = NativeText.Terminated(name))
         {
             nint device = _device;
             int status = _cl.BuildProgram(program, 1, &device, options, null, null);
@@ -152,7 +153,7 @@ internal sealed unsafe class OpenCLHost : Host
             _ = _cl.GetProgramBuildInfo(program, _device, BuildLog, size, first, null);
         }
 
-        return OpenCLLibrary.Decode(log);
+        return NativeText.Decode(log);
     }
 
     /// <summary>

@@ -1,5 +1,4 @@
 using System.Runtime.InteropServices;
-using System.Text;
 
 namespace NDNet.Gpu;
 
@@ -80,10 +79,6 @@ internal sealed unsafe class OpenCLLibrary(nint library)
             ? new(library)
             : null;
     }
-
-    public static byte[] Terminated(string text) => Encoding.UTF8.GetBytes(text + '\0');
-
-    public static string Decode(byte[] text) => Encoding.UTF8.GetString(text).TrimEnd('\0').Trim();
 
     private static nint Find(nint library, string name) => NativeLibrary.GetExport(library, name);
 

@@ -43,7 +43,7 @@ internal sealed record MatrixProduct(Layout C, Layout A, Layout B)
             (a, b) = (b, a);
         }
 
-        if (e.HasVendorProduct && VendorProducts.For(product, result.DType) is { } vendor)
+        if (VendorProducts.For(product, result.DType) is { } vendor && e.HasVendorProduct)
         {
             Operand c = e.Temp(result, order);
             e.Run(new VendorCommand(vendor), c, a, b);
