@@ -16,6 +16,7 @@ Each command first installs what it needs into .dev/. See docs/development.md.
 
 from __future__ import annotations
 
+import os
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +24,7 @@ from functools import partial
 from pathlib import Path
 
 from tools import distribution, opencl, packages
-from tools.environment import Environment, prepare
+from tools.environment import Environment, prepare, prepare_cuda
 from tools.sdk import INTEROP, SOLUTION_IS_BUILT, locator
 from tools.shell import ROOT, ToolError
 
@@ -48,12 +49,13 @@ def test(*arguments: str) -> None:
     if any(word.partition("::")[0].endswith(".py") and word[0] != "-" for word in arguments):
         environment.run_python("-m", "pytest", *arguments)
         return
+    cuda = _cuda_options(environment)
     environment.sdk.build(SOLUTION)
     # Each pass runs one test at a time, so the narrower ones go beside the full one.
     with ThreadPoolExecutor(1) as pool:
         narrower = pool.submit(_run_narrower_kernels, environment)
         simulated = pool.submit(_run_simulated_gpu, environment)
-        _run_xunit(environment, *_as_options(opencl.variables(environment.prefix)))
+        _run_xunit(environment, *cuda, *_as_options(opencl.variables(environment.prefix)))
         narrower.result()
         simulated.result()
     pytest = ("-m", "pytest", *IN_TWO_PROCESSES, *arguments)
@@ -102,6 +104,15 @@ def _ready_to_import(files: tuple[str, ...]) -> Environment:
     environment = prepare(files)
     environment.sdk.build_if_stale(INTEROP, locator.LIBRARY)
     return environment
+
+
+def _cuda_options(environment: Environment) -> list[str]:
+    if sys.platform == "linux":
+        return _as_options({"NDNET_CUDA": str(prepare_cuda(environment))})
+    if os.getenv("CI"):
+        raise ToolError("The tests of the CUDA host need Linux.")
+    print("The CUDA host is not checked: its tests need Linux.")
+    return ["--filter", "Category!=Cuda"]
 
 
 def _run_narrower_kernels(environment: Environment) -> None:

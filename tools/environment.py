@@ -86,8 +86,7 @@ def prepare(files: tuple[str, ...]) -> Environment:
         listing = HOME / "packages.txt"
         listing.write_text("\n".join(wanted) + "\n", encoding="utf-8")
         if conda:
-            where = ("--prefix", str(prefix), "--override-channels", "--channel", "conda-forge")
-            run(conda, "create" if fresh else "install", "-y", "-q", *where, "--file", listing)
+            run(conda, "create" if fresh else "install", *_into(prefix), "--file", listing)
         else:
             if fresh:
                 run(_find_python(), "-m", "venv", prefix)
@@ -95,6 +94,28 @@ def prepare(files: tuple[str, ...]) -> Environment:
         _link_checkout(environment)
         stamp.write_text(json.dumps({identity: wanted}), encoding="utf-8")
     return environment
+
+
+def prepare_cuda(environment: Environment) -> Path:
+    """Returns a folder with NVRTC and NVIDIA's headers, installing them if it lacks any."""
+    prefix, conda = HOME / "cuda", _find_conda()
+    specs = packages.read(*packages.CUDA)
+    wanted = specs if conda else packages.for_pip(specs)
+    stamp = prefix / "installed.json"
+    with _exclusively():
+        if _read_stamp(stamp, str(prefix)) != set(wanted):
+            shutil.rmtree(prefix, ignore_errors=True)
+            if conda:
+                run(conda, "create", "--no-deps", *_into(prefix), *wanted)
+            else:
+                pip = ("-m", "pip", "install", "--no-deps")
+                environment.run_python(*pip, "--target", prefix, *wanted)
+            stamp.write_text(json.dumps({str(prefix): wanted}), encoding="utf-8")
+    return prefix
+
+
+def _into(prefix: Path) -> tuple[str, ...]:
+    return ("-y", "-q", "--prefix", str(prefix), "--override-channels", "--channel", "conda-forge")
 
 
 def _find_conda() -> str | None:

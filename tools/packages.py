@@ -10,6 +10,7 @@ from tools.shell import ROOT, ToolError
 
 DEMO = ("environment.yml",)
 EVERYTHING = (*DEMO, "environment-dev.yml")
+CUDA = ("environment-cuda.yml",)
 
 _PIP_NAMES = {
     "pytorch": "torch",
@@ -18,6 +19,12 @@ _PIP_NAMES = {
     "dotnet-sdk": None,
     "pocl-cpu": None,
     "ocl-icd": None,
+    "cuda-nvrtc": "nvidia-cuda-nvrtc",
+    "cuda-nvrtc-dev": None,
+    "cuda-cudart-dev_linux-64": "nvidia-cuda-runtime",
+    "cuda-crt-dev_linux-64": "nvidia-cuda-crt",
+    "cuda-cccl_linux-64": "nvidia-cuda-cccl",
+    "libcublas-dev": "nvidia-cublas",
 }
 
 # What conda-forge does not build for a platform.

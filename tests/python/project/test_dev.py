@@ -27,7 +27,9 @@ class Machine:
     def run(self, *command, env=None):
         words = [str(word) for word in command]
         self.commands.append(" ".join(words[1:]))
-        if words[1] == "create" or "venv" in words:
+        if "--no-deps" in words:
+            (self.prefix.parent / "cuda").mkdir()
+        elif words[1] == "create" or "venv" in words:
             made = environment.Environment(self.prefix, self.sdk, is_conda=bool(self.conda))
             self.prefix.mkdir()
             made.python.parent.mkdir(exist_ok=True)
@@ -195,6 +197,28 @@ def test_kernels_are_rerun_on_each_narrower_path(machine, monkeypatch, processor
     assert re.search("Category=Gpu .*OCLGRIND_DATA_RACES=1", simulated)
     assert [re.search(r"Kernels .*_VECTOR_BITS=(\d+)", rerun)[1] for rerun in reruns] == widths
     assert re.fullmatch("-m pytest -n 2 .* -k conv", machine.commands[-1])
+
+
+@pytest.mark.parametrize(
+    ("conda", "package"), [("micromamba", " cuda-nvrtc=13.0"), (None, " nvidia-cuda-nvrtc==13.0.*")]
+)
+def test_nvrtc_is_installed_for_the_tests_until_that_succeeds(machine, conda, package):
+    machine.conda = conda
+    machine.failing = {"--no-deps": ToolError("no")}
+    assert [dev.main(["demo"]), dev.main(["test"])] == [0, 1]
+    machine.failing = {}
+    assert [dev.main(["test"]), dev.main(["test"])] == [0, 0]
+    assert len(machine.ran(package)) == len(machine.ran("-e NDNET_CUDA=")) == 2
+
+
+def test_only_ci_insists_on_the_cuda_tests(machine, monkeypatch, capsys):
+    monkeypatch.setattr("sys.platform", "darwin")
+    monkeypatch.delenv("CI", raising=False)
+    assert dev.main(["test"]) == 0
+    assert machine.ran("Category!=Cuda")
+    monkeypatch.setenv("CI", "1")
+    assert dev.main(["test"]) == 1
+    assert "need Linux" in capsys.readouterr().err
 
 
 def test_ci_fails_without_the_simulator(machine, monkeypatch, capsys):
