@@ -155,7 +155,7 @@ public abstract partial class Optimizer
         _stateNames = stateNames;
         _scheduled = (-1, 1);
         Array.ForEach(Slots, slot => slot.DropUnusedState());
-        var form = new UpdateForm(this, formula, States, options.ClipNorm, options.Maximize);
+        var form = new UpdateForm(this, formula, States, options.ClipNorm, options.ClipValue is not null, options.Maximize);
         if (form != Form)
         {
             Form = form;

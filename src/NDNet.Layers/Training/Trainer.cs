@@ -277,7 +277,9 @@ public sealed class Trainer
     private NotFiniteNumberException NotFinite(Scores scores)
     {
         double loss = scores.Values[0];
-        string fault = double.IsFinite(loss) ? "a gradient is not finite" : $"the loss is {(double.IsNaN(loss) ? "NaN" : "infinite")}";
+        string fault = double.IsFinite(loss)
+            ? "a gradient is not finite, or too large to square,"
+            : $"the loss is {(double.IsNaN(loss) ? "NaN" : "infinite")}";
         const string Advice = "Look for NaN or huge values in the data, or lower the learning rate.";
         return new(FormattableString.Invariant($"Trainer: {fault} at step {_steps + 1}, so nothing was updated. {Advice}"), loss);
     }

@@ -182,6 +182,21 @@ def not_finite():
     return refusal(FloatingPointError, lambda: trainer.step(x, Y[:12])), before, state_of(model)
 
 
+def huge():
+    """BatchNorm's state after a row of 1e22 on the last rank; and what Adam makes of that row."""
+    x = X[:12].astype("f4")
+    x[-1] = 1e22
+    normed, trainer = prepare(True, lambda: nn.BatchNorm(6), dtype=nd.float32)
+    trainer.step(x, Y[:12])
+    model = nn.Dense(6, 3)
+    trainer = nd.Trainer(
+        model, lambda y, _: y.mean(), optim.Adam(model.parameters()), distributed=True
+    )
+    before = state_of(model)
+    message = refusal(FloatingPointError, lambda: trainer.step(x, Y[:12]))
+    return state_of(normed), message, before, state_of(model)
+
+
 def printed():
     with contextlib.redirect_stderr(io.StringIO()) as text:
         fitted(True, progress=True)
@@ -199,6 +214,7 @@ def main(folder):
         "own statistics": own_statistics(folder),
         "dropped": dropped(),
         "not finite": not_finite(),
+        "huge": huge(),
         "other data": refusal(ValueError, lambda: fitted(True, (X + rank, Y))),
         "other model": refusal(ValueError, lambda: prepare(True, lambda: nn.Dense(6, 3 + rank))),
         "printed": printed(),

@@ -71,6 +71,13 @@ def test_running_statistics_are_averaged_by_rows(job):
     assert state["0.num_batches_tracked"] == 1
 
 
+def test_a_huge_input_on_one_rank_leaves_nothing_infinite(job):
+    normed, message, before, after = agreed(job("huge"))
+    assert all(np.isfinite(array).all() for array in normed.values())
+    assert "too large to square" in message
+    assert_equal(after, before)
+
+
 def test_a_buffer_that_the_model_writes_is_averaged_by_rows(job):
     assert_allclose(agreed(job("own statistics")), [0.1 * ranks.X[:11].mean(0)] * 2, rtol=1e-6)
 

@@ -58,7 +58,7 @@ internal sealed unsafe class UpdateNodes
     /// <param name="gradients">Those for their gradients.</param>
     /// <param name="sources">Those for its own <see cref="Sources"/>.</param>
     /// <param name="checksFinite">Whether the sums are wanted even of optimizers that do not clip.</param>
-    /// <returns>Each optimizer's Σg², which is finite only if its gradients are.</returns>
+    /// <returns>Each optimizer's Σg², which is finite only if its gradients are, and its state would stay so.</returns>
     public List<Value> Record(Value[] parameters, Value[] gradients, Value[] sources, bool checksFinite)
     {
         var updates = new UpdateInputs[_parameters.Length];
@@ -78,7 +78,8 @@ internal sealed unsafe class UpdateNodes
             if (checksFinite || optimizer.ClipsByNorm)
             {
                 squareSum = Engine.Apply(StepOps.SquareSum, Attributes.None, gradients[own])[0];
-                squareSums.Add(squareSum);
+                bool mayOverflow = optimizer.Form.SquaresUnclipped && Array.Exists(parameters[own], p => p.DType == DType.Float32);
+                squareSums.Add(mayOverflow ? (Value)squareSum.AsType(DType.Float32) : squareSum);
             }
 
             optimizer.Record(updates.AsSpan(own), squareSum);

@@ -95,6 +95,9 @@ internal sealed class StepRunner
         return outcome;
     }
 
+    /// <summary>A batch may be a view of the caller's data, and code that runs op by op may write to its input.</summary>
+    private static Batch CopyOf(Batch batch) => batch with { Values = Array.ConvertAll(batch.Values, value => value.Clone()) };
+
     /// <summary>A batch that is skipped is still part of a stateful model's sequences.</summary>
     private void CarryStateThrough(StepBatch batch)
     {
@@ -108,8 +111,18 @@ internal sealed class StepRunner
         using OpContext.Scope scope = Context.Enter();
         using GradMode.Scope mode = GradMode.Use(false);
         var backup = new StateBackup(inventory);
-        Batch given = batch.OnHost();
-        _objective.Compute(given with { Values = Array.ConvertAll(given.Values, value => value.Clone()) });
+        using var step = new StepInProgress(inventory, backup);
+        using ThreadedCall? shared = _usesThreads ? new(_objective.Model) : null;
+        try
+        {
+            _objective.Compute(CopyOf(batch.OnHost()));
+        }
+        catch
+        {
+            backup.Restore();
+            throw;
+        }
+
         backup.RestoreBuffers();
     }
 
@@ -198,9 +211,7 @@ internal sealed class StepRunner
         using OpContext.Scope scope = Context.Enter();
         using GradMode.Scope mode = GradMode.Use(Trains);
         using ThreadedCall? shared = _usesThreads ? new(_objective.Model) : null;
-
-        // The batch may be a view of the caller's data, and this code may write to its input.
-        Value[] results = _objective.Compute(batch with { Values = Array.ConvertAll(batch.Values, value => value.Clone()) });
+        Value[] results = _objective.Compute(CopyOf(batch));
         Gradients? gradients = Trains ? Backward(results[0]) : null;
         _objective.ReadMeasures(Array.ConvertAll(results[.._objective.Measures], result => result.Item().Real));
         if (_objective.WantsUserMetrics(Trains))
