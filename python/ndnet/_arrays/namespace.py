@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ndnet._bridge import MAX_RANK
+from ndnet._bridge import MAX_RANK, wire
 from ndnet._bridge.devices import CPU, Device, devices, resolve
 from ndnet._bridge.dtypes import DTYPES
 
@@ -31,6 +31,7 @@ def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = Non
     """
     if not hasattr(x, "__dlpack__"):
         raise _NoDLPackError(f"from_dlpack: a {type(x).__name__} has no __dlpack__. Use asarray.")
+    wire.refuse_masked(x)
     source = x if isinstance(x, NDarray) else _imported(x, device, copy)
     return asarray(source, copy=copy, device=device)
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import sys
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from . import host
 from .dataframes import names_of
 
 Columns: TypeAlias = dict[str, list[str]]
@@ -20,26 +19,29 @@ def is_table(value: Any) -> bool:
 
 def has_table(x: Any) -> bool:
     """Whether one input, or any in a tuple or dict of them, is a table."""
-    items = x if isinstance(x, tuple) else x.values() if isinstance(x, Mapping) else (x,)
-    return any(map(is_table, items))
+    return any(map(is_table, _inputs(x)))
+
+
+def has_labels(x: Any) -> bool:
+    """Whether any input is a table, or a Series, which may be one row of a table."""
+    return any(is_table(value) or _is_series(value) for value in _inputs(x))
 
 
 def map_tables(function: Callable[[str, Any], Any], x: Any, names: Sequence[str]) -> Any:
     """Applies a function to each table among a model's inputs, with that input's name."""
-
-    def visit(name: str, value: Any) -> Any:
-        return function(name, value) if is_table(value) else value
-
-    if isinstance(x, Mapping):
-        return {name: visit(name, value) for name, value in x.items()}
-    if not isinstance(x, tuple):
-        return visit(names[0] if names else "0", x)
-    return tuple(visit(names[i] if i < len(names) else str(i), item) for i, item in enumerate(x))
+    return _map(lambda name, value: function(name, value) if is_table(value) else value, x, names)
 
 
 def in_order(x: Any, names: Sequence[str], known: Columns) -> Any:
-    """Returns a model's inputs with each table's columns as they are known."""
-    return map_tables(lambda name, table: select(table, known.get(name), name), x, names)
+    """Returns a model's inputs with the columns of each table, or row of one, as they are known."""
+
+    def arrange(name: str, value: Any) -> Any:
+        expected = known.get(name)
+        if _is_row(value, expected):
+            return select(value.to_frame().T, expected, name).iloc[0]
+        return select(value, expected, name) if is_table(value) else value
+
+    return _map(arrange, x, names)
 
 
 def select(table: Any, expected: list[str] | None, name: str) -> Any:
@@ -51,7 +53,7 @@ def select(table: Any, expected: list[str] | None, name: str) -> Any:
     missing = [column for column in expected if column not in places]
     if len(missing) == len(expected) == len(given):
         if not is_unnamed(given) and not is_unnamed(expected):
-            _warn(
+            host.warn(
                 f"{name} has none of the columns that the model knows, such as {expected[0]!r}, "
                 "so its columns count by position. Pass an array if that is meant."
             )
@@ -84,15 +86,29 @@ def to_metadata(known: Columns, names: Sequence[str]) -> dict[str, Any]:
     return {"feature_names": named[names[0]] if list(named) == list(names[:1]) else named}
 
 
+def _inputs(x: Any) -> Iterable[Any]:
+    return x if isinstance(x, tuple) else x.values() if isinstance(x, Mapping) else (x,)
+
+
+def _map(function: Callable[[str, Any], Any], x: Any, names: Sequence[str]) -> Any:
+    if isinstance(x, Mapping):
+        return {name: function(name, value) for name, value in x.items()}
+    if not isinstance(x, tuple):
+        return function(names[0] if names else "0", x)
+    return tuple(function(names[i] if i < len(names) else str(i), item) for i, item in enumerate(x))
+
+
+def _is_series(value: Any) -> bool:
+    return hasattr(type(value), "iloc") and not is_table(value)
+
+
+def _is_row(value: Any, expected: list[str] | None) -> bool:
+    """Only its labels tell a row from a column."""
+    if not _is_series(value) or expected is None or len(value) != len(expected):
+        return False
+    return not is_unnamed(expected) and not set(expected).isdisjoint(map(str, value.index))
+
+
 def _listed(columns: list[str]) -> str:
     more = f" and {len(columns) - 10} more" if len(columns) > 10 else ""
     return ", ".join(map(repr, columns[:10])) + more
-
-
-def _warn(message: str) -> None:
-    frame: Any = sys._getframe()
-    level = 1
-    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("ndnet."):
-        frame = frame.f_back
-        level += 1
-    warnings.warn(message, stacklevel=level)

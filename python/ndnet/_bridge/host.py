@@ -6,15 +6,31 @@ import contextlib
 import inspect
 import os
 import sys
+import traceback
 import warnings
+from types import FrameType, TracebackType
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warns at the user's line, however deep in the package the cause was met."""
     frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "ndnet":
+    while frame is not None and _package_of(frame) == "ndnet":
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
+
+
+def line_that_raised(trace: TracebackType | None) -> str | None:
+    """Returns the innermost line of a traceback that is the user's, as "model.py:12"."""
+    lines = [
+        f"{frame.f_code.co_filename}:{number}"
+        for frame, number in traceback.walk_tb(trace)
+        if _package_of(frame) not in ("ndnet", "numpy")
+    ]
+    return lines[-1] if lines else None
+
+
+def _package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
 def copy_owner(path: str, descriptor: int) -> bool:

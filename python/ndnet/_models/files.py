@@ -56,7 +56,7 @@ def save(
     Raises:
         ValueError: The model does something that a graph cannot express. The message says what.
     """
-    example, metadata = _with_columns(model, example, metadata)
+    example, metadata = with_columns(model, example, metadata)
     examples = {**({} if example is None else {"forward": example}), **(methods or {})}
     call(
         "ModelFacade.Save",
@@ -67,7 +67,7 @@ def save(
     )
 
 
-def _with_columns(model: Layer, example: Any, metadata: Any) -> tuple[Any, Any]:
+def with_columns(model: object, example: Any, metadata: Any) -> tuple[Any, Any]:
     """Returns the example with its tables in order, and the metadata with their columns."""
     if not isinstance(model, Layer) or not isinstance(metadata, Mapping | None):
         return example, metadata

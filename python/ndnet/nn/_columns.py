@@ -21,7 +21,7 @@ def known(model: Any) -> columns.Columns:
     while KEY not in vars(model):
         if (metadata := call("LayerFacade.Metadata", model)) is not None:
             vars(model)[KEY] = columns.from_metadata(json.loads(metadata), input_names(model))
-        elif type(model) is wire.layer_classes["Sequential"] and len(model):
+        elif _is_sequential(model) and len(model):
             model = model[0]
         else:
             return {}
@@ -35,6 +35,10 @@ def remember(model: Any, name: str, names: list[str]) -> None:
 
 def in_order(model: Any, x: Any) -> Any:
     """Returns an input, or a tuple or dict of them, with its tables as the model knows them."""
-    if columns.has_table(x) and (expected := known(model)):
+    if columns.has_labels(x) and (expected := known(model)):
         return columns.in_order(x, input_names(model), expected)
     return x
+
+
+def _is_sequential(model: object) -> bool:
+    return type(model) is wire.layer_classes["Sequential"]

@@ -37,10 +37,7 @@ class Layer(Handle):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Runs the layer. Float inputs are converted to the dtype of its parameters."""
-        for x in (*args, *kwargs.values()):
-            if not isinstance(x, (NDarray, np.ndarray)):
-                args, kwargs = _columns.in_order(self, args), _columns.in_order(self, kwargs)
-                break
+        args, kwargs = _in_order(self, args, kwargs)
         if _has_own_forward(self) or type(self).forward is not Layer.forward:
             return _subclass.call_through(self, self.forward, args, kwargs)
         return _run(self, "LayerFacade.Call", args, kwargs)
@@ -52,7 +49,7 @@ class Layer(Handle):
 
         def forward(self, *args, **kwargs):
             """The layer's computation. Call the layer itself, and not this."""
-            return _run(self, "LayerFacade.Forward", args, kwargs)
+            return _run(self, "LayerFacade.Forward", *_in_order(self, args, kwargs))
 
     def backward(self, accum_grad: ArrayLike | tuple[ArrayLike, ...]) -> Any:
         """Goes back, once, through this layer's latest call on this thread.
@@ -253,6 +250,13 @@ def _has_own_forward(layer: Layer) -> bool:
     forward = type(layer).forward
     overrides = forward is not Layer.forward and forward not in _translators
     return overrides or "forward" in vars(layer)
+
+
+def _in_order(layer: Layer, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    for x in (*args, *kwargs.values()):
+        if not isinstance(x, (NDarray, np.ndarray)):
+            return _columns.in_order(layer, args), _columns.in_order(layer, kwargs)
+    return args, kwargs
 
 
 def _run(layer: Layer, entry: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

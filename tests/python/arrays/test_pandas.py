@@ -80,6 +80,11 @@ def test_masked_values_are_refused_however_they_arrive(x):
             use(x)
 
 
+def test_dlpack_does_not_drop_a_mask():
+    with pytest.raises(TypeError, match="masked"):
+        nd.from_dlpack(MASKED)
+
+
 def test_an_estimator_refuses_masked_values():
     with pytest.raises(TypeError, match="masked"):
         nd.sklearn.NDNetRegressor(epochs=1).fit(MASKED, NUMBERS[:, 0])

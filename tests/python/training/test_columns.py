@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_equal
 
 import ndnet as nd
-from ndnet import nn, optim
+from ndnet import nn, onnx, optim
 
 RANDOM = np.random.default_rng(0)
 X = pd.DataFrame(RANDOM.normal(size=(8, 3)), columns=["age", "pay", "rent"])
@@ -50,11 +50,25 @@ def test_what_follows_training_goes_by_name(train, tmp_path):
     nd.save(nd.load(tmp_path / "model"), tmp_path / "again", metadata={"version": 2})
     expected = nd.Predictor(model)(X.to_numpy())
     copies = [copy.deepcopy(model), pickle.loads(pickle.dumps(model)), nn.Sequential(model)]
+    onnx.save(model, tmp_path / "model.onnx", example=X_MIXED)
+    copies.append(onnx.load(tmp_path / "model.onnx"))
     for each in (model, *copies, nd.load(tmp_path / "model"), nd.load(tmp_path / "again")):
         assert_equal(nd.Predictor(each)(X_MIXED.assign(note="text")), expected)
         assert_equal(np.asarray(each(X_MIXED)), np.asarray(each(X.to_numpy())))
+        assert_equal(np.asarray(each.forward(X_MIXED)), np.asarray(each.forward(X.to_numpy())))
         with pytest.raises(ValueError, match="lacks the model's columns 'pay'"):
             nd.Predictor(each)(X.rename(columns={"pay": "salary"}))
+
+
+def test_one_row_of_a_table_goes_by_name():
+    model, trainer = start()
+    trainer.step(X, Y)
+    for call in (model, nd.Predictor(model)):
+        expected = call(X.to_numpy()[0]).tolist()
+        assert call(X_MIXED.iloc[0]).tolist() == expected
+        assert call(pd.Series(X.to_numpy()[0])).tolist() == expected
+        with pytest.raises(ValueError, match="lacks the model's columns 'pay'"):
+            call(X.iloc[0].rename({"pay": "salary"}))
 
 
 @pytest.mark.parametrize("validation", [(X_MIXED, Y_MIXED), [(X_MIXED, Y_MIXED)]])

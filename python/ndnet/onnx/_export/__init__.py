@@ -50,6 +50,7 @@ def save(
             lists all of those, and nothing is written.
     """
     path = os.fsdecode(path)
+    example, metadata = files.with_columns(model, example, metadata)
     examples = [] if example is None else [trees.inputs_of(example)]
     options = files.save_options(dynamic_axes, metadata, store_sample=False)
     text, notes, tensors, signatures = call("ExportFacade.Pack", model, examples, options, method)
