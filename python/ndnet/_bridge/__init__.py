@@ -223,7 +223,8 @@ def _dispatch(number: int, arguments: int) -> int:
 def _on_error(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> int:
     # cffi calls this even for a Ctrl-C that lands before the callback's first line.
     if isinstance(error, Exception):
-        call("PythonFunction.Answer", "".join(format_exception_only(error)).strip())
+        message = "".join(format_exception_only(error)).strip()
+        call("PythonFunction.Fail", message, host.line_that_raised(trace))
     _raised[threading.get_ident()] = error.with_traceback(trace)
     return _RAISED if isinstance(error, Exception) else _INTERRUPTED
 

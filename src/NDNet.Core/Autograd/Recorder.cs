@@ -52,9 +52,23 @@ internal abstract class Recorder(Recorder? outer)
 }
 
 /// <summary>Code did something that a graph cannot express.</summary>
-internal sealed class UntraceableException(string reason) : InvalidOperationException($"The computation cannot be traced: {reason}.")
+internal sealed class UntraceableException(string reason) : InvalidOperationException
 {
-    public string Reason { get; } = reason;
+    public override string Message => $"The computation cannot be traced: {Reason}.";
+
+    /// <summary>What the code did, and where, as far as that is known.</summary>
+    public string Reason => (Line, Layer) switch
+    {
+        (null, null) => reason,
+        (null, _) or (_, null) => $"{reason}. See {Line ?? Layer}",
+        _ => $"{reason}. See {Line}, in {Layer}",
+    };
+
+    /// <summary>The line of the user's Python code that did it.</summary>
+    public string? Line { get; set; }
+
+    /// <summary>The innermost layer that was running.</summary>
+    public string? Layer { get; set; }
 
     /// <summary>Whether the code was seen to work on several threads, which then need the call's context.</summary>
     public bool UsesThreads { get; set; }

@@ -1,3 +1,5 @@
+using NDNet.Autograd;
+
 namespace NDNet.Interop;
 
 /// <summary>A Python function, by a number under which Python holds it weakly. It runs on the calling thread.</summary>
@@ -10,8 +12,18 @@ internal sealed unsafe class PythonFunction(long id)
 
     public static delegate* unmanaged<long, long, int> Dispatch { get; set; }
 
-    /// <summary>Python calls this with a function's result, or its exception's message, just before the function returns.</summary>
+    /// <summary>Python calls this with a function's result, just before the function returns.</summary>
     public static void Answer(object? value) => t_answer = value;
+
+    /// <summary>Or this, with its exception's message and the user's line that raised it.</summary>
+    public static void Fail(string message, string? line)
+    {
+        t_answer = message;
+        if (Recorder.Current?.Refusal is { Line: null } refusal)
+        {
+            refusal.Line = line;
+        }
+    }
 
     public T Call<T>(params object?[] arguments)
     {

@@ -35,6 +35,24 @@ public class WholeCallTests
     }
 
     [Fact]
+    public void AGradientTooLargeForAdamChangesNothing()
+    {
+        var model = new Dense(4, 3);
+        var trainer = new Trainer(model, (y, _) => y.Sum(), new Adam(model.Parameters()));
+        float[] before = model.Weight.Floats();
+        Assert.Throws<NotFiniteNumberException>(() => trainer.Step(X * 1e22, X));
+        Assert.Equal(before, model.Weight.Floats());
+    }
+
+    [Fact]
+    public void CodeThatCannotBeTracedIsNamedByItsLayer()
+    {
+        var model = new Sequential(new ReLU(), new Streaming(traceable: false, outputs: 1));
+        var error = Assert.Throws<ArgumentException>(() => Saved(model, new() { Example = [Steps] }));
+        Assert.EndsWith("See the layer '1' (Streaming).", error.Message);
+    }
+
+    [Fact]
     public void AFieldThatChangesUnderAPredictorIsAnError()
     {
         var model = new Centered();

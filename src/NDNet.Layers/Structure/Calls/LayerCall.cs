@@ -129,8 +129,26 @@ internal static class LayerCall
         return copy;
     }
 
-    private static NDarray[] Observed(CallContext context, Layer layer, Arguments arguments, Func<Arguments, NDarray[]> body) =>
-        context.Log is { } log ? log.Observe(layer, arguments, body) : body(arguments);
+    private static NDarray[] Observed(CallContext context, Layer layer, Arguments arguments, Func<Arguments, NDarray[]> body)
+    {
+        Recorder? unrefused = context.Recorder is { Refusal: null } recorder ? recorder : null;
+        try
+        {
+            return context.Log is { } log ? log.Observe(layer, arguments, body) : body(arguments);
+        }
+        finally
+        {
+            if (unrefused?.Refusal is { Layer: null } refusal)
+            {
+                refusal.Layer = Describe(layer, context.Model);
+            }
+        }
+    }
+
+    private static string Describe(Layer layer, RunningModel? model) =>
+        model?.Inventory.Layers.Find(entry => entry.Layer == layer).Path is { Length: > 0 } path
+            ? $"the layer '{path}' ({layer.Kind})"
+            : $"the layer {layer.Kind}";
 
     private sealed record Latest(
         (Spec Spec, Edge End)[] Inputs, Value[] Outputs, (StateArray Array, Value Value, int Version)[] Weights, bool IsFaithful);
