@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 
 import ndnet as nd
-from ndnet._bridge import call, trees
+from ndnet._bridge import call, host, trees
 
 # What ArrayFacade.Involvement says of a call's arrays.
 _PLAIN, _LEAVES, _COMPUTED = range(3)
@@ -34,11 +33,10 @@ def apply(function: Any, types: Collection[type], args: Any, options: dict[str, 
     if result is NotImplemented:
         result = implementation(*args, **options)
         if function in _WRITERS or (function not in _TEMPLATES and _has_bare_floats(result)):
-            warnings.warn(
+            host.warn(
                 f"NDNet has no counterpart of this call of np.{function.__name__}, so the gradient "
                 "is cut here. Use NDNet's functions, or pass a.detach() if that is meant.",
                 RuntimeWarning,
-                stacklevel=3,
             )
     return result
 

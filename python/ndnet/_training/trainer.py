@@ -7,12 +7,11 @@ import dataclasses
 import inspect
 import os
 import threading
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, cast
 
 from ndnet._arrays.ndarray import NDarray
-from ndnet._bridge import Function, call, from_clr, trees
+from ndnet._bridge import Function, call, from_clr, host, trees
 from ndnet._bridge.devices import resolve
 from ndnet._bridge.routes import Routes, follow
 from ndnet.nn import Layer, _losses, _subclass
@@ -74,7 +73,7 @@ class Trainer:
         self._optimizers = list(optimizer) if isinstance(optimizer, Iterable) else [optimizer]
         self._loss = _measuring(model, loss)
         self._prints = not distributed or rank() == 0
-        self._warn = Function(lambda text: warnings.warn(text, RuntimeWarning, stacklevel=6))
+        self._warn = Function(lambda text: host.warn(text, RuntimeWarning))
         built_in = next((name for known, name in _losses.BUILT_IN.items() if known is loss), None)
         options = {"seed": seed, "threads": threads, "on_warning": self._warn.id}
         if distributed:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
-import warnings
+from collections.abc import Callable
 from typing import Any
 
-from ndnet._bridge import call, wire
+from ndnet._bridge import call, host, wire
 from ndnet._bridge.handles import Handle
 
 from . import _members
@@ -22,8 +22,8 @@ _CONSTANTS = {"batch_first": True}
 
 
 @functools.cache
-def _options_of(built_in: type[Any]) -> tuple[str, ...]:
-    parameters = list(inspect.signature(built_in.__init__).parameters.values())[1:]
+def _options_of(constructor: Callable[..., None]) -> tuple[str, ...]:
+    parameters = list(inspect.signature(constructor).parameters.values())[1:]
     named = (p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
     return tuple(name for name in named if name not in _MEMBERS)
 
@@ -34,7 +34,9 @@ def _built_in(layer: Any) -> type[Any]:
 
 def is_option(layer: Any, name: str) -> bool:
     """Whether the layer has a built-in part, whose constructor takes this name."""
-    return name in _options_of(_built_in(layer)) and bool(call("SettingsFacade.Exist", layer))
+    return name in _options_of(_built_in(layer).__init__) and bool(
+        call("SettingsFacade.Exist", layer)
+    )
 
 
 def read(layer: Any, name: str) -> Any:
@@ -69,7 +71,7 @@ def _assign_in_subclass(layer: Any, name: str, value: Any) -> bool:
     if not is_being_constructed(layer):
         _set(layer, _changes(layer, name, value))
     elif not _has(layer, name, value) and not _takes_in_constructor(layer, name, value):
-        warn_of_own_attribute(layer, _built_in(layer).__name__, name, stacklevel=5)
+        warn_of_own_attribute(layer, _built_in(layer).__name__, name)
     return False
 
 
@@ -96,18 +98,17 @@ def is_being_constructed(owner: object) -> bool:
     return False
 
 
-def warn_of_own_attribute(owner: object, built_in: str, name: str, stacklevel: int) -> None:
+def warn_of_own_attribute(owner: object, built_in: str, name: str) -> None:
     """Says that a subclass's attribute hides an option, and leaves it as it was."""
-    warnings.warn(
+    host.warn(
         f"{type(owner).__name__} sets its own '{name}', which {built_in} does not use. "
-        "Pass the value to super().__init__, or give the attribute another name.",
-        stacklevel=stacklevel,
+        "Pass the value to super().__init__, or give the attribute another name."
     )
 
 
 def values_of(layer: Any) -> dict[str, Any]:
     """Returns the options that a copy must be given."""
-    names = _options_of(_built_in(layer))
+    names = _options_of(_built_in(layer).__init__)
     skipped = {"bias", *_ALIASES, *_CONSTANTS}
     return {n: read(layer, n) for n in names if n not in skipped and is_option(layer, n)}
 
@@ -159,7 +160,8 @@ def _refuse_if_loaded(layer: Any, name: str, value: Any) -> None:
     if type(layer) is not wire.layer_classes[None] or isinstance(value, Handle):
         return
     kind = call("SettingsFacade.LoadedKind", layer)
-    if kind and kind in wire.layer_classes and name in _options_of(wire.layer_classes[kind]):
+    built_in = wire.layer_classes.get(kind) if kind else None
+    if built_in is not None and name in _options_of(built_in.__init__):
         raise ValueError(
             f"This {kind} was loaded from a file, so its {name} cannot change. "
             f"Put a new nn.{kind} in its place with model.replace."

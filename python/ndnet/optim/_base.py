@@ -72,7 +72,7 @@ class Optimizer(Handle):
         except (TypeError, ValueError):
             if not _settings.is_being_constructed(self):
                 raise
-            _settings.warn_of_own_attribute(self, recipe[0], name, stacklevel=3)
+            _settings.warn_of_own_attribute(self, recipe[0], name)
         else:
             if name != "params" and name not in vars(self):
                 return

@@ -12,6 +12,9 @@ internal sealed class Inventory
     private readonly long _made = Epoch;
     private readonly HashSet<Layer> _held = new(ReferenceEqualityComparer.Instance);
 
+    /// <summary>The few layers that have had a child replaced.</summary>
+    private Layer[]? _replacers;
+
     public Inventory(Layer root)
     {
         Visit("", root);
@@ -54,8 +57,11 @@ internal sealed class Inventory
     /// <summary>What stands where a layer once stood; null if it is still held, or never was.</summary>
     public Layer? SuccessorOf(Layer layer) => Holds(layer) ? null : FindSuccessor(layer);
 
-    private Layer? FindSuccessor(Layer former) =>
-        Layers.Select(entry => entry.Layer.SuccessorOf(former)).OfType<Layer>().FirstOrDefault();
+    private Layer? FindSuccessor(Layer former)
+    {
+        _replacers ??= [.. Layers.Select(entry => entry.Layer).Where(layer => layer.HasReplaced)];
+        return _replacers.Select(layer => layer.SuccessorOf(former)).OfType<Layer>().FirstOrDefault();
+    }
 
     private void Visit(string path, Layer layer)
     {

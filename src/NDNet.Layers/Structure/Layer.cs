@@ -45,6 +45,8 @@ public abstract partial class Layer
     /// <summary>The name of the layer's type, for messages.</summary>
     internal virtual string Kind => GetType().Name;
 
+    internal bool HasReplaced => _formerChildren is not null;
+
     /// <summary>False if a user's code decides what the layer does, which may then differ from call to call.</summary>
     internal virtual bool IsBuiltIn => false;
 
@@ -131,10 +133,10 @@ public abstract partial class Layer
         var (place, name) = Members.Split(path);
         Layer parent = Sublayer(place);
         parent.BeforeReplacing(name);
-        parent.Set(name, layer);
-        layer.Train(old._training);
         parent._formerChildren ??= [];
+        parent.Set(name, layer);
         parent._formerChildren.AddOrUpdate(old, name);
+        layer.Train(old._training);
         return this;
     }
 

@@ -120,7 +120,7 @@ public sealed class Metric
     }
 
     /// <summary>Whether rows of targets pick classes: by yes or no, by probabilities or by their logarithms. Null for indices.</summary>
-    private static NDarray? AreClasses(NDarray prediction, NDarray target)
+    private static NDarray<bool>? AreClasses(NDarray prediction, NDarray target)
     {
         if (!Classes.AreProbabilities(prediction, target))
         {

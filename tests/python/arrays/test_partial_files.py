@@ -41,8 +41,35 @@ def test_a_float8_tensor_is_left_out_and_named(tmp_path):
     assert nd.io.read_metadata(path) == {"k": "v"}
     with pytest.warns(UserWarning, match="'odd': Its dtype is 'F8_E4M3'"):
         assert read(path) == [("a", [1]), ("z", [True])]
+
+
+def fit(checkpoint):
+    model, x = nd.nn.Dense(1, 1), np.ones((2, 1), "f4")
+    trainer = nd.Trainer(model, nd.nn.mse_loss, nd.optim.SGD(model.parameters()))
+    trainer.fit(x, x, epochs=1, checkpoint=checkpoint, progress=False)
+
+
+def save_model(path):
+    nd.save(nd.nn.Dense(1, 1), path, example=np.ones((2, 1), "f4"))
+
+
+@pytest.mark.parametrize(
+    ("write", "reader"),
+    [
+        (save_model, nd.load),
+        (save_model, lambda path: nd.load(path, mmap=True)),
+        (save_model, nd.verify),
+        (fit, fit),
+    ],
+)
+def test_a_model_or_a_checkpoint_is_read_whole_or_not_at_all(tmp_path, write, reader):
+    path = tmp_path / "file"
+    write(path)
+    tensors = {name: torch.tensor(array.tolist()) for name, array in nd.io.read(path).items()}
+    tensors["odd"] = torch.ones(5).to(torch.float8_e4m3fn)
+    safetensors.torch.save_file(tensors, path, nd.io.read_metadata(path))
     with pytest.raises(ValueError, match="F8_E4M3"):
-        nd.load(path)
+        reader(path)
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])

@@ -222,3 +222,10 @@ def test_filling_and_indexing_a_container_allocates_the_same_at_any_length():
         return min(peaks)
 
     assert peak_bytes(1000) < 2 * peak_bytes(10)
+
+
+def test_wrapping_a_model_again_and_again_does_not_double_the_work():
+    model = nn.Dense(2, 2)
+    for _ in range(60):
+        model = nn.Sequential(model, nn.ReLU())
+    assert nd.Predictor(model)(np.ones((1, 2), "f4")).shape == (1, 2)

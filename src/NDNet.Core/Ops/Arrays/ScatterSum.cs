@@ -47,6 +47,7 @@ internal static class ScatterSum
         Operand errors = e.Fill(e.Temp(result.DType, frequent, kept.Size), 0);
         long[] inErrors = errors.View(kept).BroadcastTo(shape).Strides(), inIndices = indices.BroadcastTo(shape).Strides();
         var loop = new StridedLoop(shape, [values.Strides(), strides, inIndices, inErrors, inIndices]);
-        e.Run(new CompensatedScatterAddKernel<T, TIndex>(loop, axis, kept.Size * result.DType.Size()), values, result, indices, errors, numbers);
+        var kernel = new CompensatedScatterAddKernel<T, TIndex>(loop, axis, kept.Size * result.DType.Size());
+        e.Run(kernel, values, result, indices, errors, numbers);
     }
 }

@@ -62,7 +62,7 @@ internal sealed class Replicas
 
         byte[] bytes = Rank == 0 ? stream.ToArray() : new byte[length[0]];
         _link.Broadcast(ND.Wrap(bytes));
-        SafetensorsFile contents = Safetensors.Read(new MemoryStream(bytes));
+        SafetensorsFile contents = Safetensors.ReadWhole(new MemoryStream(bytes));
         Dictionary<string, NDarray> tensors = [];
         foreach (var (name, form) in contents.Tensors.OrderBy(entry => entry.Key, StringComparer.Ordinal))
         {
