@@ -97,6 +97,15 @@ public class FusionTests
         Assert.InRange(plan.ArenaBytes, 0, 32 << 10);
     }
 
+    [Theory]
+    [InlineData(1, 300_007)]
+    [InlineData(3001, 101)]
+    public void ASlowFunctionFetchesLargeOperandsAhead(int rows, int width)
+    {
+        CpuPlan plan = Compare(x => [(x[0] * x[1]).Tanh() + x[2]], [Real(rows, width), Real(width), Real(rows, width)]);
+        Assert.Single(Assert.IsType<FusedLoop>(Assert.Single(plan.Steps).Kernel).Stages.OfType<PrefetchingStage>());
+    }
+
     [Fact]
     public void AttentionSplitsAndMergesItsHeadsWithoutACopy()
     {

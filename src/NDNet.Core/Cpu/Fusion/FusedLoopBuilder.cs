@@ -18,6 +18,9 @@ internal sealed class FusedLoopBuilder
     /// <summary>A smaller operand is likely to be in the second-level cache already.</summary>
     private const long LargeBytes = 1 << 20;
 
+    /// <summary>The least <see cref="RowFunction.Cost"/> that takes about as long as fetching its operands from memory.</summary>
+    private const int SlowFunctionCost = 6;
+
     private readonly FusedGroup _group;
     private readonly FusedArrays _arrays = new();
     private readonly List<FusedStage> _setUp = [];
@@ -35,6 +38,9 @@ internal sealed class FusedLoopBuilder
 
     /// <summary>The stage of cheap arithmetic that is being added to, if any.</summary>
     private ArithmeticRun? _run;
+
+    /// <summary>The stage that takes longest, if any is slow.</summary>
+    private SlowFunction? _slowest;
 
     private FusedLoopBuilder(FusedGroup group, Func<int, int?> usesIfLocal)
     {
@@ -112,7 +118,7 @@ internal sealed class FusedLoopBuilder
         blockRows = _stages.Count == 1 && _arrays.WidestRow == 0 ? _rows : blockRows;
         if (blockRows < _rows)
         {
-            SharePrefetching();
+            SharePrefetching(blockRows);
         }
 
         _runs.ForEach(run => _stages[run.Stage] = run.ToStage(blockRows));
@@ -130,12 +136,25 @@ internal sealed class FusedLoopBuilder
         };
     }
 
-    /// <summary>Deals the large operands out among the arithmetic stages of their size.</summary>
-    private void SharePrefetching()
+    /// <summary>Gives the large operands to the slowest stage to fetch, or else deals them out among the arithmetic stages.</summary>
+    private void SharePrefetching(long blockRows)
     {
+        List<ElementStream> forSlowest = [];
         foreach (var (array, operand) in _streamed)
         {
-            _runs.Where(run => run.Extent.Count * run.Size == operand.Bytes).MinBy(run => run.Prefetches)?.Prefetch(array);
+            if (_slowest?.Extent.Count * operand.Size == operand.Bytes)
+            {
+                forSlowest.Add(new(array, operand.Size));
+            }
+            else
+            {
+                _runs.Where(run => run.Extent.Count * run.Size == operand.Bytes).MinBy(run => run.Prefetches)?.Prefetch(array);
+            }
+        }
+
+        if (forSlowest.Count > 0 && _slowest is var (stage, extent, streams, function))
+        {
+            _stages[stage] = new PrefetchingStage(extent, streams, function, [.. forSlowest], blockRows * extent.Width);
         }
     }
 
@@ -178,6 +197,11 @@ internal sealed class FusedLoopBuilder
         }
 
         Array.ForEach(streams, stream => _arrays.Use(stream.Array, _stages.Count));
+        if (function.Cost >= (_slowest?.Function.Cost ?? SlowFunctionCost))
+        {
+            _slowest = new(_stages.Count, extent, streams, function);
+        }
+
         _stages.Add(new FunctionStage(extent, streams, function));
     }
 
@@ -291,6 +315,8 @@ internal sealed class FusedLoopBuilder
 
         return _arrays.Use(array, _stages.Count);
     }
+
+    private sealed record SlowFunction(int Stage, Extent Extent, ElementStream[] Streams, RowFunction Function);
 
     /// <summary>What one of the group's steps writes.</summary>
     /// <param name="place">Where it would lie.</param>

@@ -110,6 +110,48 @@ internal sealed unsafe class FunctionStage(Extent extent, ElementStream[] stream
     protected override void Compute(byte** operands, long count) => function.Run(operands, count);
 }
 
+/// <summary>
+/// A slow function, run in short pieces between which it asks for the next block of some large arrays. The wait for memory then
+/// passes while it computes. See <see cref="ArithmeticProgram.Prefetched"/>.
+/// </summary>
+/// <param name="extent">What it covers.</param>
+/// <param name="streams">The function's operands.</param>
+/// <param name="function">What to run.</param>
+/// <param name="prefetched">The large arrays.</param>
+/// <param name="ahead">The positions in a block.</param>
+internal sealed unsafe class PrefetchingStage(
+    Extent extent, ElementStream[] streams, RowFunction function, ElementStream[] prefetched, long ahead)
+    : MapStage(extent, [.. streams, .. prefetched])
+{
+    private const int PieceLength = 64, CacheLine = 64;
+
+    private readonly long[] _strides = [.. streams.Concat(prefetched).Select(stream => stream.Stride)];
+    private readonly int _firstPrefetched = streams.Length;
+
+    [MethodImpl(Kernel.Hot)]
+    protected override void Compute(byte** operands, long count)
+    {
+        long[] strides = _strides;
+        for (long left = count; left > 0; left -= PieceLength)
+        {
+            for (int i = _firstPrefetched; i < strides.Length; i++)
+            {
+                byte* next = operands[i] + ahead * strides[i];
+                for (long at = 0; at < PieceLength * strides[i]; at += CacheLine)
+                {
+                    Lanes.Prefetch(next + at);
+                }
+            }
+
+            function.Run(operands, Math.Min(left, PieceLength));
+            for (int i = 0; i < strides.Length; i++)
+            {
+                operands[i] += PieceLength * strides[i];
+            }
+        }
+    }
+}
+
 internal sealed unsafe class ArithmeticStage(Extent extent, ElementStream[] streams, ArithmeticProgram program, bool isDouble)
     : MapStage(extent, streams)
 {
