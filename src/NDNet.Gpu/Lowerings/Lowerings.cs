@@ -13,6 +13,8 @@ internal static class Lowerings
         ConversionLowerings.AddTo(table);
         ElementwiseLowerings.AddTo(table);
         ProductLowerings.AddTo(table);
+        RecurrentLowerings.AddTo(table);
+        SequenceLowerings.AddTo(table);
         return table;
     }
 }

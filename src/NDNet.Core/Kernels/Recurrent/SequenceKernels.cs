@@ -34,14 +34,19 @@ internal sealed unsafe class DiagonalKernel<T>(long rows, int hidden, int blocks
 /// </summary>
 internal sealed unsafe class LengthsKernel(int steps, int batch) : Kernel
 {
+    public static ArgumentException BadLength(long? row, long length, int steps) => Errors.Value(
+        $"{(row is null ? "a row" : $"row {row}")} has length {length}, but lengths must be from 1 to {steps}, the number of steps.");
+
     public override void Run(byte** operands, int part, int parts)
     {
         for (long row = 0; row < batch; row++)
         {
             long length = ((long*)operands[0])[row] = ((long*)operands[2])[row];
-            Require(
-                length >= 1 && length <= steps,
-                $"row {row} has length {length}, but lengths must be from 1 to {steps}, the number of steps.");
+            if (length < 1 || length > steps)
+            {
+                throw BadLength(row, length, steps);
+            }
+
             for (long t = 0; t < steps; t++)
             {
                 operands[1][t * batch + row] = t < length ? (byte)1 : (byte)0;

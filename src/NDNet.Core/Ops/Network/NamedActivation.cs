@@ -30,6 +30,9 @@ internal abstract class NamedActivation(Op op, Attributes defaults)
 
     public Attributes Defaults { get; } = defaults;
 
+    /// <summary>The two numbers that its function takes after the input.</summary>
+    public abstract (double A, double B) Settings { get; }
+
     public static NamedActivation Find(string name) => Array.Find(All, activation => activation.Name == name) ?? throw Errors.Value(
         $"'{name}' is not an elementwise activation. The names are: {string.Join(", ", All.Select(activation => activation.Name))}.");
 
@@ -43,6 +46,8 @@ internal abstract class NamedActivation(Op op, Attributes defaults)
         : NamedActivation(op, defaults ?? Attributes.None)
         where TFunction : IActivation
     {
+        public override (double A, double B) Settings => (a, b);
+
         public override ActivationFunction<T> For<T>() => ActivationFunction<T>.Of<TFunction>(a, b);
     }
 }

@@ -103,9 +103,9 @@ internal sealed class Recurrence
         new(2, 1, Block(ResetAfter ? 3 : 2), ResetAfter ? new(LoopOperand.H) : Block(3), LoopOperand.SecondWeight),
     ];
 
-    private NamedActivation Squash { get; }
+    public NamedActivation Squash { get; }
 
-    private NamedActivation Gate { get; }
+    public NamedActivation Gate { get; }
 
     /// <summary>The steps of a (steps + 1, batch, hidden) history from which a step starts, or else those at which one ends.</summary>
     public Operand Before(Operand history, bool before = true) => history.Slice(0, Reverse == before ? 1 : 0, Steps);
