@@ -4,6 +4,7 @@
 E. Alpaydin and C. Kaynak's "Optical Recognition of Handwritten Digits".
 """
 
+import argparse
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,10 @@ APP = Path(__file__).resolve().parents[1] / "artifacts/bin/RunModel/release/RunM
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(description="Trains a CNN on digits, and runs it in C#.")
+    parser.add_argument("--device", default="cpu", help="such as gpu, cuda:1 or opencl")
+    device = parser.parse_args().device
+
     digits = load_digits()
     images = (digits.images[:, None] / 16).astype(np.float32)
     x, x_test, y, y_test = train_test_split(
@@ -32,7 +37,8 @@ def main() -> int:
         nn.Conv2D(32, 64, 3, padding="same"), nn.BatchNorm(64), nn.ReLU(), nn.MaxPool2D(2),
         nn.Flatten(), nn.Dropout(0.3), nn.Dense(64 * 4 * 4, 10),
     )  # fmt: skip
-    trainer = nd.Trainer(model, nn.cross_entropy, optim.Adam(model.parameters(), lr=1e-3))
+    optimizer = optim.Adam(model.parameters(), lr=1e-3)
+    trainer = nd.Trainer(model, nn.cross_entropy, optimizer, device=device)
     trainer.fit(x, y, epochs=15, batch_size=32, metrics=["accuracy"])
     accuracy = trainer.evaluate(x_test, y_test, ["accuracy"])["accuracy"]
     print(f"Test accuracy: {accuracy:.2%} on {len(x_test)} held-out images.")

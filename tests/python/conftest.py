@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from support import processes
 
-pytest.register_assert_rewrite("support.small_models", "support.tables")
+pytest.register_assert_rewrite("support.programs", "support.small_models", "support.tables")
 
 # The references' idle threads would spin on cores that other tests are using.
 os.environ.setdefault("OMP_NUM_THREADS", "1")

@@ -35,7 +35,7 @@ public static partial class ND
     {
         CheckContrast("local_contrast_norm", Promotion.Given(kernel).Shape, eps);
         Require(Promotion.Given(x).Rank == 4, $"local_contrast_norm: expected input of shape (N, C, H, W), got {x.Shape}.");
-        kernel = Promotion.AsFloat(kernel);
+        kernel = Promotion.AsFloat(kernel).Beside(x);
         x = x.AsType(kernel.DType);
         NDarray centred = x - Smooth(x), variance = Smooth(centred * centred);
 

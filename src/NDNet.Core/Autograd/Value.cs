@@ -90,6 +90,8 @@ internal sealed unsafe class Value : Term
 
     public override Term Constant(double value) => Literal(DType, value);
 
+    public override Term Beside(Term other) => Placement.Move(this, Placement.Of((Value)other));
+
     /// <summary>Takes over the place on the tape, and a stand-in's symbol, of another value of the same kind.</summary>
     public void Become(Value other)
     {

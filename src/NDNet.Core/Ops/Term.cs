@@ -39,6 +39,9 @@ internal abstract class Term(Spec spec)
     /// <summary>A scalar of this term's dtype.</summary>
     public abstract Term Constant(double value);
 
+    /// <summary>This on the device of another, so that what is made from a constant alone lies there too.</summary>
+    public abstract Term Beside(Term other);
+
     public Term Apply(Op op, Attributes attributes, params ReadOnlySpan<Term> others) => ApplyAll(op, attributes, others)[0];
 
     public Term Apply(Op op, params ReadOnlySpan<Term> others) => Apply(op, Attributes.None, others);

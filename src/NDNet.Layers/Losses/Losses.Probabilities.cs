@@ -33,7 +33,7 @@ public static partial class Losses
             $"{Name}: weight must have one number for each class, in shape ({classes},), got {options.Weight?.Shape}.");
         LossNotes.Classify(prediction, target);
         NDarray log = prediction.LogSoftmax(axis);
-        NDarray? weight = options.Weight?.AsType(log.DType);
+        NDarray? weight = options.Weight?.AsType(log.DType).Beside(log);
         if (weight is not null)
         {
             log = Times(weight.Reshape([classes, .. Enumerable.Repeat(1, log.Rank - axis - 1)]), log);
@@ -138,6 +138,6 @@ public static partial class Losses
         Require(
             Axes.Broadcasts(weight.Shape, losses.Shape),
             $"{loss}: {option} of shape {weight.Shape} does not broadcast to the prediction's shape {losses.Shape}.");
-        return Times(weight.AsType(losses.DType), losses);
+        return Times(weight.AsType(losses.DType).Beside(losses), losses);
     }
 }

@@ -141,7 +141,8 @@ internal sealed class ScatterOp() : AdvancedIndexingOp("scatter", 2)
         b.Give(1, () =>
         {
             // A value that a later one overwrote has no gradient. Writing each value's number shows which stayed.
-            Term picked = b.Grad.Apply(IndexingOps.Gather, b.Attributes, Indices(b)), zero = b.Grad.Constant(0).AsType(DType.Int64);
+            Term picked = b.Grad.Apply(IndexingOps.Gather, b.Attributes, Indices(b));
+            Term zero = b.Grad.Constant(0).AsType(DType.Int64).Beside(picked);
             Term numbers = zero.Apply(CountingOps.Count, new Attributes(("shape", picked.Shape)));
             Term stayed = zero.BroadcastTo(b.Grad.Shape).Apply(IndexingOps.Scatter, b.Attributes, [numbers, .. Indices(b)]);
             return picked.Where(stayed.Apply(IndexingOps.Gather, b.Attributes, Indices(b)).Apply(ComparisonOps.Equal, numbers));

@@ -1,0 +1,78 @@
+"""Every row of the tables of ops and layers gives on a device what it gives on the CPU.
+
+Most of the time goes to compiling kernels, so a row's values and gradients come from one plan.
+"""
+
+import numpy as np
+import pytest
+
+import ndnet as nd
+from ndnet import nn
+from support.tables import LAYERS, OPS
+from support.tables.checks import as_tuple, noise
+from support.tables.models import OfInputs
+from support.tables.on_device import compare, computed, predicted, stepped
+from support.tables.samplers import SAMPLERS
+from support.tables.sequences import CALLS, CELLS, STATEFUL
+from support.training import stays_traced
+
+pytestmark = stays_traced
+
+# These make arrays of their own on the CPU, which only a plan takes along to the device.
+ONLY_IN_PLANS = ("filled", "plus_full", "plus_ranges")
+
+
+@pytest.mark.parametrize(
+    "row", [row for row in OPS if row.function.__name__ not in ONLY_IN_PLANS], ids=str
+)
+def test_an_op_on_arrays(row, device):
+    arrays = row.draw(np.float32, length=19)
+    compare(lambda where: computed(row, arrays, where), device)
+
+
+@pytest.mark.parametrize("row", OPS, ids=str)
+def test_an_op_in_a_plan(row, device):
+    arrays = row.draw(np.float32, length=19)
+    if row.expect(arrays)[1]:
+        compare(lambda where: stepped(lambda: row, arrays, where), device)
+    else:
+        compare(lambda where: predicted(OfInputs(row), arrays, where), device)
+
+
+@pytest.mark.parametrize("row", [*LAYERS, *CALLS], ids=str)
+def test_a_layer(row, device):
+    def make():
+        return row.build(nn, np.float32)[0]
+
+    arrays = as_tuple(row.draw(np.float32, batch=5))
+    compare(lambda where: stepped(make, arrays, where), device)
+    compare(lambda where: predicted(make(), arrays, where), device)
+
+
+@pytest.mark.parametrize("recipe", CELLS, ids=str)
+def test_a_recurrent_cell(recipe, device):
+    def make():
+        nd.seed(0)
+        return recipe.build(nn)
+
+    arrays = [noise((3, 4, recipe.args[0]), np.float32)]
+    compare(lambda where: stepped(make, arrays, where), device)
+
+
+def test_a_stream_carries_its_state(device):
+    def run(where):
+        predictor = nd.Predictor(STATEFUL.build(nn, np.float32)[0], device=where)
+        state = predictor.new_state(3)
+        return {step: predictor(STATEFUL.draw(np.float32), state=state) for step in range(3)}
+
+    compare(run, device)
+
+
+@pytest.mark.parametrize("name", SAMPLERS)
+def test_a_sampler_draws_the_numbers_of_the_cpu(name, device):
+    def run(where):
+        nd.seed(1)
+        predictor = nd.Predictor(OfInputs(SAMPLERS[name]), device=where)
+        return {draw: predictor(noise((9, 4))) for draw in range(2)}
+
+    compare(run, device, np.float64)
