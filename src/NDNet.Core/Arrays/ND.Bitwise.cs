@@ -32,7 +32,7 @@ public static partial class ND
     /// <summary>Each bit flipped; for bools, their negation.</summary>
     public static TArray BitwiseInvert<TArray>(this TArray x, TArray? destination = null)
         where TArray : NDarray => Promotion.Given(x).DType == DType.Bool
-        ? (TArray)Promotion.Elementwise(BitwiseOps.BitwiseXor, destination, x, true)
+        ? Named("bitwise_invert", () => (TArray)Promotion.Elementwise(BitwiseOps.BitwiseXor, destination, x, true))
         : Keep(BitwiseOps.BitwiseInvert, Attributes.None, x, destination);
 
     /// <summary>a shifted left by b bits; 0 if b is negative or reaches the width.</summary>

@@ -44,9 +44,7 @@ public static partial class ND
         DType dtype = Promotion.Common(a, b);
         if (dtype.IsFloat() && a.Number is null && b.Number is null && a.DType.IsInteger() && b.DType.IsInteger())
         {
-            // One side is uint64, and the other is smaller wherever it is negative.
-            bool left = a.DType.IsSigned(), ifNegative = op == ComparisonOps.NotEqual || (op != ComparisonOps.Equal && left);
-            return Where(Less(left ? a : b, 0), ifNegative, In(DType.UInt64, null), destination).As<bool>();
+            return CompareAcrossSigns(op, a, b, destination);
         }
 
         // A number outside an integer array's range is an overflow in arithmetic, but compares, as in bytes < 256.
@@ -56,9 +54,15 @@ public static partial class ND
                 Compare(op, (x.Whole, x.Real).CompareTo((y.Whole, y.Real)), 0, destination),
             ({ } x, _) when !x.Fits(dtype) => Compare(op, x.Real * double.PositiveInfinity, b, destination),
             (_, { } y) when !y.Fits(dtype) => Compare(op, a, y.Real * double.PositiveInfinity, destination),
-            _ => In(dtype, destination).As<bool>(),
+            _ => Promotion.Apply(op, Attributes.None, destination, Promotion.To(dtype, a, b)).As<bool>(),
         };
-
-        NDarray In(DType common, NDarray? into) => Promotion.Apply(op, Attributes.None, into, Promotion.To(common, a, b));
     }
+
+    /// <summary>One side is uint64, and the other is smaller wherever it is negative.</summary>
+    private static NDarray<bool> CompareAcrossSigns(Op op, NDarray a, NDarray b, NDarray<bool>? destination) => Named(op.Title, () =>
+    {
+        bool left = a.DType.IsSigned(), ifNegative = op == ComparisonOps.NotEqual || (op != ComparisonOps.Equal && left);
+        NDarray asUnsigned = NDarray.Apply(op, Attributes.None, Promotion.To(DType.UInt64, a, b));
+        return Where(Less(left ? a : b, 0), ifNegative, asUnsigned, destination).As<bool>();
+    });
 }

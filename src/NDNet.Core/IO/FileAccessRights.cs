@@ -8,8 +8,6 @@ namespace NDNet.IO;
 /// <summary>Gives a new file the owner, the group and the permissions of the one that it is to replace.</summary>
 internal static class FileAccessRights
 {
-    private static readonly string[] ChownPaths = ["/usr/bin/chown", "/bin/chown", "/usr/sbin/chown"];
-
     /// <summary>
     /// Gives an open file the owner and group of a path, and says whether it has them. .NET has no call for this, so a host
     /// that has one, as Python has, puts it here.
@@ -66,10 +64,8 @@ internal static class FileAccessRights
 
     private static bool Chown(string owner, FileStream file)
     {
-        if (Array.Find(ChownPaths, File.Exists) is not { } command)
-        {
-            return false;
-        }
+        // Given a bare name, .NET would look in the working directory first.
+        string command = OperatingSystem.IsLinux() ? "/bin/chown" : "/usr/sbin/chown";
 
         // Whoever may write to the folder could put a link under the file's name, so that name is never followed.
         string[] arguments = OperatingSystem.IsLinux()

@@ -41,6 +41,15 @@ public sealed class ErrorNameTests : IDisposable
         Assert.True(faults.Count == 0, string.Join('\n', faults));
     }
 
+    [Fact]
+    public void TheRarerWaysThroughAFunctionGiveItsName()
+    {
+        NDarray<bool> flags = ND.Equal(ND.Zeros([2]), 0), room = ND.Equal(ND.Zeros([3]), 0);
+        NDarray signed = ND.Zeros([2], DType.Int8), unsigned = ND.Zeros([2], DType.UInt64);
+        Assert.StartsWith("bitwise_invert: ", Assert.Throws<ArgumentException>(() => flags.BitwiseInvert(room)).Message);
+        Assert.StartsWith("equal: ", Assert.Throws<ArgumentException>(() => ND.Equal(signed, unsigned, room)).Message);
+    }
+
     private static bool ComputesOnArrays(Entry entry) =>
         (entry.Owner == typeof(ND) || entry.Owner == typeof(Losses)) && entry.Method is { IsStatic: true, IsSpecialName: false }
         && !entry.Parameters.Any(type => type.IsSubclassOf(typeof(Delegate)))
