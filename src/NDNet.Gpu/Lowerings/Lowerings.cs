@@ -15,6 +15,14 @@ internal static class Lowerings
         ProductLowerings.AddTo(table);
         RecurrentLowerings.AddTo(table);
         SequenceLowerings.AddTo(table);
+        LossLowerings.AddTo(table);
+        BatchNormLowerings.AddTo(table);
+        LayerNormLowerings.AddTo(table);
+        PoolingLowerings.AddTo(table);
+        ResamplingLowerings.AddTo(table);
+        RandomLowerings.AddTo(table);
+        IndexingLowerings.AddTo(table);
+        CountingLowerings.AddTo(table);
         return table;
     }
 }

@@ -20,14 +20,16 @@ internal sealed unsafe class CountKernel(long count) : Kernel
 /// <summary>Sets one bool in each row. Operands: result, all false; int64 labels.</summary>
 internal sealed unsafe class OneHotKernel(long count, long classes) : Kernel
 {
+    public static ArgumentException OutOfRange(long label, long classes) =>
+        Errors.Value($"label {label} is out of range: labels run from 0 to {classes - 1}.");
+
     [MethodImpl(Hot)]
     public override void Run(byte** operands, int part, int parts)
     {
         for (long i = 0; i < count; i++)
         {
             long label = ((long*)operands[1])[i];
-            Require((ulong)label < (ulong)classes, $"label {label} is out of range: labels run from 0 to {classes - 1}.");
-            operands[0][i * classes + label] = 1;
+            operands[0][i * classes + ((ulong)label < (ulong)classes ? label : throw OutOfRange(label, classes))] = 1;
         }
     }
 }

@@ -24,7 +24,7 @@ internal readonly unsafe struct IndexedAxis(int axis, long length, long stride) 
         return (ulong)wrapped < (ulong)length ? wrapped * stride : throw OutOfBounds(index);
     }
 
-    private ArgumentException OutOfBounds(long index) =>
+    public ArgumentException OutOfBounds(long index) =>
         Errors.Index($"index {index} is out of bounds for axis {axis} with size {length}.");
 }
 

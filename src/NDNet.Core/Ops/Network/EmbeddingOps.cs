@@ -15,14 +15,15 @@ internal sealed class EmbeddingOp() : Op("embedding", 2)
 
     public override string Title => "Embedding";
 
+    public static ArgumentException OutOfRange(long id, int count) =>
+        Errors.Index($"id {id} is out of range: ids run from 0 to {count - 1}.");
+
     public override Operand[] Lower(Emitter e, Operand[] x, Spec[] y, Attributes a)
     {
         int count = x[0].Shape[0];
         Operand given = e.Arrange(x[1]), ids = e.Temp(DType.Int64, given.Shape.Size, 1);
-        e.Run(new RangeCheckKernel(given.Shape.Size, count, OutOfRange), ids, given);
+        e.Run(new RangeCheckKernel(given.Shape.Size, count, id => OutOfRange(id, count)), ids, given);
         return [e.Apply(TakeOps.TakeAlongAxis, Rows, x[0], ids).View(y[0].Shape)];
-
-        Exception OutOfRange(long id) => Errors.Index($"id {id} is out of range: ids run from 0 to {count - 1}.");
     }
 
     public override void Gradient(Backward b) => b.Give(0, () =>

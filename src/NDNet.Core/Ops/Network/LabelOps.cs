@@ -15,15 +15,15 @@ internal sealed class ClassLabelsOp() : Op("class_labels", 1)
 {
     public override string Title => "cross_entropy";
 
+    public static ArgumentException OutOfRange(long label, long classes) => Errors.Value(
+        $"label {label} is out of range: the prediction has {classes} classes, so labels run from 0 to {classes - 1}.");
+
     public override Operand[] Lower(Emitter e, Operand[] x, Spec[] y, Attributes a)
     {
         Operand labels = e.Arrange(x[0]), result = e.Temp(y[0]);
         long classes = a.Whole("classes");
-        e.Run(new RangeCheckKernel(y[0].Shape.Size, classes, Refuse), result, labels);
+        e.Run(new RangeCheckKernel(y[0].Shape.Size, classes, label => OutOfRange(label, classes)), result, labels);
         return [result];
-
-        Exception Refuse(long label) => Errors.Value(
-            $"label {label} is out of range: the prediction has {classes} classes, so labels run from 0 to {classes - 1}.");
     }
 
     protected override Spec[] Infer(Spec[] x, Attributes a)

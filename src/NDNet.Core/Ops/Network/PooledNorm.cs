@@ -54,6 +54,8 @@ internal sealed class PooledNormBackwardOp(bool relu) : Op("pooled_norm_backward
 {
     public override int Results => 3;
 
+    public bool HasRelu => relu;
+
     protected override Spec[] Infer(Spec[] x, Attributes a)
     {
         Require(

@@ -9,8 +9,14 @@ internal static class ResamplingOps
     public static readonly Op Resize2D = new Resize2DOp();
 }
 
-/// <summary>An op that blends the rows of (N, C, H, W) images, and then their columns. Its gradient is the transposed blend.</summary>
-internal abstract class ResampleOp : Op
+/// <summary>An op that blends the rows of (N, C, H, W) images, and then their columns.</summary>
+internal interface IResampling
+{
+    (Blend Down, Blend Across) Blends(Shape input, Shape result, Attributes a);
+}
+
+/// <summary>A resampling that a file can hold. Its gradient is the transposed blend.</summary>
+internal abstract class ResampleOp : Op, IResampling
 {
     /// <summary>Fewer channels than this fill too little of a vector, so each goes as an image of its own.</summary>
     private const int FewChannels = 4;
@@ -22,6 +28,8 @@ internal abstract class ResampleOp : Op
 
     public sealed override void Gradient(Backward b) =>
         b.Give(0, () => b.Grad.Apply(_adjoint, b.Attributes.With("shape", b.Inputs[0].Shape)));
+
+    public (Blend Down, Blend Across) Blends(Shape input, Shape result, Attributes a) => (BlendOf(input, 0, a), BlendOf(input, 1, a));
 
     /// <summary>Validates the attributes, and gives the result's length along axis 2 + <paramref name="axis"/>.</summary>
     protected abstract int Length(Shape images, int axis, Attributes a);
@@ -39,21 +47,24 @@ internal abstract class ResampleOp : Op
     }
 
     protected sealed override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
-        [Emit<T>(e, x[0], y[0], BlendOf(x[0].Shape, 0, a), BlendOf(x[0].Shape, 1, a))];
+        [Emit<T>(e, x[0], y[0], Blends(x[0].Shape, y[0].Shape, a))];
 
-    private static Operand Emit<T>(Emitter e, Operand x, Spec y, Blend down, Blend across)
+    private static Operand Emit<T>(Emitter e, Operand x, Spec y, (Blend Down, Blend Across) blends)
         where T : unmanaged, System.Numerics.IFloatingPointIeee754<T>
     {
         int channels = y.Shape[1] < FewChannels ? 1 : y.Shape[1];
         int[]? order = channels == 1 ? null : Layout.ChannelsLast;
         Operand input = e.Arrange(x, order), result = e.Temp(y, order);
-        e.Run(new ResampleKernel<T>(y.Shape[..2].Size / channels, channels, down, across), result, input);
+        e.Run(new ResampleKernel<T>(y.Shape[..2].Size / channels, channels, blends.Down, blends.Across), result, input);
         return result;
     }
 
     /// <summary>Input: the result's gradient. The attribute shape is that of the images.</summary>
-    private sealed class Adjoint(ResampleOp op) : Op($"{op.Name}_backward", 1, stored: false)
+    private sealed class Adjoint(ResampleOp op) : Op($"{op.Name}_backward", 1, stored: false), IResampling
     {
+        public (Blend Down, Blend Across) Blends(Shape input, Shape result, Attributes a) =>
+            (op.BlendOf(result, 0, a).Transposed(), op.BlendOf(result, 1, a).Transposed());
+
         public override void Gradient(Backward b) => b.Give(0, () => b.Grad.Apply(op, b.Attributes.With("shape", null)));
 
         protected override Spec[] Infer(Spec[] x, Attributes a)
@@ -64,7 +75,7 @@ internal abstract class ResampleOp : Op
         }
 
         protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
-            [Emit<T>(e, x[0], y[0], op.BlendOf(y[0].Shape, 0, a).Transposed(), op.BlendOf(y[0].Shape, 1, a).Transposed())];
+            [Emit<T>(e, x[0], y[0], Blends(x[0].Shape, y[0].Shape, a))];
     }
 }
 
