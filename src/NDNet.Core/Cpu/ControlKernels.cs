@@ -1,3 +1,4 @@
+using NDNet.Graphs;
 using NDNet.Kernels;
 
 namespace NDNet.Cpu;
@@ -34,11 +35,7 @@ internal sealed unsafe class WhileLoopKernel(Subroutines lists, long limit, long
                 return;
             }
 
-            if (*count == rows)
-            {
-                throw Errors.State($"while_loop: the loop was planned for {rows} iterations, but its counter's end has changed since.");
-            }
-
+            WhileLoopOp.RequireRoom(*count, rows);
             lists.Run(1, operands);
         }
     }

@@ -25,5 +25,5 @@ internal sealed class CpuLowering : GraphLowering
     }
 
     protected override Operand[] LowerSubgraphs(SubgraphOp op, Attributes a, Operand[] inputs, Spec[] outputs) =>
-        new SubgraphLowering(_emitter, op, a, inputs).Lower(outputs);
+        new CpuSubgraphLowering(_emitter, op, a, inputs).Lower(outputs);
 }

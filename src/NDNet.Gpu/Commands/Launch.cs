@@ -6,10 +6,17 @@ namespace NDNet.Gpu;
 /// <summary>One run of a kernel on the device.</summary>
 internal sealed class Launch : Command
 {
+    /// <summary>What an argument takes at most, if it is no number.</summary>
+    public const int ArrayBytes = 16, CheckBytes = 24;
+
     /// <summary>For each parameter its items: operands, scalars or refusals. A null pointer has none.</summary>
     private readonly object[][] _items;
 
-    public Launch(DeviceKernel kernel, WorkGrid grid, object?[] arguments)
+    /// <param name="kernel">What runs.</param>
+    /// <param name="grid">Its work-items.</param>
+    /// <param name="arguments">As <see cref="GpuEmitter"/> takes them.</param>
+    /// <param name="reach">A number that its indices must hold, whatever the arguments.</param>
+    public Launch(DeviceKernel kernel, WorkGrid grid, object?[] arguments, long reach = 0)
     {
         Kernel = kernel;
         Grid = grid;
@@ -21,10 +28,9 @@ internal sealed class Launch : Command
         }
 
         _items = [.. parameters.Zip(arguments, ItemsOf)];
-        Operands =
-        [
-            .. parameters.Zip(_items).SelectMany(pair => pair.Second.OfType<Operand>().Select(x => Place(x, pair.First.IsWritten))),
-        ];
+        Operands = [.. Arrays.Select(use => Place(use.Array, use.IsWritten))];
+        Reach = Items.Select(each => ReachOf(each.Parameter, each.Item)).Append(grid.Groups * grid.GroupSize).Append(reach).Max();
+        ArgumentBytes = Items.Sum(each => each.Item switch { Operand => ArrayBytes, Refusal => CheckBytes, _ => sizeof(long) });
     }
 
     public DeviceKernel Kernel { get; }
@@ -33,67 +39,71 @@ internal sealed class Launch : Command
 
     public object?[] Arguments { get; }
 
+    public IEnumerable<(Operand Array, bool IsWritten)> Arrays =>
+        Items.Where(each => each.Item is Operand).Select(each => ((Operand)each.Item, each.Parameter.IsWritten));
+
     /// <summary>For its step.</summary>
     public StepOperand[] Operands { get; }
 
+    /// <summary>The largest number that an index must hold, as far as the grid and the arguments tell.</summary>
+    public long Reach { get; }
+
     /// <summary>At most what the arguments take.</summary>
-    public int ArgumentBytes => _items.Sum(items => items.Sum(item => item switch { Operand => 16, Refusal => 24, _ => 8 }));
+    public int ArgumentBytes { get; }
 
-    public override Instruction Link(Linker linker, Step step)
+    private IEnumerable<(Parameter Parameter, object Item)> Items =>
+        Kernel.Source.Parameters.Zip(_items).SelectMany(pair => pair.Second.Select(item => (pair.First, item)));
+
+    public Step ToStep(Op? origin) => new(this, Operands, origin);
+
+    public bool Loads(int parameter) => Kernel.Source.Loads(NameOf(parameter));
+
+    public bool LoadsOnce(int parameter) => Kernel.Source.LoadsOnce(NameOf(parameter));
+
+    public bool Stores(int parameter) => Kernel.Source.Stores(NameOf(parameter));
+
+    /// <summary>An argument that elementwise work can stand in for. A kernel that only moves bits does not know their dtype.</summary>
+    public Operand? JoinableArray(int parameter) =>
+        Arguments[parameter] is Operand array && Kernel.Source.CanJoin(NameOf(parameter))
+        && Kernel.DTypeOf(Kernel.Source.Parameters[parameter].Type) is { } dtype
+        && DeviceKernel.NameOf(dtype) == DeviceKernel.NameOf(array.DType) && Operands.Count(operand => operand.Slot == array.Slot) == 1
+            ? array
+            : null;
+
+    /// <summary>The program that runs some launches like this one as one.</summary>
+    public string Program(DType index, DeviceLimits limits, int launches = 1) =>
+        ProgramText.Write(Kernel, Array.ConvertAll(_items, items => items.Length), Grid.GroupSize, index, limits.HasFloat64, launches);
+
+    public override Instruction Link(Linker linker, Step step) => new LaunchBatch([ToStep(step.Origin)]).Link(linker, step);
+
+    public void AddArguments(LinkedLaunch linked, Linker linker, DType index, Op? origin)
     {
-        DeviceLimits limits = linker.Backend.Limits;
-        string name = Kernel.Source.Name;
-        if (Grid.GroupSize > limits.GroupSize || Grid.Groups > int.MaxValue || ArgumentBytes > limits.ArgumentBytes)
-        {
-            throw Errors.State($"{name} does not fit {linker.Backend.Name}: it has {Grid}, and {ArgumentBytes} bytes of arguments.");
-        }
-
-        DType index = Reach() < limits.WideIndicesFrom ? DType.Int32 : DType.Int64;
-        int[] counts = Array.ConvertAll(_items, items => items.Length);
-        string program = ProgramText.Write(Kernel, counts, Grid.GroupSize, index, limits.HasFloat64);
-        var linked = new LinkedLaunch(linker.Backend.Programs.Get(program, name), Grid);
-        foreach (var (parameter, items) in Kernel.Source.Parameters.Zip(_items))
+        foreach (var (parameter, item) in Items)
         {
             DType dtype = Kernel.DTypeOf(parameter.Type) ?? (parameter.Type == "idx" ? index : linker.Backend.Wide);
-            foreach (object item in items)
+            switch (item)
             {
-                switch (item)
-                {
-                    case Refusal refusal:
-                        linked.AddCheck(linker.AddCheck(refusal.From(step.Origin)));
-                        break;
-                    case Operand array when array.DType.Size() == dtype.Size() && parameter.Type != "idx":
-                        linked.AddArray(array.Slot, array.Layout.Offset, dtype.Size());
-                        break;
-                    default:
-                        linked.AddNumber(item is Scalar number ? number.Bits(dtype) : throw Mismatch(parameter, item), dtype.Size());
-                        break;
-                }
+                case Refusal refusal:
+                    linked.AddCheck(linker.AddCheck(refusal.From(origin)));
+                    break;
+                case Operand array when array.DType.Size() == dtype.Size() && parameter.Type != "idx":
+                    linked.AddArray(array.Slot, array.Layout.Offset, dtype.Size());
+                    break;
+                default:
+                    linked.AddNumber(item is Scalar number ? number.Bits(dtype) : throw Mismatch(parameter, item), dtype.Size());
+                    break;
             }
         }
-
-        return linked;
     }
 
-    /// <summary>The largest number that an index must hold, as far as the grid and the arguments tell.</summary>
-    private long Reach()
+    private static long ReachOf(Parameter parameter, object item) => item switch
     {
-        long reach = Grid.Groups * Grid.GroupSize;
-        foreach (var (parameter, items) in Kernel.Source.Parameters.Zip(_items))
-        {
-            foreach (object item in items)
-            {
-                reach = Math.Max(reach, item switch
-                {
-                    Operand { Layout: var layout } => Math.Max(layout.Shape.Size, layout.Extent().End - layout.Extent().Start),
-                    Scalar number when parameter.Type == "idx" => (long)Int128.Min(Int128.Abs(number.Whole), long.MaxValue),
-                    _ => 0,
-                });
-            }
-        }
+        Operand { Layout: var layout } => Math.Max(layout.Shape.Size, layout.Extent().End - layout.Extent().Start),
+        Scalar number when parameter.Type == "idx" => (long)Int128.Min(Int128.Abs(number.Whole), long.MaxValue),
+        _ => 0,
+    };
 
-        return reach;
-    }
+    private string NameOf(int parameter) => Kernel.Source.Parameters[parameter].Name;
 
     private object[] ItemsOf(Parameter parameter, object? argument) => (parameter.IsList, argument) switch
     {

@@ -15,10 +15,10 @@ internal sealed partial class ElementCode
 {
     private readonly string _prefix;
     private readonly bool _hasFloat64, _movesBits;
-    private readonly List<Operand> _views;
+    private readonly List<Layout> _layouts;
     private readonly StridedLoop _loop;
     private readonly Dictionary<Expression, string> _values = [];
-    private readonly Dictionary<(int Slot, long Offset, string Place), string> _loaded = [];
+    private readonly Dictionary<(int Slot, DType DType, long Offset, string Place), string> _loaded = [];
     private readonly Dictionary<string, string> _places = [];
     private readonly StringBuilder _body = new();
     private int _defined;
@@ -34,8 +34,8 @@ internal sealed partial class ElementCode
         _hasFloat64 = hasFloat64;
         List<Expression> expressions = InOrder([.. assignments.Select(each => each.Value), .. result is null ? [] : new[] { result }]);
         _movesBits = result is null && expressions.TrueForAll(expression => expression is Load or Immediate);
-        _views = [first, .. assignments.Select(each => each.To), .. expressions.OfType<Load>().Select(load => load.View)];
-        _loop = new(first.Shape, [.. _views.Select(view => view.Layout.Strides)], longRows: false);
+        _layouts = [first.Layout, .. assignments.Select(each => each.To.Layout), .. expressions.OfType<Indexed>().Select(x => x.Layout)];
+        _loop = new(first.Shape, [.. _layouts.Select(layout => layout.Strides)], longRows: false);
         foreach (Expression expression in expressions)
         {
             _values[expression] = Compute(expression);
@@ -43,7 +43,7 @@ internal sealed partial class ElementCode
 
         foreach (var (to, value) in assignments)
         {
-            string place = PlaceOf(to);
+            string place = PlaceOf(to.Layout);
             Line($"{Declare($"GLOBAL {TypeOf(to.DType)}*", to)}[{place}] = {_values[value]};");
         }
 
@@ -52,6 +52,8 @@ internal sealed partial class ElementCode
 
     /// <summary>What the code needs from its kernel, each with its argument.</summary>
     public List<(string Declaration, string Name, object Argument)> Parameters { get; } = [];
+
+    public IEnumerable<string> Declarations => Parameters.Select(each => $"{each.Declaration} {each.Name}");
 
     /// <summary>The files whose functions it calls, and for which types.</summary>
     public List<(string File, DType DType)> Libraries { get; } = [];
@@ -86,19 +88,20 @@ internal sealed partial class ElementCode
     private string Compute(Expression expression) => expression switch
     {
         Load load => Read(load.View),
+        Position position => Define("i64", $"{Declare("i64", position.Layout.Offset)} + {PlaceOf(position.Layout)}"),
         Immediate number => Pass(number),
         Call call => Apply(call),
-        _ => "value",
+        _ => expression.DType == DType.Bool ? Define("u8", "value != 0") : "value",
     };
 
     private string Read(Operand view)
     {
-        string place = PlaceOf(view), type = TypeOf(view.DType);
-        if (!_loaded.TryGetValue((view.Slot, view.Layout.Offset, place), out string? name))
+        string place = PlaceOf(view.Layout), type = TypeOf(view.DType);
+        if (!_loaded.TryGetValue((view.Slot, view.DType, view.Layout.Offset, place), out string? name))
         {
             string truth = view.DType == DType.Bool && !_movesBits ? " != 0" : "";
             name = Define(type, $"{Declare($"GLOBAL const {type}*", view)}[{place}]{truth}");
-            _loaded[(view.Slot, view.Layout.Offset, place)] = name;
+            _loaded[(view.Slot, view.DType, view.Layout.Offset, place)] = name;
         }
 
         return name;
@@ -127,9 +130,9 @@ internal sealed partial class ElementCode
     }
 
     /// <summary>The offset of element i in an array. Arrays with the same strides share it.</summary>
-    private string PlaceOf(Operand view)
+    private string PlaceOf(Layout layout)
     {
-        int operand = _views.IndexOf(view);
+        int operand = _layouts.IndexOf(layout);
         long[] strides = [.. Enumerable.Range(0, _loop.Rank).Select(axis => _loop.Stride(axis, operand))];
         if (_loop.Count == 1 || IsDense(strides))
         {

@@ -9,10 +9,26 @@ internal abstract class Expression(DType dtype)
     public DType DType => dtype;
 }
 
-/// <summary>An element of an array, which has the shape of the loop.</summary>
-internal sealed class Load(Operand view) : Expression(view.DType)
+/// <summary>A number that follows from where the element lies in a layout, which has the shape of the loop.</summary>
+internal abstract class Indexed(DType dtype, Layout layout) : Expression(dtype)
+{
+    public Layout Layout => layout;
+
+    public abstract Indexed With(Layout other);
+}
+
+/// <summary>An element of an array.</summary>
+internal sealed class Load(Operand view) : Indexed(view.DType, view.Layout)
 {
     public Operand View => view;
+
+    public override Indexed With(Layout other) => new Load(view with { Layout = other });
+}
+
+/// <summary>The element's place itself, as an int64.</summary>
+internal sealed class Position(Layout layout) : Indexed(DType.Int64, layout)
+{
+    public override Indexed With(Layout other) => new Position(other);
 }
 
 /// <summary>A number that is known already. It is an argument, so that its value makes no new program.</summary>

@@ -18,6 +18,10 @@ internal sealed class GpuEmitter(GpuBackend backend) : Emitter(isPlan: true)
 
     public bool HasVendorProduct => backend.Host.HasVendorProduct;
 
+    public bool Fuses => backend.Fuses;
+
+    public bool ComputesIn(DType dtype) => dtype != DType.Float64 || Limits.HasFloat64;
+
     /// <summary>Runs a kernel with at least one work-item for each of some items. It must leave those past the last alone.</summary>
     public void Launch(DeviceKernel kernel, long items, params object?[] arguments) => Launch(kernel, WorkGrid.For(items, Limits), arguments);
 
@@ -31,8 +35,7 @@ internal sealed class GpuEmitter(GpuBackend backend) : Emitter(isPlan: true)
     {
         if (grid.Groups > 0)
         {
-            var launch = new Launch(kernel, grid, arguments);
-            Steps.Add(new(launch, launch.Operands, Origin));
+            Steps.Add(new Launch(kernel, grid, arguments).ToStep(Origin));
         }
     }
 
@@ -42,6 +45,21 @@ internal sealed class GpuEmitter(GpuBackend backend) : Emitter(isPlan: true)
     /// <summary>The target may be an input too, but may not overlap one in any other way.</summary>
     public Operand MapInto(Operand to, Formula formula, params Operand[] inputs) =>
         Assign(to, new Call(formula, to.DType, Array.ConvertAll(inputs, input => Read(input, to.Shape)), Origin));
+
+    /// <summary>Each element's place in row-major order, as int64. Elementwise work that reads it takes no memory for it.</summary>
+    public Operand Positions(Shape shape) => Assign(Temp(new Spec(DType.Int64, shape)), new Position(Layout.Dense(shape)));
+
+    /// <summary>An array as elementwise work of some shape reads it.</summary>
+    public Expression Read(Operand x, Shape shape) => NumberIn(x) is { } number ? new Immediate(x.DType, number) : new Load(x.BroadcastTo(shape));
+
+    /// <summary>Writes several arrays of one shape in one step.</summary>
+    public void Assign(Assignment[] assignments)
+    {
+        if (assignments[0].To.Shape.Size > 0)
+        {
+            Steps.Add(new MapCommand(assignments).ToStep(Origin));
+        }
+    }
 
     public override void Copy(Operand to, Operand from) => Assign(to, Read(from, to.Shape));
 
@@ -78,21 +96,15 @@ internal sealed class GpuEmitter(GpuBackend backend) : Emitter(isPlan: true)
 
     protected override Operand[] LowerOp(Op op, Operand[] x, Spec[] y, Attributes a)
     {
-        bool usesFloat64 = Array.Exists(x, input => input.DType == DType.Float64) || Array.Exists(y, output => output.DType == DType.Float64);
-        return backend.Lowerings.Find(op, withoutFloat64: usesFloat64 && !Limits.HasFloat64) is { } lowering
+        bool isComputable = Array.TrueForAll(x, input => ComputesIn(input.DType)) && Array.TrueForAll(y, spec => ComputesIn(spec.DType));
+        return backend.Lowerings.Find(op, withoutFloat64: !isComputable) is { } lowering
             ? lowering(this, x, y, a)
             : base.LowerOp(op, x, y, a);
     }
 
-    private Expression Read(Operand x, Shape shape) => NumberIn(x) is { } number ? new Immediate(x.DType, number) : new Load(x.BroadcastTo(shape));
-
     private Operand Assign(Operand to, Expression value)
     {
-        if (to.Shape.Size > 0)
-        {
-            Steps.Add(new MapCommand([new(to, value)]).ToStep(Origin));
-        }
-
+        Assign([new(to, value)]);
         return to;
     }
 }

@@ -8,8 +8,10 @@ typedef INDEX_TYPE idx;
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-// Element i of a dense array. Elementwise work before a LOAD, or after a STORE, joins the kernel.
+// Element i of a dense array. Elementwise work before a LOAD, or after a STORE, joins a kernel whose body uses the array in no
+// other way. A kernel that reads each element exactly once says LOAD_ONCE, and can then write that work's other results too.
 #define LOAD(array, i) LOAD_##array(i)
+#define LOAD_ONCE(array, i) LOAD_##array(i)
 #define STORE(array, i, value) STORE_##array(i, value)
 
 // wide is the widest float that the device computes with. Where that is f32, an f64 can only be moved and converted.
@@ -52,6 +54,12 @@ FUNCTION f64 f64_from_wide(wide x)
 
 // A way in which input can be bad. The first refusal of a run is kept, and the host throws its exception.
 typedef struct { GLOBAL i32* status; i32 code; } Check;
+
+FUNCTION Check check_at(GLOBAL i32* status, i32 code)
+{
+    const Check check = {status, code};
+    return check;
+}
 
 FUNCTION void refuse(Check check, i64 value)
 {

@@ -12,7 +12,11 @@ internal static class Lowerings
         ActivationLowerings.AddTo(table);
         ConversionLowerings.AddTo(table);
         ElementwiseLowerings.AddTo(table);
+        OptimizerLowerings.AddTo(table);
         ProductLowerings.AddTo(table);
+        ReductionLowerings.AddTo(table);
+        ScanLowerings.AddTo(table);
+        StepLowerings.AddTo(table);
         RecurrentLowerings.AddTo(table);
         SequenceLowerings.AddTo(table);
         LossLowerings.AddTo(table);

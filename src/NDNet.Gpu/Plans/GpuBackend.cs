@@ -29,11 +29,19 @@ internal sealed unsafe class GpuBackend : DeviceBackend
 
     public LoweringTable Lowerings { get; init; } = Gpu.Lowerings.All;
 
+    /// <summary>False leaves each step a launch of its own, to compare with.</summary>
+    public bool Fuses { get; init; } = true;
+
     /// <summary>The dtype of the dialect's wide.</summary>
     public DType Wide => Limits.HasFloat64 ? DType.Float64 : DType.Float32;
 
-    /// <summary>Opens a device with its own limits, and with the programs that earlier processes have compiled.</summary>
-    public static GpuBackend Open(Device device, Host host) => new(device, host, new(host, ProgramCache.DefaultFolder), host.Limits);
+    /// <summary>Opens and checks a device, with its own limits and with the programs that earlier processes have compiled.</summary>
+    public static GpuBackend Open(Device device, Host host)
+    {
+        var backend = new GpuBackend(device, host, new(host, ProgramCache.DefaultFolder), host.Limits);
+        SelfCheck.Run(backend);
+        return backend;
+    }
 
     public static DeviceAddress AddressOf(DeviceSpan span) => new(((HostBuffer)span.Buffer).Handle, span.Offset);
 

@@ -16,7 +16,9 @@ internal sealed class GpuCompiler(GpuBackend backend) : DeviceCompiler(backend)
         var e = new GpuEmitter(_backend);
         var lowering = new GpuLowering(e, graph, GraphLowering.DeclareSources(e, graph, fixedSources));
         StepOperand[] outputs = lowering.EmitOutputs();
-        List<Step> commit = lowering.EmitCommit(), run = e.Steps;
+        List<Step> commit = StepPasses.Apply(e, lowering.EmitCommit(), isLocal: _ => false);
+        HashSet<int> kept = [.. commit.SelectMany(step => step.Operands).Concat(outputs).Select(operand => operand.Slot)];
+        List<Step> run = StepPasses.Apply(e, e.Steps, slot => e.IsTemporary(slot) && !kept.Contains(slot));
 
         long[] slotBytes = [.. e.Slots.Select((bytes, slot) => bytes == Emitter.External ? graph.Specs[graph.Sources[slot]].Bytes : bytes)];
         var prepared = new FixedMemory(_backend, _weights.Identify(e, fixedSources));

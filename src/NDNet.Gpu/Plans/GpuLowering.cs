@@ -7,9 +7,12 @@ namespace NDNet.Gpu;
 /// <summary>Lowers a graph for a device.</summary>
 internal sealed class GpuLowering : GraphLowering
 {
+    private readonly GpuEmitter _emitter;
+
     public GpuLowering(GpuEmitter emitter, Graph graph, Operand[] sources, bool mayNotRun = false)
         : base(emitter, graph, sources, mayNotRun)
     {
+        _emitter = emitter;
         foreach (Node node in graph.Nodes)
         {
             _ = Emit(node);
@@ -17,5 +20,5 @@ internal sealed class GpuLowering : GraphLowering
     }
 
     protected override Operand[] LowerSubgraphs(SubgraphOp op, Attributes a, Operand[] inputs, Spec[] outputs) =>
-        throw new NotSupportedException($"{op.Title} cannot run on a GPU.");
+        new GpuSubgraphLowering(_emitter, op, a, inputs).Lower(outputs);
 }

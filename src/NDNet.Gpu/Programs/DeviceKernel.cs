@@ -20,6 +20,12 @@ internal sealed record DeviceKernel(KernelSource Source)
     public ImmutableSortedDictionary<string, string> Macros { get; private init; } =
         ImmutableSortedDictionary.Create<string, string>(StringComparer.Ordinal);
 
+    /// <summary>
+    /// Whether independent launches of it may become one. It must then stay within the views that it is given, and use GROUP_ID and
+    /// GLOBAL_ID only in its body, and GROUP_COUNT nowhere. Its arguments take registers then, so this does not suit a product.
+    /// </summary>
+    public bool IsBatchable { get; init; }
+
     /// <summary>The dialect's name for a dtype. A bool is a u8, and true unless it is 0.</summary>
     public static string NameOf(DType dtype) => TypeNames[(int)dtype];
 

@@ -17,6 +17,9 @@ internal sealed record Comparison
 
     public GpuBackend Device { get; init; } = TestDevices.Usual;
 
+    /// <summary>What the device is compared with.</summary>
+    public Backend Reference { get; init; } = CpuBackend.Instance;
+
     /// <summary>Whether the gradients of all float inputs and parameters are compared too, under the fusions of training.</summary>
     public bool Gradients { get; init; }
 
@@ -45,7 +48,7 @@ internal sealed record Comparison
     {
         GpuPlan plan = (GpuPlan)Compile(Device, graph, sources, inputs);
         Assert.True(MayFallBack || plan.Linker.Fallbacks.Count == 0, $"{Context}: no kernel for {string.Join(", ", plan.Linker.Fallbacks)}");
-        Value[] expected = Execute(Compile(CpuBackend.Instance, graph, sources, inputs), graph, sources), actual = Execute(plan, graph, sources);
+        Value[] expected = Execute(Compile(Reference, graph, sources, inputs), graph, sources), actual = Execute(plan, graph, sources);
         Value[] again = TestDevices.IsSimulated ? actual : Execute(plan, graph, sources);
         AssertSimulatorIsSilent();
         for (int i = 0; i < expected.Length; i++)

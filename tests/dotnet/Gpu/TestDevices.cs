@@ -30,12 +30,14 @@ internal static class TestDevices
     public static GpuBackend Small => Lowered.Value;
 
     /// <summary>The same device under other limits, and perhaps with other lowerings.</summary>
-    public static GpuBackend With(DeviceLimits limits, LoweringTable? lowerings = null)
+    public static GpuBackend With(DeviceLimits limits, LoweringTable? lowerings = null) =>
+        Named(device => new(device, Opened.Value.Host, Opened.Value.Programs, limits) { Lowerings = lowerings ?? Lowerings.All });
+
+    /// <summary>Opens a new device that has the first one's name.</summary>
+    public static GpuBackend Named(Func<Device, GpuBackend> open)
     {
-        GpuBackend real = Opened.Value;
-        var device = new Device(real.Name, real.Device.Description, limits.MemoryBytes, isGpu: false, device =>
-            new GpuBackend(device, real.Host, real.Programs, limits) { Lowerings = lowerings ?? Lowerings.All });
-        return (GpuBackend)device.Backend;
+        Device real = Opened.Value.Device;
+        return (GpuBackend)new Device(real.Name, real.Description, real.Memory, isGpu: false, open).Backend;
     }
 
     private static GpuBackend Open()

@@ -16,6 +16,15 @@ internal sealed class WhileLoopOp() : SubgraphOp("while_loop", ["condition", "bo
 
     public static long Limit(Attributes a) => a.Has("max_iterations") ? a.Whole("max_iterations") : long.MaxValue;
 
+    /// <summary>Refuses an iteration for which the stacks have no row.</summary>
+    public static void RequireRoom(long iteration, long rows)
+    {
+        if (iteration == rows)
+        {
+            throw Errors.State($"while_loop: the loop was planned for {rows} iterations, but its counter's end has changed since.");
+        }
+    }
+
     public override int Parameters(Attributes a) => ResultsOf(a);
 
     public override int FirstResidual(Attributes a) => base.FirstResidual(a) + 1;

@@ -1,15 +1,20 @@
-using NDNet.Graphs;
-using NDNet.Kernels;
 using NDNet.Ops;
 using NDNet.Storage;
 
-namespace NDNet.Cpu;
+namespace NDNet.Graphs;
+
+/// <summary>What steers a while loop.</summary>
+/// <param name="Count">The int64 count of iterations so far.</param>
+/// <param name="GoesOn">The bool that the condition leaves.</param>
+/// <param name="Limit">The count at which the loop ends anyway.</param>
+/// <param name="Rows">How many iterations the stacks that the body fills have room for.</param>
+internal readonly record struct LoopCounter(Operand Count, Operand GoesOn, long Limit, long Rows);
 
 /// <summary>
-/// Lowers a node that holds subgraphs to one step, whose kernel runs a list of steps for each. They are lowered in the same
+/// Lowers a node that holds subgraphs to one step, which runs a list of steps for each. They are lowered in the same
 /// emitter as the graph around them, so they read its values in place and their weights are prepared like any other.
 /// </summary>
-internal sealed class SubgraphLowering(Emitter e, SubgraphOp op, Attributes a, Operand[] inputs)
+internal abstract class SubgraphLowering(Emitter e, SubgraphOp op, Attributes a, Operand[] inputs)
 {
     private readonly Graph[] _graphs = Array.ConvertAll(op.Subgraphs(a), subgraph => subgraph.Graph);
     private readonly Operand[] _sources = inputs[op.FirstSource..];
@@ -24,6 +29,23 @@ internal sealed class SubgraphLowering(Emitter e, SubgraphOp op, Attributes a, O
         _ => throw new System.Diagnostics.UnreachableException(op.Name),
     };
 
+    protected static StepOperand Place(Operand x, bool isWritten) => new(x.Slot, x.ByteOffset, isWritten);
+
+    protected abstract GraphLowering LowerGraph(Graph graph, Operand[] sources);
+
+    /// <summary>The steps that some code emits, as a list that stands by itself. It leaves its results in slots that were made before.</summary>
+    protected abstract List<Step> Scope(Action emit);
+
+    protected abstract void EmitCond(List<Step> then, List<Step> otherwise, Operand predicate);
+
+    protected abstract void EmitWhileLoop(List<Step> condition, List<Step> body, LoopCounter counter);
+
+    /// <summary>Runs the body for each index from count − 1 down to 0.</summary>
+    protected abstract void EmitReverseLoop(List<Step> body, Operand index, Operand count);
+
+    /// <summary>Copies to or from a stack's row. A stride is the bytes from one row to the next, or 0 for what is no stack.</summary>
+    protected abstract void EmitRowCopy(Operand to, long toStride, Operand from, long fromStride, Operand index);
+
     /// <summary>The order in which a copy of an operand is a plain block of bytes, if there is one.</summary>
     private static int[]? OrderOf(Operand x) => x.Layout.Order() is var order && x.Layout.IsDense(order) ? order : null;
 
@@ -32,17 +54,14 @@ internal sealed class SubgraphLowering(Emitter e, SubgraphOp op, Attributes a, O
     private static Operand FirstRow(Operand stack) =>
         stack with { Layout = new(stack.Shape[1..], stack.Layout.Strides[1..], stack.Layout.Offset) };
 
-    private static StepOperand Place(Operand x, bool isWritten) => new(x.Slot, x.ByteOffset, isWritten);
-
     private Operand[] Cond(Spec[] specs)
     {
         Operand[] outputs = Array.ConvertAll(specs, spec => e.Temp(spec));
-        var branches = new Subroutines(Branch(0), Branch(1));
-        e.Steps.Add(new(new CondKernel(branches), [.. branches.Operands, Place(inputs[0], isWritten: false)], Origin: null));
+        EmitCond(Branch(0), Branch(1), inputs[0]);
         return outputs;
 
         // The first branch to give an output decides its order in memory.
-        List<Step> Branch(int role) => Subroutines.Scope(e, () =>
+        List<Step> Branch(int role) => Scope(() =>
         {
             var (given, state) = Emit(role);
             foreach (var (index, value) in given.Index())
@@ -64,9 +83,8 @@ internal sealed class SubgraphLowering(Emitter e, SubgraphOp op, Attributes a, O
         Operand[] carried = Carry();
         Operand[] stacks = Array.ConvertAll(specs[op.FirstResidual(a)..], spec => e.Temp(spec));
         Operand count = e.Temp(DType.Int64), goesOn = e.Temp(_graphs[0].Specs[_graphs[0].Outputs[0]]);
-        var lists = new Subroutines(Subroutines.Scope(e, () => e.Copy(goesOn, Emit(0).Outputs[0])), Subroutines.Scope(e, Body));
-        var kernel = new WhileLoopKernel(lists, WhileLoopOp.Limit(a), stacks is [var first, ..] ? first.Shape[0] : long.MaxValue);
-        e.Steps.Add(new(kernel, [.. lists.Operands, Place(count, isWritten: true), Place(goesOn, isWritten: true)], Origin: null));
+        var counter = new LoopCounter(count, goesOn, WhileLoopOp.Limit(a), stacks is [var first, ..] ? first.Shape[0] : long.MaxValue);
+        EmitWhileLoop(Scope(() => e.Copy(goesOn, Emit(0).Outputs[0])), Scope(Body), counter);
         return [.. carried, count, .. stacks];
 
         void Body()
@@ -86,9 +104,7 @@ internal sealed class SubgraphLowering(Emitter e, SubgraphOp op, Attributes a, O
     {
         Operand[] carried = Carry();
         Operand index = e.Temp(DType.Int64);
-        var body = new Subroutines(Subroutines.Scope(e, Body));
-        StepOperand[] operands = [.. body.Operands, Place(index, isWritten: true), Place(inputs[0], isWritten: false)];
-        e.Steps.Add(new(new ReverseLoopKernel(body), operands, Origin: null));
+        EmitReverseLoop(Scope(Body), index, inputs[0]);
         return carried;
 
         void Body()
@@ -110,7 +126,7 @@ internal sealed class SubgraphLowering(Emitter e, SubgraphOp op, Attributes a, O
     private (Operand[] Outputs, Operand[] State) Emit(int role)
     {
         Graph graph = _graphs[role];
-        var lowering = new CpuLowering(e, graph, _sources, mayNotRun: true);
+        GraphLowering lowering = LowerGraph(graph, _sources);
         return (
             Array.ConvertAll(graph.Outputs, lowering.OperandOf),
             Array.ConvertAll(_state, source => lowering.OperandOf(graph.Sources[source])));
@@ -136,8 +152,7 @@ internal sealed class SubgraphLowering(Emitter e, SubgraphOp op, Attributes a, O
     {
         if (to.Shape.Size > 0)
         {
-            Kernel copy = CopyKernel.Create(to.DType.Size(), to.Shape, to.Strides(), from.Strides());
-            e.Run(new StackRowKernel(copy, toStride, fromStride), to, from, index);
+            EmitRowCopy(to, toStride, from, fromStride, index);
         }
     }
 }

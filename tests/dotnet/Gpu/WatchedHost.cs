@@ -1,0 +1,47 @@
+using NDNet.Gpu;
+
+namespace NDNet.Tests.Gpu;
+
+/// <summary>The test device behind a driver that lists its launches, and that a test can give faults.</summary>
+internal sealed unsafe class WatchedHost : Host
+{
+    private readonly Host _real = TestDevices.Usual.Host;
+
+    public List<CompiledKernel> Launched { get; } = [];
+
+    /// <summary>What its compiler makes of a program.</summary>
+    public Func<string, string> Rewrite { get; init; } = source => source;
+
+    public bool RefusesBinaries { get; init; }
+
+    public override string Name => _real.Name;
+
+    /// <summary>Its own, so that no program that it has rewritten is found by the real driver.</summary>
+    public override string Identity { get; } = "watched";
+
+    public override DeviceLimits Limits => _real.Limits;
+
+    public override string Prelude => _real.Prelude;
+
+    public override ulong? Allocate(long bytes) => _real.Allocate(bytes);
+
+    public override void Free(ulong buffer) => _real.Free(buffer);
+
+    public override void Write(DeviceAddress to, byte* from, long bytes) => _real.Write(to, from, bytes);
+
+    public override void Read(byte* to, DeviceAddress from, long bytes) => _real.Read(to, from, bytes);
+
+    public override void Copy(DeviceAddress to, DeviceAddress from, long bytes) => _real.Copy(to, from, bytes);
+
+    public override void Finish() => _real.Finish();
+
+    public override CompiledKernel Compile(string source, string name) => _real.Compile(Rewrite(source), name);
+
+    public override CompiledKernel? Load(byte[] binary, string name) => RefusesBinaries ? null : _real.Load(binary, name);
+
+    public override void Launch(CompiledKernel kernel, long groups, int groupSize, ReadOnlySpan<ulong> arguments, ReadOnlySpan<byte> sizes)
+    {
+        Launched.Add(kernel);
+        _real.Launch(kernel, groups, groupSize, arguments, sizes);
+    }
+}
