@@ -10,6 +10,8 @@ usage: python dev.py COMMAND [ARGUMENTS]
   api      record what is public now: the API reference and PublicAPI.Shipped.txt
   package  build the sdist, wheels and NuGet packages into dist/; arguments name
            the platforms, such as win-x64, that get a wheel with .NET inside
+  gpu      build dist/gpu-report, a folder that needs no .NET, whose program checks
+           and times NDNet on a machine's GPUs
 
 Each command first installs what it needs into .dev/. See docs/development.md.
 """
@@ -23,7 +25,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from tools import distribution, opencl, packages
+from tools import distribution, gpu_report, opencl, packages
 from tools.environment import Environment, prepare, prepare_cuda
 from tools.sdk import INTEROP, SOLUTION_IS_BUILT, locator
 from tools.shell import ROOT, ToolError
@@ -100,6 +102,14 @@ def package(*arguments: str) -> None:
         print(f"{file.stat().st_size / 1e6:6.2f} MB  {file.relative_to(ROOT)}")
 
 
+def gpu(*arguments: str) -> None:
+    if arguments:
+        raise ToolError(f"gpu takes no arguments, got {' '.join(arguments)}")
+    folder = Path("dist", "gpu-report")
+    size = gpu_report.build(prepare(packages.DEMO), ROOT / folder)
+    print(f"Copy {folder} ({size / 1e6:.0f} MB) to a GPU's machine, and run {gpu_report.PROGRAM}.")
+
+
 def _ready_to_import(files: tuple[str, ...]) -> Environment:
     environment = prepare(files)
     environment.sdk.build_if_stale(INTEROP, locator.LIBRARY)
@@ -140,7 +150,7 @@ def _run_xunit(environment: Environment, *options: str) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    commands = {command.__name__: command for command in (demo, test, lint, bench, api, package)}
+    commands = {each.__name__: each for each in (demo, test, lint, bench, api, package, gpu)}
     if not arguments or arguments[0] not in commands:
         asked = arguments[:1] in (["-h"], ["--help"])
         print(__doc__, file=sys.stdout if asked else sys.stderr)

@@ -19,20 +19,22 @@ Variants = list[Callable[[], object]]
 
 @dataclass(frozen=True)
 class Network:
-    """Layers as (kind, sizes...), trained with Adam on cross-entropy."""
+    """Layers as (kind, sizes...), trained on cross-entropy."""
 
     layers: list[tuple[Any, ...]]
     row: tuple[int, ...]
     batch: int
+    # If there are any, the inputs are their ids, and each position has one as its label.
+    symbols: int = 0
+    optimizer: str = "Adam"
 
-    def batches(self) -> list[tuple[NDArray[np.float32], NDArray[np.int64]]]:
+    def batches(self) -> list[tuple[NDArray[Any], NDArray[np.int64]]]:
         """Enough different batches that the model cannot learn them by heart in one run."""
-        rng = np.random.default_rng(0)
+        rng, shape = np.random.default_rng(0), (self.batch, *self.row)
+        if self.symbols:
+            return [(x, y) for x, y in rng.integers(0, self.symbols, (32, 2, *shape))]
         return [
-            (
-                rng.standard_normal((self.batch, *self.row), np.float32),
-                rng.integers(0, CLASSES, self.batch),
-            )
+            (rng.standard_normal(shape, np.float32), rng.integers(0, CLASSES, self.batch))
             for _ in range(32)
         ]
 
@@ -127,7 +129,7 @@ PRODUCTS = {
     for form in ("plain", "TAB", "ATB")
 }
 
-_OPERATIONS: dict[str, Callable[[ModuleType, Any, Any, Any], object]] = {
+OPERATIONS: dict[str, Callable[[ModuleType, Any, Any, Any], Any]] = {
     "add": lambda xp, a, b, row: a + b,
     "broadcast add": lambda xp, a, b, row: a + row,
     "exp": lambda xp, a, b, row: xp.exp(a),
@@ -149,13 +151,13 @@ class Operation:
         """The call, in NumPy or a library like it."""
         rng = np.random.default_rng(0)
         a, b = (xp.asarray(rng.standard_normal((self.side,) * 2, np.float32)) for _ in range(2))
-        return partial(_OPERATIONS[self.name], xp, a, b, b[0])
+        return partial(OPERATIONS[self.name], xp, a, b, b[0])
 
 
 ARRAYS = {
     f"{name} 10^{power}": Operation(name, round(10 ** (power / 2)))
     for power in (4, 6, 7)
-    for name in _OPERATIONS
+    for name in OPERATIONS
 }
 
 # By name: the shape of both operands of a chain of elementwise ops.

@@ -1,8 +1,8 @@
-using System.Diagnostics;
 using System.Text.Json;
 using System.Text.Json.Nodes;
 using Microsoft.ML.OnnxRuntime;
 using NDNet.Layers;
+using static NDNet.Benchmarks.Timing;
 
 namespace NDNet.Benchmarks;
 
@@ -21,11 +21,13 @@ internal static class Worker
             double seconds = (double)request[1]!;
             Console.WriteLine(JsonSerializer.Serialize(request[2]!.AsArray().GetValues<string>().Select(name => (string?)request[0] switch
             {
-                "gemm" => Time(mkl is null ? new Product(name).InNDNet() : mkl.Bind(new(name)), seconds),
+                "gemm" => Time(mkl is null ? InNDNet(new(name)) : mkl.Bind(new(name)), seconds),
                 _ => library == "ndnet" ? Predict(name, seconds) : PredictInOnnxRuntime(name, seconds, threads),
             })));
         }
     }
+
+    private static Action InNDNet(Product product) => () => product.Multiply();
 
     private static double Predict(string name, double seconds)
     {
@@ -47,25 +49,5 @@ internal static class Worker
         binding.BindInput(session.InputNames[0], input);
         binding.BindOutput(session.OutputNames[0], output);
         return Time(() => session.RunWithBinding(run, binding), seconds);
-    }
-
-    /// <summary>The median time of a call, after as long again to warm up.</summary>
-    private static double Time(Action call, double seconds)
-    {
-        call();
-        var times = new List<long>();
-        for (int pass = 0; pass < 2; pass++)
-        {
-            times.Clear();
-            long end = Stopwatch.GetTimestamp() + (long)(seconds * Stopwatch.Frequency), start;
-            while ((start = Stopwatch.GetTimestamp()) < end)
-            {
-                call();
-                times.Add(Stopwatch.GetTimestamp() - start);
-            }
-        }
-
-        times.Sort();
-        return (double)times[times.Count / 2] / Stopwatch.Frequency;
     }
 }

@@ -9,7 +9,7 @@ import pytest
 
 import dev
 from support.processes import ROOT, run
-from tools import environment, opencl, packages, runtime, sdk, shell
+from tools import environment, gpu_report, opencl, packages, runtime, sdk, shell
 from tools.shell import ToolError
 
 
@@ -268,6 +268,21 @@ def test_platform_has_dotnets_name(monkeypatch, system, processor, libc, name):
     monkeypatch.setattr("platform.machine", lambda: processor)
     monkeypatch.setattr("platform.libc_ver", lambda: (libc, ""))
     assert runtime.this_platform() == name
+
+
+def test_the_gpu_folder_gets_the_program_alone_and_must_stay_small(machine, monkeypatch, tmp_path):
+    def publish(*command, env=None):
+        Path(command[-1], gpu_report.PROGRAM).write_bytes(bytes(size))
+        Path(command[-1], "symbols").touch()
+
+    monkeypatch.setattr(sdk, "run", publish)
+    monkeypatch.setattr(dev, "ROOT", tmp_path)
+    folder = tmp_path / "dist/gpu-report"
+    folder.mkdir(parents=True)
+    for size, status in ((39_000_000, 0), (40_000_000, 1)):  # noqa: B007 - publish reads it
+        assert dev.main(["gpu"]) == status
+    assert {file.name for file in folder.iterdir()} == {gpu_report.PROGRAM, "LICENSE", "NOTICE"}
+    assert machine.ran(f"benchmarks/gpu_cases.py {folder}")
 
 
 def test_unknown_platform_is_refused_before_any_work(machine, capsys):

@@ -30,7 +30,7 @@ internal sealed unsafe class CudaHost : Host
         (_compiler, string target) = device.FindCompiler()!.Value;
         _options = Nvrtc.OptionsFor(target);
         _blas = new(() => Cublas.Find(device.Folders, _compiler.Release.Major));
-        Identity = $"NVRTC {_compiler.Release}\n{string.Join(' ', _options)}";
+        Identity = $"CUDA {_cu.MajorVersion}, NVRTC {_compiler.Release}\n{string.Join(' ', _options)}";
 
         nint context, stream;
         byte* staging;
