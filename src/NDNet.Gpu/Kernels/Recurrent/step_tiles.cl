@@ -9,7 +9,7 @@
 #define SCRATCH_SIZE (ROWS * PANEL_DEPTH)
 
 // A work-item asks for this many rows of the weight before it waits for any.
-#define RUN (BLOCKS == 1 ? 16 : 8)
+#define RUN (BLOCKS == 1 ? 32 : 8)
 
 typedef struct { GLOBAL const T* data; idx row, column; } Matrix;
 
