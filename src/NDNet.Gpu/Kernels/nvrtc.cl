@@ -9,7 +9,13 @@ typedef unsigned short u16;
 typedef unsigned int u32;
 typedef unsigned long long u64;
 
+// A kernel that hides latency with many loads in each work-item, and not with many groups, need leave no registers for a second group.
+#ifdef ALL_REGISTERS
+#define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE, 1)
+#else
 #define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE)
+#endif
+
 #define FUNCTION static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL

@@ -5,7 +5,7 @@
 // A unit has up to BLOCKS sums, one for each gate. Neighbouring work-items take neighbouring units, and so read neighbouring weights,
 // each of which serves all the rows. Where a tile has fewer units than the group has work-items, lanes share out the terms.
 
-#define PANEL_DEPTH (4 * GROUP_SIZE)
+#define PANEL_DEPTH (SCRATCH_PER_ROW * GROUP_SIZE)
 #define SCRATCH_SIZE (ROWS * PANEL_DEPTH)
 
 // A work-item asks for this many rows of the weight before it waits for any.

@@ -15,7 +15,7 @@ internal readonly record struct StepSchedule(int Rows, int Units, long UnitGroup
     /// <summary>More would spill registers.</summary>
     private const int MostRows = 8;
 
-    /// <summary>The local memory of a work-item, in numbers for each row.</summary>
+    /// <summary>The local memory of a work-item, in numbers for each row: room for the sums of an LSTM's gates.</summary>
     private const int ScratchPerRow = 4;
 
     /// <summary>Neighbours that read this many weights side by side waste none of the memory's bandwidth.</summary>
@@ -53,7 +53,7 @@ internal readonly record struct StepSchedule(int Rows, int Units, long UnitGroup
     public void Run(GpuEmitter e, DeviceKernel kernel, Recurrence r, long turns, params object?[] arguments)
     {
         var grid = new WorkGrid(Kernel.CeilDiv(r.Batch, Rows) * UnitGroups, e.Limits.GroupSize);
-        kernel = kernel.With("ROWS", Rows);
+        kernel = kernel.With("ROWS", Rows).With("SCRATCH_PER_ROW", ScratchPerRow).With("ALL_REGISTERS", true);
         for (long first = 0; first < turns; first += TurnsAtOnce)
         {
             long end = Math.Min(first + TurnsAtOnce, turns);
