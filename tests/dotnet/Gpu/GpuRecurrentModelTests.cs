@@ -8,7 +8,7 @@ namespace NDNet.Tests.Gpu;
 public class GpuRecurrentModelTests
 {
     private static readonly GpuBackend Large = TestDevices.With(TestDevices.Usual.Limits with { ComputeUnits = 100 });
-    private static readonly Comparison OnLarge = new() { MayFallBack = true, Device = Large, Gradients = true, Tolerance = 1e-4 };
+    private static readonly Comparison OnLarge = new() { Device = Large, Gradients = true, Tolerance = 1e-4 };
 
     private readonly Samples _samples = new(17);
 

@@ -14,7 +14,6 @@ public class GpuRecurrentTests
     {
         Device = TestDevices.With(TestDevices.Small.Limits with { ComputeUnits = 2 }),
         Gradients = true,
-        MayFallBack = true,
         Tolerance = 2e-5,
     };
 
@@ -40,12 +39,11 @@ public class GpuRecurrentTests
     public void GroupsShareAWideLayerWithALaunchForEachStep(string cell, int hidden)
     {
         var (batch, steps) = TestDevices.IsSimulated ? (1, 3) : (11, 5);
-        int launches = Compare(OnSmall, Create(cell, hidden, bidirectional: !TestDevices.IsSimulated), batch, steps).Launches;
-        if (!TestDevices.IsSimulated)
-        {
-            int more = Compare(OnSmall, Create(cell, hidden, bidirectional: true), batch, steps + 1).Launches - launches;
-            Assert.Equal(cell == "gru before" ? 8 : 4, more);
-        }
+        RecurrentLayer layer = Create(cell, hidden, bidirectional: !TestDevices.IsSimulated);
+        Compare(OnSmall, layer, batch, steps);
+        Assert.Equal((layer.Bidirectional ? 2 : 1) * (cell == "gru before" ? 2 : 1), ForwardLaunches(3) - ForwardLaunches(2));
+
+        int ForwardLaunches(int length) => Compare(OnSmall with { Gradients = false }, layer, batch, length).Launches;
     }
 
     [Fact]
@@ -67,7 +65,7 @@ public class GpuRecurrentTests
     {
         var layer = new LSTM(4, 5, numLayers: 2, new() { Bias = false, Bidirectional = true, SplitInputs = true });
         layer.AsType(DType.Float64);
-        new Comparison { MayFallBack = true, Gradients = true, Tolerance = 1e-12 }.Run(
+        new Comparison { Gradients = true, Tolerance = 1e-12 }.Run(
             x => layer.Forward(x[0].Transpose(1, 0, 2)), _samples.Real(DType.Float64, 2, 1, 4));
     }
 
