@@ -101,6 +101,10 @@ public class GpuStepCostTests
             new Dense(784, 256), new BatchNorm(256), new ReLU(), new Dense(256, 128), new BatchNorm(128), new ReLU(), new Dense(128, 10)),
         Wave([128, 784]), launches: 40);
 
+    [Fact]
+    public void TheLstmOf28StepsTakesAtMost30Launches() =>
+        AssertCost(() => new(new LSTM(28, 128), new RecurrentLast(), new Dense(128, 10)), Wave([64, 28, 28]), launches: 30);
+
     /// <summary>The device has the compute units of a large GPU, since products are split to fill those.</summary>
     private static void AssertCost(Func<Sequential> create, NDarray x, int launches)
     {
