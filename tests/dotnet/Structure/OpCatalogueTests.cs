@@ -12,10 +12,12 @@ public class OpCatalogueTests
             .Where(field => field.IsStatic && field.FieldType.IsAssignableTo(typeof(Op))),
     ];
 
+    internal static IEnumerable<Op> Defined => Definitions.Select(definition => (Op)definition.GetValue(null)!);
+
     [Fact]
     public void ItListsEveryStoredOpAndNoOther()
     {
-        Op[] stored = [.. Definitions.Select(field => (Op)field.GetValue(null)!).Where(op => op.IsStored).Distinct()];
+        Op[] stored = [.. Defined.Where(op => op.IsStored).Distinct()];
         Assert.Equal(stored.Select(op => op.Name).Order(), OpCatalogue.Stored.Keys.Order());
         Assert.All(stored, op => Assert.Same(op, OpCatalogue.Find(op.Name)));
     }
