@@ -23,7 +23,8 @@ internal sealed class GpuEmitter(GpuBackend backend) : Emitter(isPlan: true)
     public bool ComputesIn(DType dtype) => dtype != DType.Float64 || Limits.HasFloat64;
 
     /// <summary>Runs a kernel with at least one work-item for each of some items. It must leave those past the last alone.</summary>
-    public void Launch(DeviceKernel kernel, long items, params object?[] arguments) => Launch(kernel, WorkGrid.For(items, Limits), arguments);
+    public void Launch(DeviceKernel kernel, long items, params object?[] arguments) =>
+        Launch(kernel, WorkGrid.For(items, Limits), arguments);
 
     /// <param name="kernel">What to run. With no groups, it does not run.</param>
     /// <param name="grid">Its work-items.</param>
@@ -50,7 +51,8 @@ internal sealed class GpuEmitter(GpuBackend backend) : Emitter(isPlan: true)
     public Operand Positions(Shape shape) => Assign(Temp(new Spec(DType.Int64, shape)), new Position(Layout.Dense(shape)));
 
     /// <summary>An array as elementwise work of some shape reads it.</summary>
-    public Expression Read(Operand x, Shape shape) => NumberIn(x) is { } number ? new Immediate(x.DType, number) : new Load(x.BroadcastTo(shape));
+    public Expression Read(Operand x, Shape shape) =>
+        NumberIn(x) is { } number ? new Immediate(x.DType, number) : new Load(x.BroadcastTo(shape));
 
     /// <summary>Writes several arrays of one shape in one step.</summary>
     public void Assign(Assignment[] assignments)

@@ -44,21 +44,34 @@ internal sealed record FusedKernel(Assignment[] Assignments, Op? Origin, Anchor?
     public bool Fits(DeviceLimits limits) =>
         Expressions.Count <= MostExpressions && ArgumentBytes + (Anchor?.Launch.ArgumentBytes ?? 0) <= limits.ArgumentBytes;
 
-    /// <summary>The same work in the shape of a reader's view; null if an array's elements cannot be reached so.</summary>
-    public FusedKernel? Through(Reindexing view)
+    /// <summary>The assignment to the slot of an array, if there is one.</summary>
+    public Assignment? ResultIn(Operand array) =>
+        Array.FindIndex(Assignments, each => each.To.Slot == array.Slot && each.To.DType == array.DType) is >= 0 and int index
+            ? Assignments[index]
+            : null;
+
+    /// <summary>
+    /// The same work in the shape of some loads of its results. Null unless they all take the same view, and strides can describe that
+    /// view of each of its arrays.
+    /// </summary>
+    public FusedKernel? SeenThrough(Load[] loads)
     {
+        var view = new Reindexing(ResultIn(loads[0].View)!.Value.To.Layout, loads[0].Layout);
         bool fails = false;
         Assignment[] assignments = Array.ConvertAll(
             Replace(leaf => leaf is Indexed indexed ? indexed.With(Apply(indexed.Layout)) : leaf).Assignments,
             each => each with { To = each.To with { Layout = Apply(each.To.Layout) } });
         Anchor? anchor = Anchor is null ? null : Anchor with { Result = Anchor.Result with { Layout = Apply(Anchor.Result.Layout) } };
-        return fails ? null : new(assignments, Origin, anchor);
+        var seen = new FusedKernel(assignments, Origin, anchor);
+        return !fails && Array.TrueForAll(loads, load => Reindexing.Coincide(seen.ResultIn(load.View)!.Value.To.Layout, load.Layout))
+            ? seen
+            : null;
 
         Layout Apply(Layout layout)
         {
-            Layout? seen = view.Apply(layout);
-            fails |= seen is null;
-            return seen ?? layout;
+            Layout? viewed = view.Apply(layout);
+            fails |= viewed is null;
+            return viewed ?? layout;
         }
     }
 
@@ -77,7 +90,8 @@ internal sealed record FusedKernel(Assignment[] Assignments, Op? Origin, Anchor?
     }
 
     /// <summary>The same work with only some of its results.</summary>
-    public FusedKernel Keep(Predicate<int> isNeeded) => this with { Assignments = Array.FindAll(Assignments, each => isNeeded(each.To.Slot)) };
+    public FusedKernel Keep(Predicate<int> isNeeded) =>
+        this with { Assignments = Array.FindAll(Assignments, each => isNeeded(each.To.Slot)) };
 
     public Step ToStep(DeviceLimits limits)
     {

@@ -33,7 +33,8 @@ internal static class JoinedCode
 
     private static string Declarations(ElementCode code, string first) => string.Join(", ", code.Declarations.Prepend(first));
 
-    private static string Names(ElementCode code, string first) => string.Join(", ", code.Parameters.Select(each => each.Name).Prepend(first));
+    private static string Names(ElementCode code, string first) =>
+        string.Join(", ", code.Parameters.Select(each => each.Name).Prepend(first));
 
     private static Launch Join(Launch launch, int parameter, ElementCode code, string function, string macro, string call)
     {

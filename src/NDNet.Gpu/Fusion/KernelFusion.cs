@@ -94,7 +94,8 @@ internal sealed class KernelFusion
     private Entry? OpenMakerOf(int slot) => _makers.GetValueOrDefault(slot) is { IsOpen: true } maker ? maker : null;
 
     /// <summary>Whether a step after the current one reads a slot. One that nothing reads may be written for the sake of a check.</summary>
-    private bool IsNeeded(int slot) => !_isLocal(slot) || _writes[slot] > 1 || _lastReads.GetValueOrDefault(slot, int.MaxValue) > _entries.Count;
+    private bool IsNeeded(int slot) =>
+        !_isLocal(slot) || _writes[slot] > 1 || _lastReads.GetValueOrDefault(slot, int.MaxValue) > _entries.Count;
 
     /// <summary>Whether an array is all of a temporary that only one step writes, so that it holds just what that step computes.</summary>
     private bool IsWhole(Operand x) => _writes.GetValueOrDefault(x.Slot) == 1 && _e.Slots[x.Slot] == x.Spec.Bytes && IsDense(x);
@@ -102,7 +103,8 @@ internal sealed class KernelFusion
     private Entry EntryFor(Launch launch, Op? origin)
     {
         int parameter = Array.FindIndex(
-            Axes.Range(launch.Arguments.Length), place => launch.JoinableArray(place) is { } array && IsWhole(array) && launch.Stores(place));
+            Axes.Range(launch.Arguments.Length),
+            place => launch.JoinableArray(place) is { } array && IsWhole(array) && launch.Stores(place));
         return parameter < 0
             ? new() { Step = launch.ToStep(origin) }
             : new() { Kernel = FusedKernel.Of(new(launch, parameter, launch.JoinableArray(parameter)!.Value), origin) };
@@ -111,8 +113,8 @@ internal sealed class KernelFusion
     /// <summary>The latest maker comes first, since a kernel can be the epilogue of only one launch.</summary>
     private FusedKernel JoinInputs(FusedKernel reader, Step step)
     {
-        Entry[] makers = [.. step.Operands.Select(x => OpenMakerOf(x.Slot)).OfType<Entry>().Distinct().OrderByDescending(maker => maker.Index)];
-        return makers.Aggregate(reader, (kernel, maker) => TryJoin(kernel, maker) ?? kernel);
+        Entry[] makers = [.. step.Operands.Select(operand => OpenMakerOf(operand.Slot)).OfType<Entry>().Distinct()];
+        return makers.OrderByDescending(maker => maker.Index).Aggregate(reader, (kernel, maker) => TryJoin(kernel, maker) ?? kernel);
     }
 
     private FusedKernel? TryJoin(FusedKernel reader, Entry entry)
@@ -120,22 +122,22 @@ internal sealed class KernelFusion
         FusedKernel maker = entry.Kernel!;
         HashSet<int> made = [.. maker.Operands.Where(operand => operand.IsWritten).Select(operand => operand.Slot)];
         Load[] loads = [.. reader.Expressions.OfType<Load>().Where(load => made.Contains(load.View.Slot))];
-        Operand first = loads[0].View;
-        if (!Array.TrueForAll(loads, load => ResultIn(maker, load.View) is { } result && IsWhole(result.To)))
+        if (!Array.TrueForAll(loads, load => maker.ResultIn(load.View) is { } result && IsWhole(result.To)))
         {
             return null;
         }
 
-        bool takesOver = first.Shape.Size == maker.Shape.Size && IsDense(first);
+        bool takesOver = loads[0].View.Shape.Size == maker.Shape.Size && IsDense(loads[0].View);
         FusedKernel wanted = takesOver ? maker : maker.Keep(slot => Array.Exists(loads, load => load.View.Slot == slot));
-        if (!(takesOver ? maker.Anchor is null || reader.Anchor is null : CanRepeat(maker, wanted))
-            || wanted.Through(new(ResultIn(maker, first)!.Value.To.Layout, first.Layout)) is not { } seen
-            || !Array.TrueForAll(loads, load => Reindexing.Coincide(ResultIn(seen, load.View)!.Value.To.Layout, load.View.Layout)))
+        bool mayJoin = takesOver ? maker.Anchor is null || reader.Anchor is null : CanRepeat(maker, wanted);
+        if (!mayJoin || wanted.SeenThrough(loads) is not { } seen)
         {
             return null;
         }
 
-        FusedKernel joined = reader.Replace(leaf => leaf is Load load && loads.Contains(load) ? ResultIn(seen, load.View)!.Value.Value : leaf);
+        FusedKernel joined = reader.Replace(leaf => leaf is Load load && made.Contains(load.View.Slot)
+            ? seen.ResultIn(load.View)!.Value.Value
+            : leaf);
         if (takesOver)
         {
             Assignment[] assignments = [.. joined.Assignments, .. seen.Keep(IsNeeded).Assignments];
@@ -150,11 +152,6 @@ internal sealed class KernelFusion
         entry.Reduce(takesOver ? null : maker.Keep(IsNeeded));
         return joined;
     }
-
-    private static Assignment? ResultIn(FusedKernel maker, Operand array) =>
-        Array.FindIndex(maker.Assignments, each => each.To.Slot == array.Slot && each.To.DType == array.DType) is >= 0 and int index
-            ? maker.Assignments[index]
-            : null;
 
     /// <summary>
     /// Whether a reader may compute a part of a kernel again. The kernel must leave its inputs as they are, and its positions must
@@ -179,7 +176,7 @@ internal sealed class KernelFusion
     {
         if (launch.JoinableArray(parameter) is not { } array || !IsWhole(array)
             || OpenMakerOf(array.Slot) is not { Kernel: { Anchor: null } maker } entry
-            || ResultIn(maker, array) is not { } element || !IsWhole(element.To)
+            || maker.ResultIn(array) is not { } element || !IsWhole(element.To)
             || launch.Operands.Count(operand => OpenMakerOf(operand.Slot) == entry) > 1
             || maker.ArgumentBytes + launch.ArgumentBytes > _e.Limits.ArgumentBytes)
         {

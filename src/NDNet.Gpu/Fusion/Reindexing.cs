@@ -3,7 +3,7 @@ using NDNet.Storage;
 
 namespace NDNet.Gpu;
 
-/// <summary>Applies the view that a reader takes of a result, be it a transpose, a slice, a broadcast or a reshape, to its inputs.</summary>
+/// <summary>Applies a reader's view of a result, be it a transpose, a slice, a broadcast or a reshape, to its inputs.</summary>
 /// <param name="written">The result, which is dense and starts its memory.</param>
 /// <param name="read">The view of it.</param>
 internal sealed class Reindexing(Layout written, Layout read)

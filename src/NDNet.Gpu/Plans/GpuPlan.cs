@@ -43,8 +43,8 @@ internal sealed class GpuPlan : DevicePlan
 
     public override long Bytes { get; }
 
-    public override IEnumerable<HeldMemory> Held =>
-        Prepared.Slots.Where(each => each.Key >= Sources.Length).Select(each => new HeldMemory(each.Value.Memory, Linker.SlotBytes[each.Key]));
+    public override IEnumerable<HeldMemory> Held => Prepared.Slots.Where(each => each.Key >= Sources.Length)
+        .Select(each => new HeldMemory(each.Value.Memory, Linker.SlotBytes[each.Key]));
 
     public override long ArenaBytes { get; }
 

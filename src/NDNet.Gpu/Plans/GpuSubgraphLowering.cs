@@ -50,9 +50,10 @@ internal sealed class GpuSubgraphLowering : SubgraphLowering
     protected override void EmitRowCopy(Operand to, long toStride, Operand from, long fromStride, Operand index)
     {
         var loop = new StridedLoop(to.Shape, [to.Layout.Strides, from.Layout.Strides], longRows: false);
-        long[] axes = [.. Axes.Range(loop.Rank).SelectMany(axis => new[] { loop.Length(axis), loop.Stride(axis, 0), loop.Stride(axis, 1) })];
+        long[] axes = [.. Axes.Range(loop.Rank).SelectMany(a => new[] { loop.Length(a), loop.Stride(a, 0), loop.Stride(a, 1) })];
         int size = to.DType.Size();
-        _e.Launch(StackRow.Of(DeviceKernel.BitsOf(to.DType)), loop.Count, to, from, index, toStride / size, fromStride / size, loop.Count, axes);
+        DeviceKernel kernel = StackRow.Of(DeviceKernel.BitsOf(to.DType));
+        _e.Launch(kernel, loop.Count, to, from, index, toStride / size, fromStride / size, loop.Count, axes);
     }
 
     private void Emit(ControlCommand command, params StepOperand[] own) =>

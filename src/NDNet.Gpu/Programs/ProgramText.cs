@@ -70,7 +70,8 @@ internal static class ProgramText
 
         for (int launch = 0; launch < launches; launch++)
         {
-            text.Append(launch > 0 ? "    else" : "   ").Append(launch + 1 < launches ? $" if (group_ < start_{launch + 1}_) {{\n" : " {\n");
+            string test = launch + 1 < launches ? $"if (group_ < start_{launch + 1}_) " : "";
+            text.Append(CultureInfo.InvariantCulture, $"    {(launch > 0 ? "else " : "")}{test}{{\n");
             if (launch > 0)
             {
                 raw.Add($"i32 start_{launch}_");
@@ -82,7 +83,8 @@ internal static class ProgramText
                 for (int item = 0; item < count; item++)
                 {
                     string value = Unpack(parameter, $"{parameter.Name}_{launch}_{item}_", raw);
-                    text.Append(CultureInfo.InvariantCulture, $"        {parameter.Name}{(parameter.IsList ? $"[{item}]" : "")} = {value};\n");
+                    string target = parameter.IsList ? $"{parameter.Name}[{item}]" : parameter.Name;
+                    text.Append(CultureInfo.InvariantCulture, $"        {target} = {value};\n");
                 }
             }
 

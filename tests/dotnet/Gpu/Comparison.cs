@@ -47,7 +47,8 @@ internal sealed record Comparison
     public GpuPlan Run(Graph graph, Value[] sources, int inputs = 0)
     {
         GpuPlan plan = (GpuPlan)Compile(Device, graph, sources, inputs);
-        Assert.True(MayFallBack || plan.Linker.Fallbacks.Count == 0, $"{Context}: no kernel for {string.Join(", ", plan.Linker.Fallbacks)}");
+        SortedSet<string> fallbacks = plan.Linker.Fallbacks;
+        Assert.True(MayFallBack || fallbacks.Count == 0, $"{Context}: no kernel for {string.Join(", ", fallbacks)}");
         Value[] expected = Execute(Compile(Reference, graph, sources, inputs), graph, sources), actual = Execute(plan, graph, sources);
         Value[] again = TestDevices.IsSimulated ? actual : Execute(plan, graph, sources);
         AssertSimulatorIsSilent();
@@ -117,8 +118,8 @@ internal sealed record Comparison
         return [.. outputs, .. own.Except(sources).Select(value => value.Clone())];
     }
 
-    private Plan Compile(Backend backend, Graph graph, Value[] sources, int inputs) =>
-        backend.CreateCompiler().Compile(graph, [.. sources.Select((value, source) => Predicts && source >= inputs ? value.Clone() : null)]);
+    private Plan Compile(Backend backend, Graph graph, Value[] sources, int inputs) => backend.CreateCompiler()
+        .Compile(graph, [.. sources.Select((value, source) => Predicts && source >= inputs ? value.Clone() : null)]);
 
     private (Graph Graph, Value[] Sources) Build(Func<NDarray[], NDarray[]> code, NDarray[] inputs)
     {
@@ -134,7 +135,8 @@ internal sealed record Comparison
             return (Predicts ? Fusions.ForPrediction(trace.Graph) : trace.Graph, sources);
         }
 
-        int[] wanted = [.. Axes.Range(sources.Length).Where(i => sources[i].DType.IsFloat() && (i < inputs.Length || sources[i].RequiresGrad))];
+        int[] wanted =
+            [.. Axes.Range(sources.Length).Where(i => sources[i].DType.IsFloat() && (i < inputs.Length || sources[i].RequiresGrad))];
         var (graph, _, constants) = Rewrites.Differentiate(Fusions.ForTraining(trace.Graph), wanted);
 
         // Without the objective, the graph needs only what gives each output its random gradient.

@@ -11,12 +11,15 @@ public class GpuElementwiseTests
 {
     private static readonly double[] Reals =
     [
-        0, -0.0, 1, -1, 2, 3, -3, 0.1, 0.5, -0.5, 2.5, -1.5, 0.999, 7.25, -20, 90, -110, 1e-10, 127.5, 256, -129, 3e9, -3e9, 1e19, 2e19, 1e30,
-        double.PositiveInfinity, double.NegativeInfinity, double.NaN,
+        0, -0.0, 1, -1, 2, 3, -3, 0.1, 0.5, -0.5, 2.5, -1.5, 0.999, 7.25, -20, 90, -110, 1e-10, 127.5, 256, -129, 3e9, -3e9, 1e19, 2e19,
+        1e30, double.PositiveInfinity, double.NegativeInfinity, double.NaN,
     ];
 
     private static readonly long[] Wholes =
-        [0, 1, -1, 2, -2, 3, 7, -7, 8, 15, 16, 31, 32, 63, 64, 127, -128, 255, 32767, -32768, int.MaxValue, int.MinValue, long.MaxValue, long.MinValue];
+    [
+        0, 1, -1, 2, -2, 3, 7, -7, 8, 15, 16, 31, 32, 63, 64, 127, -128, 255, 32767, -32768, int.MaxValue, int.MinValue, long.MaxValue,
+        long.MinValue,
+    ];
 
     private static readonly Op[] Refusing = [ArithmeticOps.Pow, LikelihoodOps.BinaryCrossEntropy];
 
@@ -48,7 +51,8 @@ public class GpuElementwiseTests
     public void ZerosKeepTheirSigns(DType dtype)
     {
         Op[] ops = [ArithmeticOps.Maximum, ArithmeticOps.Minimum, ArithmeticOps.FloorDivide, ArithmeticOps.Remainder];
-        NDarray left = ND.Array([0, 0, -0.0, -0.0, 0, -0.0, 4, -4]).AsType(dtype), right = ND.Array([0, -0.0, 0, -0.0, -2, 2, -2, 2]).AsType(dtype);
+        NDarray left = ND.Array([0, 0, -0.0, -0.0, 0, -0.0, 4, -4]).AsType(dtype);
+        NDarray right = ND.Array([0, -0.0, 0, -0.0, -2, 2, -2, 2]).AsType(dtype);
         new Comparison().Run(x => [.. ops.Select(op => 1 / Apply(op, Attributes.None, x))], left, right);
     }
 
@@ -84,7 +88,8 @@ public class GpuElementwiseTests
 
     [Fact]
     public void BinaryCrossEntropyMatches() => new Comparison { Gradients = true, Tolerance = 1e-5 }.Run(
-        x => Apply(LikelihoodOps.BinaryCrossEntropy, Attributes.None, x), ND.Array([0, 1, 0.3f, 1, float.NaN]), ND.Array([1, 0, 0.6f, 1, 0]));
+        x => Apply(LikelihoodOps.BinaryCrossEntropy, Attributes.None, x),
+        ND.Array([0, 1, 0.3f, 1, float.NaN]), ND.Array([1, 0, 0.6f, 1, 0]));
 
     [Fact]
     public void BadExponentsAndProbabilitiesAreRefused()

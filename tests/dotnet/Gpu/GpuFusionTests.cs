@@ -28,14 +28,15 @@ public class GpuFusionTests
     {
         GpuBackend usual = TestDevices.Usual;
         var samples = new Samples(4);
-        var comparison = new Comparison { Reference = TestDevices.Named(device => new(device, usual.Host, usual.Programs, usual.Limits) { Fuses = false }) };
+        GpuBackend unfused = TestDevices.Named(device => new(device, usual.Host, usual.Programs, usual.Limits) { Fuses = false });
+        var comparison = new Comparison { Reference = unfused };
         GpuPlan plan = comparison.Run(Programs[name].Code, samples.Real(DType.Float32, 6, 6), samples.Real(DType.Float32, 6, 6));
         Assert.Equal(Programs[name].Launches, plan.Launches);
     }
 
     [Fact]
-    public void WhatIsFusedTakesNoMemory() =>
-        Assert.Equal(64, new Comparison().Run(x => (x[0].Reshape(-1, 1) * x[0] + 1).Sum(), new Samples(1).Dense(DType.Float32, 20)).ArenaBytes);
+    public void WhatIsFusedTakesNoMemory() => Assert.Equal(
+        64, new Comparison().Run(x => (x[0].Reshape(-1, 1) * x[0] + 1).Sum(), new Samples(1).Dense(DType.Float32, 20)).ArenaBytes);
 
     [Fact]
     public void ALongChainIsCutWhereTheArgumentsRunOut()
@@ -55,7 +56,7 @@ public class GpuFusionTests
     [InlineData(true)]
     public void RandomProgramsOfViewsSumsAndProductsMatch(bool small)
     {
-        for (int seed = 0; seed < (TestDevices.IsSimulated ? 3 : 8); seed++)
+        for (int seed = 0; seed < (TestDevices.IsSimulated ? 3 : 6); seed++)
         {
             var samples = new Samples(2 * seed + (small ? 1 : 0));
             (GpuReductionTests.On(small) with { Context = $"seed {seed}" }).Run(

@@ -51,7 +51,8 @@ public class GpuPlanTests
         {
             Operand result = e.Temp(y[0]);
             Refusal large = Refusal.OfReal(value => new ArgumentException($"{value} is too large."));
-            e.Launch(new DeviceKernel(KernelSource.Generated(Reverse, "reverse")).Of(y[0].DType), 3, result, x, null, new[] { 3 }, 10.0, large);
+            var kernel = new DeviceKernel(KernelSource.Generated(Reverse, "reverse"));
+            e.Launch(kernel.Of(y[0].DType), 3, result, x, null, new[] { 3 }, 10.0, large);
             return [result];
         });
         GpuBackend device = TestDevices.With(TestDevices.Usual.Limits with { HasFloat64 = hasFloat64 }, lowerings);

@@ -109,7 +109,8 @@ public class GpuStepCostTests
     private static void AssertCost(Func<Sequential> create, NDarray x, int launches)
     {
         var host = new WatchedHost();
-        GpuBackend device = TestDevices.Named(named => new(named, host, TestDevices.Usual.Programs, host.Limits with { ComputeUnits = 100 }));
+        DeviceLimits limits = host.Limits with { ComputeUnits = 100 };
+        GpuBackend device = TestDevices.Named(named => new(named, host, TestDevices.Usual.Programs, limits));
         Trainer ours = TrainerOn(device.Device), theirs = TrainerOn(Device.Cpu);
         NDarray labels = Labels(x.Shape[0]);
         Assert.Equal(theirs.Step(x, labels), ours.Step(x, labels), 1e-4);

@@ -33,7 +33,7 @@ internal abstract class SubgraphLowering(Emitter e, SubgraphOp op, Attributes a,
 
     protected abstract GraphLowering LowerGraph(Graph graph, Operand[] sources);
 
-    /// <summary>The steps that some code emits, as a list that stands by itself. It leaves its results in slots that were made before.</summary>
+    /// <summary>The steps that some code emits, as a list that stands by itself. It must leave its results in earlier slots.</summary>
     protected abstract List<Step> Scope(Action emit);
 
     protected abstract void EmitCond(List<Step> then, List<Step> otherwise, Operand predicate);

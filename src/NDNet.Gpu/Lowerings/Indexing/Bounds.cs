@@ -9,6 +9,7 @@ internal static class Bounds
 {
     private static readonly Formula Label = new("checked_label($0, $1, $check)", "bounds.cl");
     private static readonly Formula Offset = new("$0 + checked_index($1, $2, $check) * $3", Label.File);
+    private static readonly Formula Placed = new("checked_index($0, $1, $check) == $2 ? $3 : (T)0", Label.File);
 
     /// <summary>The labels, which must run from 0 to below the count.</summary>
     public static Operand CheckLabels(GpuEmitter e, Operand labels, long count, Func<long, Exception> error) =>
@@ -32,6 +33,15 @@ internal static class Bounds
         }
 
         return offsets;
+    }
+
+    /// <summary>Zeros, but for one value at an index in each line along an axis. That is elementwise, as a loss's gradient needs.</summary>
+    public static Operand PlaceOnce(GpuEmitter e, Spec result, Operand values, Operand indices, int axis)
+    {
+        int length = result.Shape[axis];
+        Operand positions = e.Positions([length, .. Enumerable.Repeat(1, result.Rank - 1 - axis)]);
+        Formula formula = Placed with { Refusal = new(new IndexedAxis(axis, length, 0).OutOfBounds) };
+        return e.Map(formula, result, indices, e.Constant(DType.Int64, length), positions, values);
     }
 
     /// <summary>As <see cref="Offsets"/>, in a row-major array that has only the indexed axes, in the order given.</summary>

@@ -81,6 +81,11 @@ internal static class IndexingLowerings
     {
         Shape shape = y[0].Shape;
         int indexed = Axes.Resolve(a.Whole("axis"), shape.Count);
+        if (x[0].Shape == shape.With(indexed, 1))
+        {
+            return [Bounds.PlaceOnce(e, y[0], x[0], x[1], indexed)];
+        }
+
         int[] all = Axes.Range(shape.Count), picking = Array.FindAll(all, axis => axis == indexed || shape[axis] == 1);
         int[] features = [.. all.Except(picking).Where(axis => x[1].Shape[axis] == 1)], batch = [.. all.Except(picking).Except(features)];
         int[] order = [.. batch, .. picking, .. features];

@@ -17,7 +17,7 @@ internal readonly record struct FoldedBlock(long Outer, long Length, long Inner,
     /// <summary>A lane gets at least this many terms, unless it is alone.</summary>
     private const int FewestTerms = 4;
 
-    /// <summary>The terms of a lane from which a second launch pays if the device is idle, and those from which there always is one.</summary>
+    /// <summary>With more terms in a lane than these, a second launch pays: on an idle device, and on any.</summary>
     private const int ManyTerms = 64, MostTerms = 256;
 
     private const int CoalescedRun = 32, GroupsOfBusyDevice = 512;

@@ -45,7 +45,8 @@ internal static class ScanLowerings
         if (pieces > 1)
         {
             Operand totals = e.Temp(dtype, outer, pieces, inner);
-            fold.Pieces(e, totals, x, FoldedBlock.Of(e.Limits, outer, pieceLength, inner) with { Length = length, PieceLength = pieceLength });
+            var onePiece = FoldedBlock.Of(e.Limits, outer, pieceLength, inner);
+            fold.Pieces(e, totals, x, onePiece with { Length = length, PieceLength = pieceLength });
             carried = e.Temp(totals.Spec);
             Emit(e, carried.Value, totals, axis: 1, isProduct);
         }

@@ -24,6 +24,7 @@ public class GpuIndexingTests
     [InlineData(1, new[] { 3, 4, 5 }, new[] { 3, 2, 1 })]
     [InlineData(2, new[] { 1, 4, 5 }, new[] { 3, 1, 2 })]
     [InlineData(1, new[] { 2, 5, 2 }, new[] { 1, 260, 2 })]
+    [InlineData(1, new[] { 3, 5, 2 }, new[] { 3, 1, 1 })]
     public void TakingAlongAnAxisBroadcasts(int axis, int[] shape, int[] indices) => Usual.Run(
         x => x[0].TakeAlongAxis(x[1], axis), _samples.Real(DType.Float32, shape), Indices(-shape[axis], shape[axis], indices));
 
