@@ -52,8 +52,8 @@ def test_a_signal_handler_saves_the_last_whole_step_during_fit(tmp_path):
 
 
 def test_a_predictor_inside_forward():
-    teacher = nd.Predictor(mlp())
-    taught = teacher(X)
+    # The teacher's first call, which traces it, must be the one inside the student.
+    teacher, taught = nd.Predictor(mlp()), nd.Predictor(mlp())(X)
 
     def student(teach):
         nd.seed(1)
