@@ -17,26 +17,13 @@ FUNCTION Moments pooled(Moments a, Moments b)
 
 DEFINE_FOLD(line_moments, Moments, pooled)
 
-FUNCTION Moments moments_of_elements(Line line, GLOBAL const T* x, T origin)
+// Pools a share of the pieces, or of x itself if the pieces are null. Oclgrind cannot load this if it returns the structure.
+FUNCTION void pool_share(Moments* moments, Line line, GLOBAL const T* x, GLOBAL const T* pieces, T origin)
 {
-    Moments moments = {0, 0, 0};
     FOR_SHARE(at, line) {
-        const Moments element = {1, x[at] - origin, 0};
-        moments = pooled(moments, element);
+        const Moments part = {pieces ? pieces[3 * at] : 1, pieces ? pieces[3 * at + 1] : x[at] - origin, pieces ? pieces[3 * at + 2] : 0};
+        *moments = pooled(*moments, part);
     }
-
-    return moments;
-}
-
-FUNCTION Moments moments_of_pieces(Line line, GLOBAL const T* pieces)
-{
-    Moments moments = {0, 0, 0};
-    FOR_SHARE(at, line) {
-        const Moments piece = {pieces[3 * at], pieces[3 * at + 1], pieces[3 * at + 2]};
-        moments = pooled(moments, piece);
-    }
-
-    return moments;
 }
 
 FUNCTION void write_coefficients(GLOBAL T* column, idx channels, T origin, T offset, T variance, T weight, T bias, T eps)
@@ -61,7 +48,9 @@ KERNEL void piece_moments(GLOBAL T* pieces, GLOBAL const T* x, idx lines[], idx 
 {
     SHARED Moments shares[GROUP_SIZE];
     const Line line = own_line(lines);
-    const Moments moments = line_moments(line, shares, moments_of_elements(line, x, x[line.number % channels]));
+    Moments own = {0, 0, 0};
+    pool_share(&own, line, x, 0, x[line.number % channels]);
+    const Moments moments = line_moments(line, shares, own);
     if (LEADS(line)) {
         pieces[3 * line.number] = moments.count;
         pieces[3 * line.number + 1] = moments.mean;
@@ -69,14 +58,15 @@ KERNEL void piece_moments(GLOBAL T* pieces, GLOBAL const T* x, idx lines[], idx 
     }
 }
 
-// The lines are those of the pieces, or of x itself if the pieces are null.
 KERNEL void batch_coefficients(GLOBAL T* table, GLOBAL T* variances, GLOBAL const T* x, GLOBAL const T* pieces,
     GLOBAL const T* weight, GLOBAL const T* bias, idx lines[], idx channels, T eps)
 {
     SHARED Moments shares[GROUP_SIZE];
     const Line line = own_line(lines);
     const idx c = line.number;
-    const Moments moments = line_moments(line, shares, pieces ? moments_of_pieces(line, pieces) : moments_of_elements(line, x, x[c]));
+    Moments own = {0, 0, 0};
+    pool_share(&own, line, x, pieces, x[c]);
+    const Moments moments = line_moments(line, shares, own);
     if (LEADS(line)) {
         write_coefficients(table + c, channels, x[c], moments.mean, moments.variance, weight[c], bias[c], eps);
         variances[c] = moments.variance;

@@ -52,8 +52,10 @@ internal static class IndexingLowerings
         }
 
         var walk = new Walk(y.Shape, result.Layout.Strides, strides, offsets.BroadcastTo(y.Shape).Layout.Strides);
-        e.Launch(
-            GatherKernel.Of(Moved(e, y.DType)), walk.Count, result, source, offsets, walk.Count, walk.Lengths, walk.Strides(1), walk.Strides(2));
+
+        // Elementwise work can join the kernel only if that has the array's own dtype.
+        DeviceKernel kernel = GatherKernel.Of(e.ComputesIn(y.DType) ? y.DType : DeviceKernel.BitsOf(y.DType));
+        e.Launch(kernel, walk.Count, result, source, offsets, walk.Count, walk.Lengths, walk.Strides(1), walk.Strides(2));
         return result;
     }
 
@@ -68,8 +70,8 @@ internal static class IndexingLowerings
         long count = ScatterSums.RequireNumbered(places.Shape.Size, "indices");
         e.Launch(FindLastPicks, count, lastPicks, places, count);
 
-        var walk = new Walk(
-            picked, Layout.Dense(picked).Strides, picks.StridesIn(result), values.Layout.Strides, offsets.BroadcastTo(picked).Layout.Strides);
+        long[] inOffsets = offsets.BroadcastTo(picked).Layout.Strides;
+        var walk = new Walk(picked, Layout.Dense(picked).Strides, picks.StridesIn(result), values.Layout.Strides, inOffsets);
         e.Launch(
             ScatterKernel.Of(DeviceKernel.BitsOf(result.DType)), walk.Count,
             result, values, offsets, places, lastPicks, walk.Count, walk.Lengths, walk.Strides(1), walk.Strides(2), walk.Strides(3));
@@ -100,9 +102,6 @@ internal static class IndexingLowerings
         Operand values = x[0].Permute([.. picks.Joint, .. Axes.Range(x[0].Rank).Except(picks.Joint)]);
         return [ScatterSums.Emit(e, result, values, places, batchAxes: 0, picks.Kept.Length)];
     }
-
-    /// <summary>The array's own dtype where the device has it, so that elementwise work can join the kernel.</summary>
-    private static DType Moved(GpuEmitter e, DType dtype) => dtype == DType.Float64 && !e.Limits.HasFloat64 ? DType.UInt64 : dtype;
 
     /// <summary>Which axes of an <see cref="AdvancedIndexingOp"/>'s array become which of the picked elements.</summary>
     private sealed class Picks

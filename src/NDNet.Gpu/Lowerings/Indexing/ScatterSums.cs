@@ -18,8 +18,8 @@ internal static class ScatterSums
     private const int MergedRuns = 8;
 
     private static readonly DeviceKernel SumFew = new("scatter_sum.cl", "sum_few_picks");
-    private static readonly DeviceKernel SortKernel = new("scatter_sum.cl", "sort_picks");
-    private static readonly DeviceKernel MergeKernel = new("scatter_sum.cl", "merge_picks");
+    private static readonly DeviceKernel SortKernel = new("sort_picks.cl", "sort_picks");
+    private static readonly DeviceKernel MergeKernel = new("sort_picks.cl", "merge_picks");
     private static readonly DeviceKernel SumBlocks = new("scatter_sum.cl", "sum_pick_blocks");
     private static readonly DeviceKernel SumSorted = new("scatter_sum.cl", "sum_sorted_picks");
 
@@ -42,7 +42,7 @@ internal static class ScatterSums
         }
 
         _ = RequireNumbered(batch * rows, "places for indices to pick");
-        Operand keys = Sort(e, dtype, places, RequireNumbered(count, "indices"), picks, rows);
+        Operand keys = Sort(e, places, RequireNumbered(count, "indices"), picks, rows);
 
         // No work-item then adds more than a few times this many terms.
         long blockLength = (long)Math.Sqrt(picks);
@@ -57,14 +57,14 @@ internal static class ScatterSums
         ? count
         : throw Errors.Value($"On a GPU, writing or summing at indices can have fewer than 2^31 {what}, got {count}.");
 
-    private static Operand Sort(GpuEmitter e, DType dtype, Operand places, long count, long picks, long rows)
+    private static Operand Sort(GpuEmitter e, Operand places, long count, long picks, long rows)
     {
         Operand keys = e.Temp(DType.UInt64, count);
-        e.Launch(SortKernel.Of(dtype), count, keys, places, count, picks, rows);
+        e.Launch(SortKernel, count, keys, places, count, picks, rows);
         for (long length = e.Limits.GroupSize; length < count; length *= MergedRuns)
         {
             Operand merged = e.Temp(keys.Spec);
-            e.Launch(MergeKernel.Of(dtype), count, merged, keys, count, length, Math.Min(length * MergedRuns, count));
+            e.Launch(MergeKernel, count, merged, keys, count, length, Math.Min(length * MergedRuns, count));
             keys = merged;
         }
 

@@ -72,15 +72,16 @@ internal static class BatchNormLowerings
             return [e.Once("norm coefficients", a, [weight, bias, means, variances], FromRunningStatistics)];
         }
 
-        var (lines, pieces) = Columns(e, input, 3, (each, to) => e.Launch(PieceMoments.Of(dtype), each.Grid, to, input, each.Numbers, channels));
+        var (lines, pieces) = Columns(
+            e, input, 3, (each, to) => e.Launch(PieceMoments.Of(dtype), each.Grid, to, input, each.Numbers, channels));
         Operand table = e.Temp(dtype, 5, channels), batchVariances = e.Temp(dtype, channels);
         e.Launch(BatchCoefficients.Of(dtype), lines.Grid, table, batchVariances, input, pieces, weight, bias, lines.Numbers, channels, eps);
 
         Operand nextMeans = e.Temp(means.Spec), nextVariances = e.Temp(variances.Spec), nextCount = e.Temp(x[5].Spec);
-        double rows = BatchNormOp.GridOf(input.Shape).Rows;
+        double rows = BatchNormOp.GridOf(input.Shape).Rows, bessel = rows / (rows - 1);
         e.Launch(
             RunningStatistics.Of(dtype), new WorkGrid(1, e.Limits.GroupSize),
-            nextMeans, nextVariances, nextCount, means, variances, x[5], table, batchVariances, channels, a.Real("momentum"), rows / (rows - 1));
+            nextMeans, nextVariances, nextCount, means, variances, x[5], table, batchVariances, channels, a.Real("momentum"), bessel);
         return [table, nextMeans, nextVariances, nextCount];
 
         Operand FromRunningStatistics()

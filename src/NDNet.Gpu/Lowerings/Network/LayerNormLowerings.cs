@@ -32,6 +32,12 @@ internal static class LayerNormLowerings
         Operand g = e.Arrange(x[0]), input = e.Arrange(x[1]), statistics = e.Arrange(x[2]), result = e.Temp(y[0]);
         var rows = Lines.Of(e.Limits, statistics.Shape[0], unit.Size, 1);
         e.Launch(InputGradient.Of(dtype), rows.Grid, result, g, input, statistics, Optional(e, x, 3), rows.Numbers, unit.Size);
+        if (x.Length == 3)
+        {
+            // There are no parameters, so nothing reads their gradients.
+            Operand unread = e.Constant(dtype, 0).BroadcastTo(unit);
+            return [result, unread, unread];
+        }
 
         var columns = Lines.OfColumnPieces(e.Limits, rows.Count, unit.Size);
         Operand pieces = e.Temp(dtype, columns.Pieces, 2, unit.Size);

@@ -38,7 +38,8 @@ public class GpuIndexingTests
     [InlineData(false, DType.Int16)]
     [InlineData(true, DType.Float64)]
     public void AnyDTypeIsPickedAndWrittenAndTheLastValueStays(bool small, DType dtype) => Compare.Exactly(small).Run(
-        x => [x[0].Take(x[1], 1), Written(x[0], [Range.All, x[1]], x[2])], _samples.Dense(dtype, 2, 4), Indices(-4, 4, 21), _samples.Dense(dtype, 21));
+        x => [x[0].Take(x[1], 1), Written(x[0], [Range.All, x[1]], x[2])],
+        _samples.Dense(dtype, 2, 4), Indices(-4, 4, 21), _samples.Dense(dtype, 21));
 
     [Fact]
     public void OnlyTheValuesThatStayHaveGradients() => Usual.Run(
@@ -48,7 +49,8 @@ public class GpuIndexingTests
     [Theory]
     [InlineData(PadMode.Constant)]
     [InlineData(PadMode.Reflect)]
-    public void PaddingAndItsGradientMatch(PadMode mode) => Usual.Run(x => x[0].Pad([(1, 2), (5, 0)], mode), _samples.Real(DType.Float32, 3, 4));
+    public void PaddingAndItsGradientMatch(PadMode mode) =>
+        Usual.Run(x => x[0].Pad([(1, 2), (5, 0)], mode), _samples.Real(DType.Float32, 3, 4));
 
     [Theory]
     [InlineData(4)]

@@ -22,7 +22,8 @@ public class GpuLossTests
     public void SoftmaxTreatsInfinitiesAndNaNAsTheProcessorDoes()
     {
         const float Infinity = float.PositiveInfinity;
-        NDarray rows = ND.Array([-Infinity, 0, 1, -Infinity, -Infinity, -Infinity, Infinity, 1, 2, 1, float.NaN, 2, 3e38f, -3e38f, 0], [5, 3]);
+        NDarray rows = ND.Array(
+            [-Infinity, 0, 1, -Infinity, -Infinity, -Infinity, Infinity, 1, 2, 1, float.NaN, 2, 3e38f, -3e38f, 0], [5, 3]);
         new Comparison { Tolerance = 1e-6 }.Run(x => [x[0].Softmax(), x[0].LogSoftmax()], rows);
     }
 
@@ -36,7 +37,8 @@ public class GpuLossTests
     {
         var options = new CrossEntropyOptions { Weight = ND.Array([0.5f, 2, 1]), LabelSmoothing = 0.1 };
         Compare.WithGradients(small: false, DType.Float32).Run(
-            x => Losses.CrossEntropy(x[0], x[1], options), _samples.Real(DType.Float32, 2, 3, 2, 2), ND.Array([2L, 0, 1, 1, -100, 0, 2, 2], [2, 2, 2]));
+            x => Losses.CrossEntropy(x[0], x[1], options),
+            _samples.Real(DType.Float32, 2, 3, 2, 2), ND.Array([2L, 0, 1, 1, -100, 0, 2, 2], [2, 2, 2]));
     }
 
     [Theory]
@@ -47,7 +49,8 @@ public class GpuLossTests
     public void ABadLabelIsRefused(long label)
     {
         NDarray labels = ND.Array([6L, 0, label, 3, 3]);
-        Compare.WithGradients(small: false, DType.Float32).Refuses(x => Losses.CrossEntropy(x[0], x[1]), _samples.Real(DType.Float32, 5, 7), labels);
+        Compare.WithGradients(small: false, DType.Float32)
+            .Refuses(x => Losses.CrossEntropy(x[0], x[1]), _samples.Real(DType.Float32, 5, 7), labels);
         new Comparison().Refuses(x => x[0].OneHot(7, DType.Bool), labels);
     }
 }

@@ -55,6 +55,15 @@ public class GpuPoolingTests
         x => [ND.AvgPool2D(Compare.FromChannelsLast(x[0]), 6), ND.AvgPool2D(Compare.FromChannelsLast(x[0]), 2)],
         _samples.Real(DType.Float32, 2, 6, 6, 3));
 
+    /// <summary>Only a file can ask for such padding.</summary>
+    [Fact]
+    public void WindowsThatMeetNoCellGiveZero()
+    {
+        Ops.Attributes windows = ((Padding)2).Slide(1, 3, 1).With("count_include_pad", false);
+        Compare.WithGradients(small: false, DType.Float32).Run(
+            x => NDarray.Apply(Ops.ResamplingOps.AvgPool2D, windows, x[0].Value), _samples.Real(DType.Float32, 1, 2, 1, 1));
+    }
+
     [Fact]
     public void PatchesGoToColumnsAndBack() => Compare.WithGradients(small: false, DType.Float32).Run(
         x => ND.Img2Col(x[0], (2, 3), 2, 1), _samples.Real(DType.Float32, 2, 2, 4, 5));

@@ -27,7 +27,8 @@ public class GpuRandomTests
 
     [Theory]
     [MemberData(nameof(Compare.Devices), MemberType = typeof(Compare))]
-    public void DropoutDropsWhatTheProcessorDoesInAnyLayout(bool small, DType dtype) => (Compare.Exactly(small) with { Gradients = true }).Run(
-        x => [ND.Dropout(x[0], 0.3), ND.Dropout(x[0], 1), ND.Dropout(x[0], training: false), ND.Dropout(x[0].Transpose(1, 0), 0.6)],
-        _samples.Real(dtype, 5, 9));
+    public void DropoutDropsWhatTheProcessorDoesInAnyLayout(bool small, DType dtype) =>
+        (Compare.Exactly(small) with { Gradients = true }).Run(
+            x => [ND.Dropout(x[0], 0.3), ND.Dropout(x[0], 1), ND.Dropout(x[0], training: false), ND.Dropout(x[0].Transpose(1, 0), 0.6)],
+            _samples.Real(dtype, 5, 9));
 }
