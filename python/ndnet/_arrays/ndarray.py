@@ -478,7 +478,7 @@ class NDarray(Handle):
 
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
         if isinstance(value, (list, tuple)):
-            value = from_nested(value, self.dtype)
+            value = placed(from_nested(value, self.dtype), self.device)
         call("ND.SetAt", self, subscripts(key), value)
 
     def __contains__(self, value: ArrayLike) -> bool:

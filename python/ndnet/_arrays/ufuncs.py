@@ -117,7 +117,7 @@ def _in_numpy(
             "lost. Use NDNet's functions, or pass a.detach()."
         )
     for target, copy in copies.values():
-        target[...] = copy
+        target[...] = nd.asarray(copy, device=target.device)
     owners = {id(copy): target for target, copy in copies.values()}
     results = tuple(owners.get(id(x), x) for x in results)
     return results if isinstance(result, tuple) else results[0]

@@ -16,9 +16,10 @@ public static partial class ND
         return x.MovedTo(device.Remote);
     }
 
-    /// <summary>For the masks and positions that a function makes for itself: takes one to where another array lies, unless that is the CPU.</summary>
+    /// <summary>For masks, positions and options: takes one from the CPU to where another array lies.</summary>
     internal static TArray Beside<TArray>(this TArray helper, NDarray x)
-        where TArray : NDarray => Placement.Of(x.Value) is { } device && Placement.Of(helper.Value) is null ? helper.MovedTo(device) : helper;
+        where TArray : NDarray =>
+        Placement.Of(x.Value) is { } device && Placement.Of(helper.Value) is null ? helper.MovedTo(device) : helper;
 
     /// <summary>As <see cref="Full(Shape, NDarray, DType?)"/>, with only the fill value crossing to the device.</summary>
     internal static NDarray FullOn(IEagerDevice? device, Shape shape, NDarray fillValue, DType? dtype) =>

@@ -57,7 +57,7 @@ internal sealed class EagerPlans(DeviceBackend device)
         public DevicePlan Plan { get; } = plan;
     }
 
-    /// <summary>One use of an op as a graph. Sources are row-major, so a broadcast or a transpose becomes a node, which saves a copy.</summary>
+    /// <summary>One use of an op as a graph. Sources are row-major, so a broadcast or a transpose is a node, and not a copy.</summary>
     private sealed class Call
     {
         private readonly List<Spec> _specs = [];

@@ -46,7 +46,7 @@ internal static class Lengths
     /// <summary>The checked lengths, and a mask of the steps within them, shaped to broadcast against (batch, time, …).</summary>
     public static (NDarray Lengths, NDarray Mask) Of(NDarray x, NDarray lengths)
     {
-        Value[] results = Engine.Apply(SequenceOps.SequenceMask, Attributes.None, x.Value, Whole(lengths));
+        Value[] results = Engine.Apply(SequenceOps.SequenceMask, Attributes.None, x.Value, Whole(lengths.Beside(x)));
         int[] axes = Axes.Range(x.Rank);
         return (NDarray.Of(results[0]).ExpandDims(axes[1..]), NDarray.Of(results[1]).ExpandDims(axes[2..]));
     }

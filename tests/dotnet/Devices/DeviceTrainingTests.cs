@@ -27,7 +27,8 @@ public class DeviceTrainingTests
         ["a row written"] = job => Untracked(() => job.Weight[1, ..] = ND.Ones<float>([64])),
         ["a write through a span"] = job => job.Weight.AsSpan()[5] += 1,
         ["a file"] = job => Numbers(Models.Load(Models.Saved(job.Model, new() { Example = [X] })).Forward(X)),
-        ["another dtype"] = job => job.Model.AsType(job.Model.Parameters()[0].DType == DType.Float32 ? DType.Float64 : DType.Float32) is null,
+        ["another dtype"] = job =>
+            job.Model.AsType(job.Model.Parameters()[0].DType == DType.Float32 ? DType.Float64 : DType.Float32) is null,
         ["the optimizer's state loaded"] = job => Untracked(() => job.Optimizer.LoadStateDict(job.Optimizer.StateDict())),
         ["a step on the CPU"] = job => new Trainer(job.Model, Losses.CrossEntropy, job.Optimizer, new() { Seed = 2 }).Step(X, Y),
         ["a frozen layer"] = job => job.Model[0].Trainable = !job.Model[0].Trainable,

@@ -1,9 +1,22 @@
 import os
 import sys
+import warnings
 
 import pytest
 
 import ndnet as nd
+
+# Only sorting may leave the device. Shapes that depend on data are worked out before any op.
+FALL_BACK = "NDNet runs (?!(argsort|searchsorted) )[a-z0-9_]+ on the CPU"
+
+
+@pytest.fixture(autouse=True)
+def _no_fall_back():
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "NDNet runs [a-z0-9_]+ on the CPU")
+        warnings.filterwarnings("error", FALL_BACK)
+        warnings.filterwarnings("error", "NDNet runs this model op by op")
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -92,6 +92,8 @@ def test_views_share_memory_and_take_results(x):
         xp.multiply(a[0], a[2, ::-1], out=a[1])
         a[[0, 2], 3] = 5
         a[a < 0] = 0
+        a[2, :2] = [3, 4]
+        np.add.at(a, [0, 0], 1)
         a[1:] = a[:-1]
         xp.reshape(a, -1)[0] = 7
         return a
@@ -117,12 +119,21 @@ def test_gradients_lie_with_their_arrays_and_flow_between_devices(device):
         lambda x: nd.add(x, x, out=np.zeros_like(X)),
         lambda x: nd.add(X, X, out=x),
         lambda x: nn.linear(x, X),
+        lambda x: x.fill(X),
     ],
 )
 def test_mixing_devices_is_an_error(mix, x):
     with pytest.raises(ValueError, match=r"different devices, .*opencl:\d.* to_device"):
         mix(x)
     assert_same(x, X)
+
+
+def test_lengths_and_a_kernel_go_with_any_device(x):
+    for use in (
+        lambda a: nn.RecurrentLast()(a[..., None], lengths=[1, 4, 2]),
+        lambda a: nn.local_contrast_norm(a[None, None], np.float32([1, 2, 1])),
+    ):
+        assert_close(use(x), use(nd.asarray(X)), np.float32)
 
 
 def test_memory_stays_flat_with_nothing_disposed_of(device):

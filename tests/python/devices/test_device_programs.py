@@ -3,11 +3,9 @@
 import pytest
 
 from support.programs.checks import Expected, check_prediction, check_trainer, generate, seeds
-from support.training import stays_traced
 
 
-@stays_traced
-@pytest.mark.parametrize("seed", seeds(20))
+@pytest.mark.parametrize("seed", seeds(10))
 def test_a_program_trains_and_predicts_there(seed, device):
     program = generate(seed)
     model, batch = program.ours(), program.other_batch

@@ -48,7 +48,7 @@ internal sealed partial class Region
         return Mirror;
     }
 
-    /// <summary>To be called before code outside gets the address. Until the view ends, every commit on a device comes home at once.</summary>
+    /// <summary>To be called before code outside gets the address. Until the view ends, each commit on a device comes home.</summary>
     public void BeginOutsideView()
     {
         _ = _lease ?? Materialize();
