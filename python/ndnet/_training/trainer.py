@@ -75,7 +75,7 @@ class Trainer:
         self._prints = not distributed or rank() == 0
         self._warn = Function(lambda text: host.warn(text, RuntimeWarning))
         built_in = next((name for known, name in _losses.BUILT_IN.items() if known is loss), None)
-        options = {"seed": seed, "threads": threads, "on_warning": self._warn.id}
+        options: dict[str, object] = {"seed": seed, "threads": threads, "on_warning": self._warn.id}
         if distributed:
             options["communicator"] = world().handle
             options["threads"] = world().threads() if threads is None else threads
