@@ -36,6 +36,7 @@ typedef unsigned long long u64;
 #define f32_from_bits __uint_as_float
 #define high_u32(a, b) __umulhi((u32)(a), (u32)(b))
 #define high_u64(a, b) __umul64hi((u64)(a), (u64)(b))
+#define magnitude_i64(x) ((i64)(x) < 0 ? 0 - (u64)(x) : (u64)(x))
 #define leading_zeros_u32(x) __clz((i32)(x))
 #define atomic_add_i32 atomicAdd
 #define atomic_min_i32 atomicMin

@@ -30,6 +30,7 @@ typedef ulong u64;
 #define f32_from_bits as_float
 #define high_u32(a, b) mul_hi((u32)(a), (u32)(b))
 #define high_u64(a, b) mul_hi((u64)(a), (u64)(b))
+#define magnitude_i64(x) abs((i64)(x))
 #define leading_zeros_u32(x) ((i32)clz((u32)(x)))
 #define atomic_add_i32 atomic_add
 #define atomic_min_i32 atomic_min

@@ -35,7 +35,7 @@ internal static class ElementwiseLowerings
         (ArithmeticOps.Negative, "-$0", "0 - (u64)$0"),
         (ArithmeticOps.Square, "$0 * $0", "(u64)$0 * (u64)$0"),
         (ArithmeticOps.Sign, "$0 != $0 ? $0 : (T)(($0 > 0) - ($0 < 0))", null),
-        (ArithmeticOps.Abs, "fabs($0)", "$0 < 0 ? 0 - (u64)$0 : (u64)$0"),
+        (ArithmeticOps.Abs, "fabs($0)", "$0 < 0 ? magnitude_i64($0) : (u64)$0"),
         (ArithmeticOps.ScaledAdd, "$2 * $0 + $3 * $1", "(u64)$2 * (u64)$0 + (u64)$3 * (u64)$1"),
         (ArithmeticOps.ScaledSubtract, "$2 * $0 - $3 * $1", "(u64)$2 * (u64)$0 - (u64)$3 * (u64)$1"),
         (ArithmeticOps.ScaledMultiply, "($2 * $0) * ($3 * $1)", "(u64)$2 * (u64)$0 * (u64)$3 * (u64)$1"),

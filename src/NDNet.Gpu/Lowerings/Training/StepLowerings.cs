@@ -70,7 +70,7 @@ internal static class StepLowerings
         Expression AsFloat64(Operand number)
         {
             Formula conversion = e.Limits.HasFloat64 || number.DType == DType.Float64 ? "$0"
-                : number.DType.IsInteger() ? new Formula("f64_from_whole($0 < 0 ? 0 - (u64)$0 : (u64)$0, $0 < 0)", Scalars)
+                : number.DType.IsInteger() ? new Formula("f64_from_whole($0 < 0 ? magnitude_i64($0) : (u64)$0, $0 < 0)", Scalars)
                 : "f64_from_wide($0)";
             return new Call(conversion, DType.Float64, [e.Read(number, [])], origin: null);
         }
