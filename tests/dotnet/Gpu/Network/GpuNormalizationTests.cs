@@ -25,6 +25,15 @@ public class GpuNormalizationTests
     public void LayerNormNeedsNoParametersAndSurvivesALargeMean() => Compare.WithGradients(small: false, DType.Float32).Run(
         x => ND.LayerNorm(x[0].Transpose(1, 0, 2), [3, 11]), _samples.Real(DType.Float32, 3, 2, 11) + 1e5);
 
+    [Fact]
+    public void ElementwiseWorkJoinsSoftmaxDropoutAndLayerNorm()
+    {
+        GpuPlan plan = new Comparison { Tolerance = 1e-5 }.Run(
+            x => ND.LayerNorm(ND.Dropout((x[0] * 3 + x[1]).Softmax(), 0.25), [37]).Relu() + x[0],
+            _samples.Real(DType.Float32, 5, 37), _samples.Real(DType.Float32, 37));
+        Assert.Equal(3, plan.Launches);
+    }
+
     [Theory]
     [MemberData(nameof(Compare.Devices), MemberType = typeof(Compare))]
     public void BatchNormItsGradientsAndItsRunningStatisticsMatch(bool small, DType dtype)
