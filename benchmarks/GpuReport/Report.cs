@@ -108,8 +108,8 @@ internal sealed class Report(Options options, TextWriter file)
         using var ours = new Side(() => Child.OfSelf("serve", device.Name));
         using Side? peer = device.IsGpu ? StartPyTorch(device) : null;
         Line(device.IsGpu ? "" : "\n**These are the times of a processor under OpenCL. They say nothing of any GPU.**\n");
-        Line($"Each figure is the median of {options.Rounds} rounds of {options.Seconds} s, in which the sides take turns. TF32 is off.");
-        Line("A ratio is PyTorch's time over NDNet's, so above 1 NDNet is faster.");
+        Line($"Each figure is the median of {options.Rounds} rounds of {options.Seconds} s. TF32 is off.");
+        Line(peer is null ? "" : "The sides take turns. A ratio is PyTorch's time over NDNet's, so above 1 NDNet is faster.");
         Side[] sides = peer is null ? [ours] : [ours, peer];
         List<string> faults = [];
         foreach (var (task, title) in Workloads.Titles)

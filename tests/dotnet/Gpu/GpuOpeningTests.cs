@@ -15,7 +15,7 @@ public sealed class GpuOpeningTests : IDisposable
     {
         GpuBackend device = Open(new() { Rewrite = source => source.Replace("tanh(", "sin(", StringComparison.Ordinal) }, folder: null);
         Assert.Matches(
-            "^The device opencl:0 failed its self-check: it computed .* for .*. Update its driver, or use the device 'cpu'.$",
+            $"^The device {device.Name} failed its self-check: it computed .* for .*. Update its driver, or use the device 'cpu'.$",
             Assert.Throws<DeviceException>(() => SelfCheck.Run(device)).Message);
     }
 
@@ -24,7 +24,7 @@ public sealed class GpuOpeningTests : IDisposable
     {
         GpuBackend device = Open(new() { Rewrite = source => $"#error out of order\n{source}" }, _folder);
         string message = Assert.Throws<DeviceException>(() => Negate(device)).Message;
-        Assert.StartsWith("The driver of opencl:0 could not compile the kernel 'map'.", message, StringComparison.Ordinal);
+        Assert.StartsWith($"The driver of {device.Name} could not compile the kernel 'map'.", message, StringComparison.Ordinal);
         Assert.Contains("out of order", message, StringComparison.Ordinal);
         Assert.Empty(Directory.GetFiles(_folder));
     }

@@ -38,7 +38,7 @@ public class GpuPlanTests
             Warnings.Issued -= warnings.Add;
         }
 
-        Assert.Equal(["NDNet runs argsort on the CPU, which is slower, because opencl:0 has no kernel for it."], warnings);
+        Assert.Equal([$"NDNet runs argsort on the CPU, which is slower, because {TestDevices.Usual.Name} has no kernel for it."], warnings);
     }
 
     [Theory]

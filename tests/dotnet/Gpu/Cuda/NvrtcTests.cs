@@ -1,3 +1,5 @@
+using System.Security.Cryptography;
+using System.Text;
 using System.Text.RegularExpressions;
 using NDNet.Gpu;
 using Xunit.Abstractions;
@@ -19,8 +21,9 @@ public class NvrtcTests(ITestOutputHelper output)
         new Comparison().Run(x => -x[0], ND.Ones([3], DType.Float32));
         ICollection<string> programs = TestDevices.Usual.Programs.Programs;
         Assert.NotEmpty(programs);
-        output.WriteLine($"{programs.Count} programs");
+        TimeSpan before = Environment.CpuUsage.TotalTime;
         AssertCompile(programs);
+        output.WriteLine($"{programs.Count} programs took {(Environment.CpuUsage.TotalTime - before).TotalSeconds:0} s of processor time");
     }
 
     [Theory]
@@ -63,13 +66,27 @@ public class NvrtcTests(ITestOutputHelper output)
     /// <summary>Null if it compiles, and keeps within its registers if it is a product.</summary>
     private static string? FaultOf(string program, string target)
     {
-        string source = ProgramCache.WithPrelude("nvrtc.cl", program);
-        var (image, log) = Toolkit.Compiler.Compile(source, [.. Nvrtc.OptionsFor(target), "--ptxas-options=-v"]);
+        var (hasCompiled, log) = Compile(ProgramCache.WithPrelude("nvrtc.cl", program), [.. Nvrtc.OptionsFor(target), "-Xptxas=-v"]);
         bool isProduct = Regex.IsMatch(program, @"void (\w*gemm|few_rows|direct_convolution)\(");
         string macros = string.Join(", ", Regex.Matches(program, @"(?m)^#define (T|TILE_\w|INDEX_TYPE) (.*)"));
-        return image.Length == 0 ? log
+        return !hasCompiled ? log
             : isProduct && !log.Contains(" 0 bytes spill stores", StringComparison.Ordinal) ? $"{macros}\n{log}"
             : null;
+    }
+
+    /// <summary>The log of a success is kept beside the compiler, so a later run compiles only what has changed.</summary>
+    private static (bool HasCompiled, string Log) Compile(string source, string[] options)
+    {
+        string key = Convert.ToHexString(SHA256.HashData(Encoding.UTF8.GetBytes(string.Join('\n', [.. options, source]))));
+        string path = Path.Join(Directory.CreateDirectory(Path.Join(Toolkit.Root, "logs")).FullName, key);
+        if (File.Exists(path) && File.ReadAllText(path) is { Length: > 0 } known)
+        {
+            return (true, known);
+        }
+
+        var (image, log) = Toolkit.Compiler.Compile(source, options);
+        File.WriteAllText(path, image.Length > 0 ? log : "");
+        return (image.Length > 0, log);
     }
 
     /// <summary>Moves this class to the end.</summary>

@@ -11,7 +11,8 @@ internal static class Toolkit
     public static string Root => Environment.GetEnvironmentVariable(CudaFolders.PathVariable)
         ?? throw new InvalidOperationException("These tests need NVRTC and CUDA's headers, which `python dev.py test` brings.");
 
-    public static Nvrtc Compiler => Nvrtc.Find(new([Root]), 13) ?? throw new InvalidOperationException($"{Root} has no NVRTC 13.");
+    public static Nvrtc Compiler =>
+        field ??= Nvrtc.Find(new([Root]), 13) ?? throw new InvalidOperationException($"{Root} has no NVRTC 13.");
 
     /// <summary>Runs the C compiler on some source, and gives what it prints.</summary>
     public static string CompileC(string source, params string[] options)
