@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 # The functions' modules import this one, so the functions are looked up when called.
 import ndnet as nd
-from ndnet._bridge import call, from_nested, to_clr, wire
+from ndnet._bridge import call, from_nested, lengths, to_clr, wire
 from ndnet._bridge.devices import CPU, Device, named, resolve
 from ndnet._bridge.dtypes import as_dtype
 from ndnet._bridge.handles import Handle
@@ -115,12 +115,13 @@ class NDarray(Handle):
     @property
     def shape(self) -> tuple[int, ...]:
         """The length of each axis."""
-        return self._describe()[1]
+        shape = self._describe()[1]
+        return lengths.follow(self, shape) if lengths.saves else shape
 
     @property
     def ndim(self) -> int:
         """The number of axes."""
-        return len(self.shape)
+        return len(self._describe()[1])
 
     @property
     def size(self) -> int:
@@ -468,7 +469,7 @@ class NDarray(Handle):
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("An array without axes has no length.")
-        return self.shape[0]
+        return cast("int", lengths.escape(self.shape[0]))
 
     def __iter__(self) -> Iterator[NDarray]:
         return (self[i] for i in range(len(self)))

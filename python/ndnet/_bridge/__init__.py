@@ -249,7 +249,7 @@ def _connect(number: int, request: bytes, length: int) -> int:
             address = entry.Connect(int(_ffi.cast("intptr_t", _dispatcher)))
             _shortcut = _ffi.cast("int64_t(*)(int64_t, int64_t, void**)", entry.Shortcut())
             _invoke = _ffi.cast("int64_t(*)(int32_t, const char*, int32_t)", address)
-            call("HostFacade.Install", _WARN.id, _COPY_OWNER.id)
+            call("HostFacade.Install", _WARN.id, _COPY_OWNER.id, _USERS_LINE.id)
             gc.callbacks.append(_after_collection)
     return _invoke(number, request, length)
 
@@ -261,6 +261,7 @@ def _disconnect() -> None:
 
 _invoke: Callable[[int, bytes, int], int] = _connect
 _WARN, _COPY_OWNER = Function(host.warn), Function(host.copy_owner)
+_USERS_LINE = Function(host.users_line)
 
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_disconnect)

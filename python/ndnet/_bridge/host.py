@@ -8,7 +8,10 @@ import os
 import sys
 import traceback
 import warnings
+from collections.abc import Iterable
 from types import FrameType, TracebackType
+
+_LIBRARIES = {"ndnet", "numpy", *sys.stdlib_module_names}
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
@@ -21,12 +24,17 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 
 def line_that_raised(trace: TracebackType | None) -> str | None:
     """Returns the innermost line of a traceback that is the user's, as "model.py:12"."""
-    lines = [
-        f"{frame.f_code.co_filename}:{number}"
-        for frame, number in traceback.walk_tb(trace)
-        if _package_of(frame) not in ("ndnet", "numpy")
-    ]
-    return lines[-1] if lines else None
+    return _first_of_the_users(reversed(list(traceback.walk_tb(trace))))
+
+
+def users_line() -> str | None:
+    """Returns the innermost line of the user's that is running now."""
+    return _first_of_the_users(traceback.walk_stack(inspect.currentframe()))
+
+
+def _first_of_the_users(lines: Iterable[tuple[FrameType, int]]) -> str | None:
+    own = ((frame, n) for frame, n in lines if _package_of(frame) not in _LIBRARIES)
+    return next((f"{frame.f_code.co_filename}:{number}" for frame, number in own), None)
 
 
 def _package_of(frame: FrameType) -> str:

@@ -93,12 +93,13 @@ def _encode_rare(value: Any, loans: dict[int, NDArray[Any]]) -> bytes:  # noqa: 
         return _lend(np.asarray(value), loans)
     if isinstance(value, np.dtype):
         return bytes([DTYPE, code_of(value)])
+    if isinstance(value, (int, float)) and type(value) is not int:
+        # A length that is being recorded learns from this that it was used.
+        return _encode(int(value) if isinstance(value, int) else float(value), loans)
     if isinstance(value, int):
         if value.bit_length() > 126:
             return _tagged_double(HUGE, float(value))
         return bytes([WIDE]) + value.to_bytes(16, "little", signed=True)
-    if isinstance(value, float):
-        return _tagged_double(REAL, value)
     if isinstance(value, slice):
         bounds = (value.start, value.stop, value.step)
         return bytes([SLICE]) + b"".join(_encode(_bound(bound), loans) for bound in bounds)
@@ -132,7 +133,10 @@ def advice_on(value: Any) -> str:
 
 
 def _bound(bound: Any) -> int | None:
-    return None if bound is None else max(min(operator.index(bound), _LIMIT - 1), 1 - _LIMIT)
+    if bound is None:
+        return None
+    position = int(bound) if isinstance(bound, int) else operator.index(bound)
+    return max(min(position, _LIMIT - 1), 1 - _LIMIT)
 
 
 def refuse_masked(*values: Any) -> None:

@@ -38,10 +38,11 @@ def info() -> Iterator[str]:
 def inspect(path: str) -> Iterator[str]:
     """Describes a model file, without running the model."""
     model = nd.load(path)
-    for name, inputs, outputs, has_sample in call("ReportFacade.Entries", model):
+    for name, inputs, outputs, limits, has_sample in call("ReportFacade.Entries", model):
         yield f"Entry point {name}{'' if has_sample else ' (no sample)'}"
         yield from (f"  in   {signature}" for signature in inputs)
         yield from (f"  out  {signature}" for signature in outputs)
+        yield from (f"  with {limit}" for limit in limits)
         yield ""
     if metadata := json.loads(call("ReportFacade.Metadata", model)):
         yield "Metadata"

@@ -10,7 +10,7 @@ from typing import IO, Any, cast
 
 import numpy as np
 
-from ndnet._bridge import call, columns, dataframes, trees
+from ndnet._bridge import call, columns, dataframes, lengths, trees
 from ndnet._bridge.devices import resolve
 from ndnet.nn import Layer, _columns
 
@@ -22,6 +22,7 @@ class _Default(tuple[int, ...]):
 
 
 FIRST_AXIS = _Default((0,))
+AxisRanges = Mapping[str, tuple[int | None, int | None]]
 
 
 def save(
@@ -33,12 +34,14 @@ def save(
     metadata: Mapping[str, Any] | None = None,
     store_sample: bool = True,
     methods: Mapping[str, Any] | None = None,
+    axis_ranges: AxisRanges | None = None,
 ) -> None:
     """Saves a model as one file that holds its weights and its graph, and no code.
 
     The model is traced at several lengths of its dynamic axes. Numbers that follow those are stored
-    as formulas; every other Python value is stored as it is now. An older file at the path stays
-    whole until the new one is complete. A loaded model keeps its signature and metadata.
+    as formulas; every other Python value is stored as it is now. The file refuses lengths at which
+    the model fails or does something else. An older file at the path stays whole until the new one
+    is complete. A loaded model keeps its signature and metadata.
 
     Args:
         model: Any model that can be traced.
@@ -52,19 +55,21 @@ def save(
             for `verify`. That is real data, which anyone with the file can read. A model that
             fails on fewer rows stores them all.
         methods: Further methods of the model to store, by name, each with its example.
+        axis_ranges: The least and greatest length of dynamic axes, by name, with None for an open
+            end: `{"time": (1, 4096)}`. Axes given by position are "batch", "axis1" and so on.
 
     Raises:
         ValueError: The model does something that a graph cannot express. The message says what.
+
+    Warns:
+        UserWarning: The file will refuse some lengths at which the model works.
     """
     example, metadata = with_columns(model, example, metadata)
     examples = {**({} if example is None else {"forward": example}), **(methods or {})}
-    call(
-        "ModelFacade.Save",
-        model,
-        path,
-        [(name, *trees.inputs_of(x)) for name, x in examples.items()],
-        save_options(dynamic_axes, metadata, store_sample),
-    )
+    inputs = [(name, *trees.inputs_of(x)) for name, x in examples.items()]
+    options = save_options(dynamic_axes, axis_ranges, metadata, store_sample)
+    with lengths.recording():
+        call("ModelFacade.Save", model, path, inputs, options)
 
 
 def with_columns(model: object, example: Any, metadata: Any) -> tuple[Any, Any]:
@@ -87,12 +92,16 @@ def with_columns(model: object, example: Any, metadata: Any) -> tuple[Any, Any]:
 
 
 def save_options(
-    dynamic_axes: object, metadata: Mapping[str, Any] | None, store_sample: bool
+    dynamic_axes: object,
+    axis_ranges: AxisRanges | None,
+    metadata: Mapping[str, Any] | None,
+    store_sample: bool,
 ) -> dict[str, Any]:
     """Returns C#'s SaveOptions."""
     axes = None if isinstance(dynamic_axes, _Default) else dynamic_axes
     return {
         "named_axes" if isinstance(axes, Mapping) else "dynamic_axes": axes,
+        "axis_ranges": axis_ranges,
         "metadata": None if metadata is None else _as_json(metadata),
         "store_sample": store_sample,
     }

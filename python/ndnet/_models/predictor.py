@@ -86,6 +86,12 @@ class Predictor:
         return self._outputs
 
     @property
+    def axis_ranges(self) -> dict[str, tuple[int | None, int | None]]:
+        """The least and greatest length of a loaded model's dynamic axes, where there is one."""
+        ranges = call("ModelFacade.AxisRanges", self._predictor)
+        return {name: (least, greatest) for name, least, greatest in ranges}
+
+    @property
     def metadata(self) -> dict[str, Any]:
         """A copy of the metadata that the model was saved with."""
         return cast("dict[str, Any]", json.loads(self._metadata))

@@ -49,7 +49,8 @@ public static partial class ND
 
     /// <summary>For each axis, the position of every element as many times as its value says.</summary>
     private static NDarray<long>[] Places(NDarray counts) => Recorder.Current is { } recorder
-        ? throw recorder.Refuse("the shape of an array depends on data, as it does with a mask, nonzero or an array of repeats")
+        ? throw recorder.Refuse(
+            "the shape of an array depends on data, as it does with a mask, nonzero or an array of repeats (nd.where keeps the shape)")
         : NDarray.Apply(CountingOps.Positions, new(("total", counts.Sum().Value.Item())), counts.Value).As<long>().Unstack();
 
     internal static Value Positions(NDarray indices) => Promotion.Given(indices).DType.IsInteger()

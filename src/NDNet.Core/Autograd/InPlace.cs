@@ -146,7 +146,8 @@ internal static class InPlace
         if (root.Symbol?.Recorder != recorder || root.Aliasing.HasUnlinkedAlias)
         {
             throw recorder.Refuse(
-                "it writes in place to an input, a parameter, an outside array, or an array that was reshaped or detached");
+                "it writes in place to an input, a parameter, an outside array, or an array that was reshaped or detached "
+                + "(write to a copy)");
         }
 
         // The target would keep its old history under a new value, which no node expresses.

@@ -42,7 +42,7 @@ internal abstract class Recorder(Recorder? outer)
     /// <summary>For a thread that has been handed a stand-in.</summary>
     public UntraceableException RefuseThread()
     {
-        UntraceableException refusal = Refuse("it hands arrays to other threads");
+        UntraceableException refusal = Refuse("it hands arrays to other threads (call the layers on the thread that called the model)");
         refusal.UsesThreads = true;
         return refusal;
     }
@@ -57,12 +57,7 @@ internal sealed class UntraceableException(string reason) : InvalidOperationExce
     public override string Message => $"The computation cannot be traced: {Reason}.";
 
     /// <summary>What the code did, and where, as far as that is known.</summary>
-    public string Reason => (Line, Layer) switch
-    {
-        (null, null) => reason,
-        (null, _) or (_, null) => $"{reason}. See {Line ?? Layer}",
-        _ => $"{reason}. See {Line}, in {Layer}",
-    };
+    public string Reason => SourceLine.Cite(reason, Line, Layer);
 
     /// <summary>The line of the user's Python code that did it.</summary>
     public string? Line { get; set; }

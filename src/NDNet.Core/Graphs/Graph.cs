@@ -7,6 +7,9 @@ namespace NDNet.Graphs;
 /// <summary>One use of an op. Values are numbered in the order in which they first appear.</summary>
 internal sealed record Node(Op Op, Attributes Attributes, int[] Inputs, int[] Outputs)
 {
+    /// <summary>The line of the user's code that made it, if the trace was asked to note that.</summary>
+    public string? Line { get; init; }
+
     /// <summary>Whether it must run, and run just once, whatever becomes of its results.</summary>
     public bool HasEffects => Op.IsRandom || Op.Updates(Attributes).Length > 0 || Op.Overwrites(Attributes).Length > 0
         || Array.Exists(Subgraphs, inner => inner.HasEffects);

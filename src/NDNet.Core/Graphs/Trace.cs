@@ -27,6 +27,7 @@ internal sealed class Trace : Recorder
         _marksNoGrad = marksNoGrad;
         _nesting = outer is null ? 0 : outer._nesting + 1;
         _numbers = numbers;
+        NotesLines = outer?.NotesLines ?? false;
     }
 
     public Graph Graph { get; private set; } = null!;
@@ -38,6 +39,9 @@ internal sealed class Trace : Recorder
     public IReadOnlyList<Node> Nodes => _nodes;
 
     public IReadOnlyList<Spec> Specs => _specs;
+
+    /// <summary>Whether the nodes from now on get their <see cref="Node.Line"/>, which is slow.</summary>
+    public bool NotesLines { get; set; }
 
     public KnownIntegers Integers { get; } = new();
 
@@ -145,7 +149,7 @@ internal sealed class Trace : Recorder
 
     private Node AddNode(Op op, Attributes attributes, int[] inputs, Spec[] outputs)
     {
-        var node = new Node(op, attributes, inputs, new int[outputs.Length]);
+        var node = new Node(op, attributes, inputs, new int[outputs.Length]) { Line = NotesLines ? SourceLine.Find() : null };
         for (int i = 0; i < outputs.Length; i++)
         {
             node.Outputs[i] = AddValue(outputs[i]);

@@ -7,17 +7,17 @@ internal static class ExportFacade
 {
     /// <summary>
     /// What a model file would hold: its description, the user's metadata and the tensors. Then the signature of each value of
-    /// one entry point's graph, or null if there is no such entry point.
+    /// one entry point's graph, and as JSON what it must check of its inputs' lengths; both null if there is no such entry point.
     /// </summary>
     public static object Pack(Layer model, (NDarray[] Arrays, string[]? Names)[] examples, SaveOptions options, string method)
     {
-        var (tensors, fields) = ModelWriter.Pack(
+        var (description, tensors, metadata) = ModelWriter.Build(
             model, [.. examples.Select(example => new Arguments(example.Arrays, example.Names))], options);
-        string description = fields[ModelWriter.DescriptionKey];
-        StoredEntry? entry = Array.Find(DescriptionReader.Read(description, tensors).Entries, stored => stored.Name == method);
+        StoredEntry? entry = Array.Find(description.Entries, stored => stored.Name == method);
         return (
-            description, fields[ModelWriter.MetadataKey], tensors.ToDictionary(),
-            entry is null ? null : ValueSignatures.Of(entry, tensors).Select(ModelFacade.Describe));
+            DescriptionWriter.Write(description), metadata, tensors.ToDictionary(),
+            entry is null ? null : ValueSignatures.Of(entry, tensors).Select(ModelFacade.Describe),
+            entry is null ? null : Formula.ListOf(ValueSignatures.Unenforced(entry, tensors).Requirements).ToString());
     }
 
     /// <summary>An older file at the path stays whole until the new one is complete.</summary>

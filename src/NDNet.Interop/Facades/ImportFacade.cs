@@ -53,7 +53,7 @@ internal static class ImportFacade
             input.Name,
             input.DType.IsFloat() ? model.Inventory.FloatType ?? input.DType : input.DType,
             Array.ConvertAll(input.Axes, Axis)));
-        var entry = new EntryRequest(Arguments.Forward, signature, sizes, null, null) { OutputNames = outputs };
+        var entry = new EntryRequest(Arguments.Forward, signature, sizes, null, null) { OutputNames = outputs, IsImported = true };
         return ModelWriter.Freeze(model, entry, kinds, metadata).Root;
 
         static AxisSignature Axis(object axis) =>

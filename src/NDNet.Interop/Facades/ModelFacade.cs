@@ -43,6 +43,9 @@ internal static class ModelFacade
     public static (object, object, string) Describe(Predictor predictor) =>
         (predictor.Inputs.Select(Describe), predictor.Outputs.Select(Describe), predictor.Metadata.ToJsonString());
 
+    public static IEnumerable<object> AxisRanges(Predictor predictor) =>
+        predictor.AxisRanges.Select(range => (object)(range.Key, range.Value.Least, range.Value.Greatest));
+
     internal static object Describe(ArraySignature array) =>
         (array.Name, array.DType, array.Axes.Select(axis => (object?)axis.Length ?? axis.Name));
 

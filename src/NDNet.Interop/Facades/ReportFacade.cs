@@ -16,7 +16,7 @@ internal static class ReportFacade
 
     /// <summary>A loaded model's entry points, with whether each has a sample.</summary>
     public static IEnumerable<object> Entries(Layer model) => StoredModel.Of(model)!.Description.Entries.Select(entry =>
-        (object)(entry.Name, entry.Inputs.Select(Text), entry.Outputs.Select(Text), entry.Tolerances is not null));
+        (object)(entry.Name, entry.Inputs.Select(Text), entry.Outputs.Select(Text), entry.Limits.Phrases(), entry.Tolerances is not null));
 
     public static string Metadata(Layer model) => StoredModel.Of(model)!.Metadata;
 

@@ -19,6 +19,7 @@ internal static class Complaint
         var t when t == typeof(string) || (t.IsEnum && t != typeof(DType)) => "a string",
         var t when t == typeof(Shape) || t == typeof(int[]) || t == typeof(AxisList) => "an integer or a tuple of integers",
         var t when t == typeof(Pair) => "an integer or a pair of integers",
+        var t when t == typeof(Layers.AxisRange) => "(least, greatest), each an integer or None",
         var t when t == typeof(Padding) => "an integer, a pair of integers, 'same' or 'valid'",
         var t when t == typeof(Subscript) => "an integer, a slice, an array, None or an ellipsis",
         var t when t.IsAssignableTo(typeof(NDarray)) => t.IsGenericType

@@ -4,6 +4,7 @@ using System.Reflection;
 using System.Runtime.CompilerServices;
 using System.Text.Json;
 using System.Text.Json.Nodes;
+using NDNet.Layers;
 using NDNet.Storage;
 using Map = System.Collections.Generic.KeyValuePair<object?, object?>[];
 
@@ -28,6 +29,9 @@ internal static class Conversions
             : Wholes(value) is { } axes ? (AxisList)Array.ConvertAll(axes, Narrow)
             : Refused,
         [typeof(Pair)] = value => PairOf(value) ?? Refused,
+        [typeof(AxisRange)] = value => To(typeof((int?, int?)))(value) is ValueTuple<int?, int?> ends
+            ? new AxisRange(ends.Item1, ends.Item2)
+            : Refused,
         [typeof(Padding)] = value => value is string name ? (Padding)name
             : PairOf(value) is { } pair ? (Padding)(pair.Height, pair.Width)
             : Refused,

@@ -11,6 +11,7 @@ namespace NDNet.Layers;
 internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph graph) : IFormulaScope
 {
     private readonly Dictionary<int, Value> _values = [];
+    private readonly LengthLog? _log = LengthLog.Current;
     private StoredLayer _layer = model.Root;
 
     public Layer Layer => _layer;
@@ -187,6 +188,11 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
     private Attributes AttributesOf(StoredNode node, Value[] inputs)
     {
         Attributes attributes = node.Evaluate(this);
+        foreach (var (_, formula) in _log is null ? [] : node.Attributes.Where(item => !item.Value.IsConstant))
+        {
+            _log!.Replay(formula, id => Fetch(new(id)));
+        }
+
         if (attributes.Has("dtype") && attributes.DType("dtype") is var saved && model.Current(saved) != saved)
         {
             attributes = attributes.With("dtype", model.Current(saved));

@@ -1,3 +1,4 @@
+using NDNet.Ops;
 using NDNet.Storage;
 
 namespace NDNet.Layers;
@@ -5,7 +6,7 @@ namespace NDNet.Layers;
 /// <summary>Holds the inputs of a loaded model to its signature.</summary>
 internal static class InputValidation
 {
-    /// <summary>Checks the inputs' number, shapes and dtypes, and converts them to the signature's dtypes.</summary>
+    /// <summary>Checks the inputs' number, shapes, lengths and dtypes, and converts them to the signature's dtypes.</summary>
     public static NDarray[] Convert(StoredModel model, StoredEntry entry, NDarray[] inputs)
     {
         Require(
@@ -13,16 +14,35 @@ internal static class InputValidation
             $"The model expects {entry.Inputs.Length} inputs ({string.Join(", ", entry.Inputs.Select(input => input.Name))}), "
                 + $"got {inputs.Length}.");
         var lengths = new Dictionary<string, int>();
-        return [.. entry.Inputs.Zip(inputs, (expected, input) =>
+        foreach (var (expected, input) in entry.Inputs.Zip(inputs))
         {
             CheckShape(expected, input.Shape, lengths);
-            DType dtype = model.Current(expected.DType);
-            Require(
-                dtype.IsFloat() || DTypes.Promote(input.DType, dtype) == dtype,
-                $"The model expects '{expected.Name}' as {dtype.Name()}, which cannot hold all {input.DType.Name()} values. "
-                    + $"Convert it with astype.");
+        }
+
+        entry.Limits.Check(lengths);
+        if (LengthLog.Current is { } log)
+        {
+            foreach (Formula requirement in entry.Limits.Requirements)
+            {
+                log.Replay(requirement, index => inputs[index].Value);
+            }
+        }
+
+        return [.. entry.Inputs.Zip(inputs, (expected, input) => As(model.Current(expected.DType), input, expected.Name))];
+    }
+
+    private static NDarray As(DType dtype, NDarray input, string name)
+    {
+        if (dtype.IsFloat() || DTypes.Promote(input.DType, dtype) == dtype)
+        {
             return input.AsType(dtype);
-        })];
+        }
+
+        // Wider integers are checked value by value as the model runs. A file cannot hold that check.
+        Require(
+            input.DType.IsInteger() && LengthLog.Current is null,
+            $"The model expects '{name}' as {dtype.Name()}, which cannot hold all {input.DType.Name()} values. Convert it with astype.");
+        return NDarray.Of((Autograd.Value)CheckFitsOp.Convert(input.Value, dtype, name));
     }
 
     /// <summary>Whether it looks like a batch of token ids or of sequences that is wrong in its time axis alone.</summary>

@@ -75,6 +75,11 @@ internal static class Samples
         for (int rows = MaxRows; rows > 0 && request.FirstRows(MaxRows) is not null; rows--)
         {
             EntryRequest sample = request.FirstRows(rows)!;
+            if (!request.Limits.Admits(sample.Sizes))
+            {
+                continue;
+            }
+
             try
             {
                 return (sample, Predict(model, sample.Call, weights: weights));

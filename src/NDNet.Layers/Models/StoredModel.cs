@@ -123,6 +123,8 @@ internal sealed class StoredModel : ILoadedModel
         ArraySignature Converted(ArraySignature array) => new(array.Name, Current(array.DType), array.Axes);
     }
 
+    public IReadOnlyDictionary<string, AxisRange> AxisRanges(string method) => Entry(method).Limits.Ranges;
+
     public Layer? Duplicate()
     {
         Inventory inventory = Root.Inventory;

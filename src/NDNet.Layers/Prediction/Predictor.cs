@@ -55,6 +55,7 @@ public sealed unsafe class Predictor
         var (inputs, outputs) = file?.Describe(_options.Method) ?? ([], []);
         Inputs = [.. inputs];
         Outputs = [.. outputs];
+        AxisRanges = file?.AxisRanges(_options.Method) ?? new Dictionary<string, AxisRange>();
     }
 
     /// <summary>What a loaded model takes. Empty for a model that was not loaded from a file.</summary>
@@ -62,6 +63,9 @@ public sealed unsafe class Predictor
 
     /// <summary>What a loaded model gives. Empty for a model that was not loaded from a file.</summary>
     public IReadOnlyList<ArraySignature> Outputs { get; }
+
+    /// <summary>The lengths that a loaded model's dynamic axes may have, by name. An axis that may have any is left out.</summary>
+    public IReadOnlyDictionary<string, AxisRange> AxisRanges { get; }
 
     /// <summary>A copy of the metadata that the model was saved with.</summary>
     public JsonObject Metadata => JsonNode.Parse(_metadata)!.AsObject();

@@ -23,7 +23,7 @@ public sealed class ArraySignature
     /// <summary>An input's name is that of the forward function's argument, where that is known.</summary>
     public string Name { get; }
 
-    /// <summary>The type of the elements. A float input takes any dtype, and an integer one any that it can hold.</summary>
+    /// <summary>The type of the elements. A float input takes any dtype, and an integer one any integers that fit.</summary>
     public DType DType { get; }
 
     /// <summary>The axes.</summary>

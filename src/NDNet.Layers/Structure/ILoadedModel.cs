@@ -11,6 +11,9 @@ internal interface ILoadedModel
     /// <summary>An entry point's signature as the model stands now: a replaced head changes the outputs.</summary>
     (IReadOnlyList<ArraySignature> Inputs, IReadOnlyList<ArraySignature> Outputs) Describe(string method);
 
+    /// <summary>For those of an entry point's dynamic axes that have one.</summary>
+    IReadOnlyDictionary<string, AxisRange> AxisRanges(string method);
+
     /// <summary>
     /// A model of its own over a snapshot of the weights, which keeps nothing of this one alive. Null if a layer or an array has been
     /// replaced, so that the file no longer describes it.

@@ -2,10 +2,10 @@ using NDNet.Layers;
 
 namespace NDNet.Tests.Layers;
 
-/// <summary>The files of format 1 that every release must open. tests/python/support/format_fixtures.py adds to them.</summary>
+/// <summary>The model files that every release must open. tests/python/support/format_fixtures.py adds to them.</summary>
 internal static class Fixtures
 {
-    private static readonly string Folder = Path.Join(AppContext.BaseDirectory, "format-1");
+    private static readonly string Folder = Path.Join(AppContext.BaseDirectory, "models");
 
     public static IEnumerable<string> Names =>
         Directory.GetFiles(Folder).Select(path => Path.GetFileNameWithoutExtension(path)).Order(StringComparer.Ordinal);

@@ -125,7 +125,7 @@ public class ModelFileTests
     }
 
     [Theory]
-    [InlineData("ndnet.format", "2", "format 2")]
+    [InlineData("ndnet.format", "3", "format 3")]
     [InlineData("ndnet.format", "one", "not a version")]
     [InlineData("ndnet.metadata", "[]", "not a JSON object")]
     [InlineData("ndnet.metadata", """{"a": 1, "a": 2}""", "not valid")]

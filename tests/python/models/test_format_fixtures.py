@@ -1,4 +1,4 @@
-"""Files of format 1 that earlier releases wrote still work."""
+"""Files that earlier releases wrote still work."""
 
 import json
 
@@ -7,7 +7,7 @@ import pytest
 import ndnet as nd
 from ndnet._bridge import call
 from support.format_fixtures import features, fixtures, nodes_of, sample, step
-from support.small_models import description, same
+from support.small_models import description, format_of, same
 
 
 @pytest.mark.parametrize("path", fixtures(), ids=lambda path: path.stem)
@@ -24,6 +24,8 @@ def test_it_verifies_trains_and_saves_again(path, tmp_path):
     again = nd.load(tmp_path / "again")
     after = nd.Predictor(again)
     assert (after.inputs, after.outputs) == (before.inputs, before.outputs)
+    assert after.axis_ranges == before.axis_ranges
+    assert format_of(tmp_path / "again") == format_of(path) or after.axis_ranges
     assert after.metadata == before.metadata
     assert description(tmp_path / "again")["tensors"] == description(path)["tensors"]
     for name, array in model.state_dict().items():
@@ -41,6 +43,8 @@ def test_they_cover_every_feature_of_the_format():
     attributes = json.dumps([node["attributes"] for path in fixtures() for node in nodes_of(path)])
     for name in ("dim", "add", "mul", "floordiv", "div", "sqrt", "training", "training_unfrozen"):
         assert f'{{"{name}": [' in attributes
+    for name in ("min", "max", "mod", "floor", "select", "less", "equal"):
+        assert f'{{"{name}": [' in attributes
     for number in ("-0", "Infinity", "-Infinity", "NaN", "-NaN"):
         assert f'{{"float": "{number}"}}' in attributes
 
@@ -51,6 +55,8 @@ def test_they_cover_every_feature_of_the_format():
     )
     assert {model["dtype"] for model in models} == {"float32", "float64"}
     assert {entry["name"] for entry in entries} >= {"forward", "embed", "encode", "step"}
+    limits = json.dumps([[entry.get("ranges"), entry.get("conditions")] for entry in entries])
+    assert all(f'"{name}": ' in limits for name in ("least", "greatest", "or", "not"))
     assert any("training_graph" in entry for entry in entries)
     assert any(None in output["shape"] for entry in entries for output in entry["outputs"])
     assert all(any(tensor.get(field) for tensor in tensors) for field in ("same_as", "frozen"))

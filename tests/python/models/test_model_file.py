@@ -228,7 +228,7 @@ def test_a_dict_example_keeps_the_order_of_forwards_parameters(reloaded):
         ((normal(2, 5), np.zeros(2, np.int32)), r"'x' of shape \(batch, 4\), got \(2, 5\)"),
         ((normal(4), np.zeros(4, np.int32)), r"'x' of shape \(batch, 4\), got \(4,\)"),
         ((normal(2, 4), np.zeros(1, np.int32)), "'batch' has length 1 in 'ids', but 2"),
-        ((normal(2, 4), np.zeros(2, np.int64)), "'ids' as int32"),
+        ((normal(2, 4), np.full(2, 2**31, np.int64)), "'ids' as int32"),
         ((normal(2, 4),), r"expects 2 inputs \(x, ids\), got 1"),
     ],
 )

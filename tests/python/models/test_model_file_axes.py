@@ -11,8 +11,8 @@ import ndnet as nd
 from ndnet import nn
 from support.small_models import layer, normal, same
 
-# Saving traces none of these from an example of 4 or 6 rows.
-LENGTHS = [17, 19, 23, 29, 37, 63, 65, 97, 250, 1023]
+# None of these is a usual length for an example of 4 or 6 rows.
+LENGTHS = [17, 19, 23, 29, 37, 63, 65, 97, 250, 1023, 19_999, 20_001]
 
 FOLLOWING = {
     "reshape": lambda x: x.reshape(x.shape[0], -1),
@@ -32,6 +32,11 @@ FOLLOWING = {
     "mean": lambda x: x - x.mean(axis=0),
     "constant": lambda x: x * np.arange(6, dtype=np.float32).reshape(3, 2),
     "loss": lambda x: nn.mse_loss(x, x * 2),
+    "parity": lambda x: x * (len(x) % 2),
+    "minimum": lambda x: x / min(len(x), 20_000),
+    "maximum": lambda x: x / max(len(x), 2),
+    "large divisor": lambda x: x + len(x) // 10_000,
+    "infinite once": lambda x: x * (math.inf if len(x) == 1 else float(len(x))),
     "derived axis": lambda x: (y := x[::2]).reshape(len(y), -1) / len(y),
 }
 
@@ -47,12 +52,8 @@ REFUSED = {
     "a usual batch": lambda x: x if len(x) == 32 else -x,
     "a multiple": lambda x: x if len(x) % 100 == 0 else -x,
     "a threshold": lambda x: x if len(x) > 50_000 else -x,
-    "parity": lambda x: x * (len(x) % 2),
-    "minimum": lambda x: x / min(len(x), 20_000),
-    "maximum": lambda x: x / max(len(x), 2),
     "logarithm": lambda x: x * math.log(len(x) + 1),
-    "large divisor": lambda x: x + len(x) // 10_000,
-    "infinite once": lambda x: x * (math.inf if len(x) == 1 else float(len(x))),
+    "a rare multiple": lambda x: x * (2 if len(x) % 1000 == 0 else 1),
     "loop": lambda x: sum(row for row in x),
     "chunks": lambda x: nd.concat([x[i : i + 8192] for i in range(0, len(x), 8192)]),
     "numpy shape": lambda x: x * np.ones((len(x), 1, 1), np.float32),

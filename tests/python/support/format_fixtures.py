@@ -5,6 +5,7 @@ formula. It writes new files for what is not yet covered, and never changes one 
 """
 
 import itertools
+import math
 import sys
 import tempfile
 from pathlib import Path
@@ -14,20 +15,24 @@ from safetensors import safe_open
 
 import ndnet as nd
 from ndnet import nn, optim
-from support.small_models import description, layer, mlp
+from support.small_models import description, format_of, layer, mlp
 from support.tables import LAYERS, OPS
 from support.tables.checks import noise
 from support.tables.inputs import is_float
 from support.tables.samplers import SAMPLERS
 from support.tables.sequences import CALLS, CELLS
 
-FOLDER = Path(__file__).resolve().parents[2] / "fixtures/format-1"
+FOLDER = Path(__file__).resolve().parents[2] / "fixtures"
 PARTS_PER_FILE = 10
 RATE = 0.01
 
 
 def fixtures():
-    return sorted(FOLDER.glob("*.ndnet"))
+    return sorted(FOLDER.glob("format-*/*.ndnet"))
+
+
+def exists(name):
+    return any(path.stem == name for path in fixtures())
 
 
 def nodes_of(path):
@@ -198,8 +203,30 @@ def buffer_writes():
     return layer(forward, dense=nn.Dense(3, 2), **buffers), {"example": noise((4, 3))}
 
 
+def arithmetic():
+    def forward(self, x):
+        n, t = x.shape[:2]
+        y = self.dense(x)[:, : t - t % 2 + 1] / min(t, 6) / max(t, 7)
+        return y * (math.floor(t * 0.3) + t // n) + (t / 2 + 0.25 if t == 3 else -t % 8)
+
+    axes = {"x": {0: "batch", 1: "time"}}
+    return layer(forward, dense=nn.Dense(3, 2)), {"example": noise((2, 5, 3)), "dynamic_axes": axes}
+
+
+def limits():
+    def forward(self, x):
+        n, t = x.shape[:2]
+        if n == 1 and t > 20:
+            raise ValueError("Too long for one row.")
+        return self.dense(x) + self.positions[:t]
+
+    model = layer(forward, dense=nn.Dense(3, 2), positions=nn.Parameter(noise((32, 2))))
+    options = {"dynamic_axes": {"x": {0: "batch", 1: "time"}}, "axis_ranges": {"time": (2, None)}}
+    return model, {"example": noise((2, 5, 3)), **options}
+
+
 MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
-MODELS += [buffer_writes]
+MODELS += [buffer_writes, arithmetic, limits]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 
 
@@ -208,7 +235,9 @@ def add(name, model, options, scratch):
     nd.save(model, scratch, **options)
     metadata = {**step(nd.load(scratch), scratch), "text": 'a "猫" \\ 😀\n', "list": [1, None]}
     nd.save(model, scratch, metadata=metadata, **options)
-    with (FOLDER / f"{name}.ndnet").open("xb") as file:
+    folder = FOLDER / f"format-{format_of(scratch)}"
+    folder.mkdir(exist_ok=True)
+    with (folder / f"{name}.ndnet").open("xb") as file:
         file.write(scratch.read_bytes())
     sys.stdout.write(f"Added {name}.ndnet\n")
 
@@ -237,15 +266,14 @@ def missing_parts(covered, scratch):
 
 
 def main(scratch):
-    FOLDER.mkdir(parents=True, exist_ok=True)
     for make in MODELS:
         nd.seed(0)
-        if not (FOLDER / f"{make.__name__}.ndnet").exists():
+        if not exists(make.__name__):
             add(make.__name__, *make(), scratch)
     missing = list(missing_parts(set().union(*map(features, fixtures())), scratch))
     names = (f"ops_{number:02}" for number in itertools.count(1))
     for start in range(0, len(missing), PARTS_PER_FILE):
-        name = next(name for name in names if not (FOLDER / f"{name}.ndnet").exists())
+        name = next(name for name in names if not exists(name))
         add(name, Bundle(missing[start : start + PARTS_PER_FILE]), BUNDLE, scratch)
 
 

@@ -24,6 +24,11 @@ def description(path):
         return json.loads(file.metadata()["ndnet.model"])
 
 
+def format_of(path):
+    with safe_open(path, "np") as file:
+        return int(file.metadata()["ndnet.format"])
+
+
 def layer(forward, **members):
     """An instance of a subclass with this forward function and these members."""
     model = type("Custom", (nn.Layer,), {"forward": forward})()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from ndnet._bridge import call, trees
+from ndnet._bridge import call, lengths, trees
 from ndnet._models import files
 from ndnet._runtime import version
 from ndnet.nn import Layer
@@ -29,6 +29,7 @@ def save(
     dynamic_axes: Sequence[int] | Mapping[str, Mapping[int, str]] | None = files.FIRST_AXIS,
     metadata: Mapping[str, Any] | None = None,
     method: str = "forward",
+    axis_ranges: files.AxisRanges | None = None,
 ) -> None:
     """Exports a model, as it behaves in evaluation, to an ONNX file of opset 20.
 
@@ -44,6 +45,7 @@ def save(
         metadata: Becomes the file's `metadata_props`: a string as it is, anything else as JSON.
         method: The entry point to export, such as `"encode"` or `"step"` of a `Seq2Seq`, or one
             that a loaded model was saved with. The example is that of `forward` all the same.
+        axis_ranges: As for `ndnet.save`. Outside them, running the file is an error.
 
     Raises:
         ValueError: The model cannot be traced, or has ops that ONNX cannot express. The message
@@ -52,8 +54,10 @@ def save(
     path = os.fsdecode(path)
     example, metadata = files.with_columns(model, example, metadata)
     examples = [] if example is None else [trees.inputs_of(example)]
-    options = files.save_options(dynamic_axes, metadata, store_sample=False)
-    text, notes, tensors, signatures = call("ExportFacade.Pack", model, examples, options, method)
+    options = files.save_options(dynamic_axes, axis_ranges, metadata, store_sample=False)
+    with lengths.recording():
+        packed = call("ExportFacade.Pack", model, examples, options, method)
+    text, notes, tensors, signatures, requirements = packed
     description = json.loads(text)
     entries = {entry["name"]: entry for entry in description["entries"]}
     if method not in entries:
@@ -62,7 +66,7 @@ def save(
         )
 
     kinds = {layer["path"]: layer["kind"] for layer in description["layers"]}
-    translation = Translation(entries[method], tensors, signatures)
+    translation = Translation(entries[method], tensors, signatures, json.loads(requirements))
     nodes = translation.graph.needed([value for _, value in translation.outputs])
     _report_refusals([inner for node in nodes for inner in node.walk()], kinds)
     exported = proto.build(kinds[""], translation.inputs, translation.outputs, nodes)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -13,6 +12,7 @@ from . import (
     activations,
     control_flow,
     elementwise,
+    formulas,
     indexing,
     network,
     recurrent,
@@ -21,8 +21,7 @@ from . import (
     views,
     windows,
 )
-from .arrays import length
-from .graph import FLOAT64, INT64, Graph, InexpressibleError, Value
+from .graph import Graph, InexpressibleError, Value
 from .rules import Attributes, Rule
 
 RULES: dict[str, Rule] = {
@@ -60,10 +59,15 @@ class Translation:
         entry: The entry point's description.
         tensors: The model's tensors by name.
         signatures: The name, dtype and shape of each of the stored graph's values.
+        requirements: Formulas in the inputs' lengths, without which the graph would be wrong.
     """
 
     def __init__(
-        self, entry: Stored, tensors: Mapping[str, Any], signatures: Sequence[Sequence[Any]]
+        self,
+        entry: Stored,
+        tensors: Mapping[str, Any],
+        signatures: Sequence[Sequence[Any]],
+        requirements: list[Any],
     ) -> None:
         self.graph = g = Graph()
         self._specs = [(dtype, tuple(shape)) for _, dtype, shape in signatures]
@@ -84,6 +88,8 @@ class Translation:
         results = zip(entry["outputs"], entry["graph"]["calls"][0]["outputs"], strict=True)
         self.outputs = [(given["name"], self._values[number]) for given, number in results]
         self.outputs += [(f"next_{name}", value) for name, value in self._carried.items()]
+        if checks := self._evaluate(requirements):
+            self.outputs = [(name, formulas.checked(y, checks)) for name, y in self.outputs]
 
     def _apply(self, nodes: Sequence[Stored]) -> None:
         """Translates one node, or the two directions of a recurrent layer."""
@@ -138,31 +144,7 @@ class Translation:
         return self._carried[name]
 
     def _evaluate(self, formula: Any) -> Any:
-        """An attribute as Python holds it, with a `Value` for what follows a dynamic axis."""
-        if isinstance(formula, list):
-            return [self._evaluate(item) for item in formula]
-        if not isinstance(formula, dict):
-            return formula
-        ((function, given),) = formula.items()
-        if function == "float":
-            return float(given)
-        if function in ("training", "training_unfrozen"):
-            return False
-        if function == "dim":
-            return length(self._values[given[0]], given[1])
-        return self._calculate(function, self._evaluate(given))
-
-    def _calculate(self, function: str, numbers: list[Any]) -> Any:
-        whole = all(x.dtype == INT64 if isinstance(x, Value) else type(x) is int for x in numbers)
-        if function == "floordiv":
-            return numbers[0] // numbers[1]
-        if any(isinstance(x, Value) for x in numbers):
-            dtype = INT64 if whole and function in ("add", "mul") else FLOAT64
-            return self.graph.op(function.title(), *(self.graph.scalar(x, dtype) for x in numbers))
-        if function == "sqrt":
-            return math.sqrt(*numbers)
-        x, y = numbers
-        return x + y if function == "add" else x * y if function == "mul" else x / y
+        return formulas.evaluate(formula, self.graph, self._values)
 
 
 def _nested(nodes: Sequence[Stored], start: int, end: int) -> list[Stored]:

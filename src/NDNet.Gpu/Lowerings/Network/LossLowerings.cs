@@ -13,6 +13,7 @@ internal static class LossLowerings
         table.Add(ActivationOps.Softmax, (e, x, _, a) => [Softmax(e, x[0], a, log: false)]);
         table.Add(ActivationOps.LogSoftmax, (e, x, _, a) => [Softmax(e, x[0], a, log: true)]);
         table.Add(LabelOps.ClassLabels, ClassLabels);
+        table.Add(LabelOps.CheckFits, (e, x, _, a) => [Bounds.CheckLabels(e, x[0], a.Whole("count"), at => CheckFitsOp.OutOfRange(at, a))]);
     }
 
     /// <summary>Works along any axis, in the order in which the input lies.</summary>

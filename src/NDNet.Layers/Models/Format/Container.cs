@@ -14,7 +14,7 @@ internal sealed record Container(string Kind, string VersionKey, int Version)
 {
     private const string ChecksumKey = "ndnet.checksum";
 
-    public static readonly Container Model = new("model", "ndnet.format", 1);
+    public static readonly Container Model = new("model", "ndnet.format", 2);
     public static readonly Container Checkpoint = new("checkpoint", "ndnet.checkpoint", 1);
 
     /// <summary>The order of code points, as other languages sort. Ordinal order differs from it beyond U+FFFF.</summary>

@@ -101,6 +101,11 @@ internal sealed record StoredEntry(
     string Name, ArraySignature[] Inputs, ArraySignature[] Outputs, IReadOnlyDictionary<string, int> Sizes,
     StoredGraph Graph, StoredGraph? TrainingGraph, double[]? Tolerances)
 {
+    public LengthLimits Limits { get; init; } = LengthLimits.None(Inputs);
+
+    /// <summary>The sizes at which saving saw the graph hold. A file does not keep them.</summary>
+    public IReadOnlyDictionary<string, int>[] Witnesses { get; init; } = [];
+
     public IEnumerable<StoredGraph> Graphs => TrainingGraph is null ? [Graph] : [Graph, TrainingGraph];
 
     public StoredGraph GraphFor(bool training) => training ? TrainingGraph ?? Graph : Graph;
@@ -118,8 +123,18 @@ internal sealed record StoredTensorInfo(string Name, bool IsParameter, bool Froz
 /// <summary>All that a model file says beside its tensors and the user's metadata.</summary>
 internal sealed record Description(DType? FloatType, StoredLayerInfo[] Layers, StoredTensorInfo[] Tensors, StoredEntry[] Entries)
 {
+    /// <summary>How deep a formula can nest within the 64 levels of JSON that format 1 has.</summary>
+    private const int MaxDepthInFormat1 = 24;
+
+    /// <summary>The oldest format whose readers will do all that it says.</summary>
+    public int Format => Array.TrueForAll(Entries, entry => entry.Limits.IsEmpty && entry.Graphs.SelectMany(graph => graph.Nodes)
+        .SelectMany(node => node.Attributes).All(item => item.Value.IsConstant || IsInFormat1(item.Value))) ? 1 : 2;
+
     public static string ConstantName(int index) => FormattableString.Invariant($"{Members.ReservedName}.constant.{index}");
 
     public static string SampleName(string entry, bool input, int index) =>
         FormattableString.Invariant($"{Members.ReservedName}.sample.{entry}.{(input ? "input" : "output")}.{index}");
+
+    private static bool IsInFormat1(Formula formula) =>
+        formula.Depth <= MaxDepthInFormat1 && formula.Parts.OfType<Formula.Function>().All(FormulaFunctions.IsInFormat1);
 }

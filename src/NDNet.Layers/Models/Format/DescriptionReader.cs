@@ -4,16 +4,18 @@ using static NDNet.Layers.JsonFields;
 
 namespace NDNet.Layers;
 
-/// <summary>Reads the JSON of format 1, and checks that its parts agree.</summary>
+/// <summary>Reads a model's description, and checks that its parts agree.</summary>
 internal static class DescriptionReader
 {
+    public const int MaxDepth = 256;
+
     private const int MaxMembers = 30_000;
 
     public static Description Read(string json, IReadOnlyDictionary<string, NDarray> tensors)
     {
         try
         {
-            using var document = JsonDocument.Parse(json, new() { AllowDuplicateProperties = false });
+            using var document = JsonDocument.Parse(json, new() { AllowDuplicateProperties = false, MaxDepth = MaxDepth });
             return Model(document.RootElement, tensors);
         }
         catch (Exception error) when (error is JsonException or InvalidOperationException or FormatException or ArgumentException)
@@ -56,7 +58,10 @@ internal static class DescriptionReader
         var entry = new StoredEntry(
             name, inputs, outputs, sizes, graphs.Read(Field(json, "graph"), inputs.Length),
             Optional(json, "training_graph") is { } training ? graphs.Read(training, inputs.Length) : null,
-            Optional(json, "tolerances") is null ? null : List(json, "tolerances", tolerance => tolerance.GetDouble()));
+            Optional(json, "tolerances") is null ? null : List(json, "tolerances", tolerance => tolerance.GetDouble()))
+        {
+            Limits = Limits(json, inputs),
+        };
         if (entry.Tolerances is { } tolerances)
         {
             Expect(
@@ -69,6 +74,27 @@ internal static class DescriptionReader
         }
 
         return entry;
+    }
+
+    private static LengthLimits Limits(JsonElement json, ArraySignature[] inputs)
+    {
+        LengthLimits limits = LengthLimits.None(inputs) with
+        {
+            Conditions = Optional(json, "conditions") is null ? [] : List(json, "conditions", Formula.Read),
+        };
+        Expect(
+            limits.Conditions.SelectMany(condition => condition.Parts).OfType<Formula.Dim>().All(dim => limits.NameOf(dim) is not null),
+            $"A condition uses a length that is no dynamic axis of an input.");
+        foreach (JsonProperty range in Optional(json, "ranges")?.EnumerateObject() ?? Enumerable.Empty<JsonProperty>())
+        {
+            Expect(
+                inputs.SelectMany(input => input.Axes).Any(axis => axis.Name == range.Name),
+                $"There is a range for the axis '{range.Name}', which no input has.");
+            AxisRange ends = new(Optional(range.Value, "least")?.GetInt32(), Optional(range.Value, "greatest")?.GetInt32());
+            limits = limits.With(range.Name, ends);
+        }
+
+        return limits;
     }
 
     private static string? SameAs(JsonElement json) => Optional(json, "same_as")?.GetString();

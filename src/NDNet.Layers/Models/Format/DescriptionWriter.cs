@@ -3,7 +3,7 @@ using NDNet.Storage;
 
 namespace NDNet.Layers;
 
-/// <summary>A <see cref="Description"/> as the JSON of format 1.</summary>
+/// <summary>A <see cref="Description"/> as JSON.</summary>
 internal static class DescriptionWriter
 {
     public static string Write(Description model) => Object(
@@ -33,6 +33,8 @@ internal static class DescriptionWriter
         ("inputs", List(entry.Inputs, Write)),
         ("outputs", List(entry.Outputs, Write)),
         ("sizes", Object([.. entry.Sizes.Select(size => (size.Key, (JsonNode?)size.Value))])),
+        ("ranges", entry.Limits.Ranges.IsEmpty ? null : Object([.. entry.Limits.Ranges.Select(range => (range.Key, Write(range.Value)))])),
+        ("conditions", entry.Limits.Conditions is [] ? null : List(entry.Limits.Conditions, condition => condition.ToJson())),
         ("graph", Write(entry.Graph)),
         ("training_graph", entry.TrainingGraph is { } training ? Write(training) : null),
         ("tolerances", entry.Tolerances is { } tolerances ? List(tolerances, tolerance => tolerance) : null));
@@ -40,6 +42,8 @@ internal static class DescriptionWriter
     private static JsonObject Write(ArraySignature array) => Object(
         ("name", array.Name), ("dtype", array.DType.Name()),
         ("shape", List(array.Axes, axis => axis.Length is { } length ? length : (JsonNode?)axis.Name)));
+
+    private static JsonNode? Write(AxisRange range) => Object(("least", range.Least), ("greatest", range.Greatest));
 
     private static JsonNode Write(Reference reference) => reference.Tensor is { } name ? (JsonNode)name : reference.Value;
 

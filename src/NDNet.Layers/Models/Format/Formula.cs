@@ -1,6 +1,7 @@
 using System.Globalization;
 using System.Text.Json;
 using System.Text.Json.Nodes;
+using NDNet.Ops;
 
 namespace NDNet.Layers;
 
@@ -15,32 +16,30 @@ internal interface IFormulaScope
 
 /// <summary>
 /// An attribute in a model file: a constant, a list, or a function of the lengths of earlier values or of a layer's mode.
-/// It evaluates to what <see cref="Ops.Attributes"/> holds. In JSON a function is an object of one key, with a list of
-/// arguments: <c>{"mul": [{"dim": [0, 1]}, 4]}</c>.
+/// It evaluates to what <see cref="Attributes"/> holds. In JSON a function is an object of one key, with a list of
+/// arguments: <c>{"mul": [{"dim": [0, 1]}, 4]}</c>. Two formulas are equal if they are spelled alike.
+/// <see cref="Algebra"/> builds them.
 /// </summary>
 internal abstract record Formula
 {
     public const string Training = "training";
     public const string TrainingUnfrozen = "training_unfrozen";
 
-    private static readonly Dictionary<string, int> Arity = new()
-    {
-        ["dim"] = 2,
-        ["add"] = 2,
-        ["mul"] = 2,
-        ["floordiv"] = 2,
-        ["div"] = 2,
-        ["sqrt"] = 1,
-        [Training] = 0,
-        [TrainingUnfrozen] = 0,
-    };
-
     /// <summary>Whether it asks nothing of the scope.</summary>
     public virtual bool IsConstant => false;
+
+    /// <summary>Itself, and all the formulas inside it.</summary>
+    public IEnumerable<Formula> Parts => Children.SelectMany(child => child.Parts).Prepend(this);
+
+    /// <summary>How many lists and functions lie within each other.</summary>
+    public int Depth => Children.Select(child => child.Depth + 1).DefaultIfEmpty().Max();
+
+    protected virtual Formula[] Children => [];
 
     public static Formula Of(object value) =>
         value is long[] list ? new List([.. list.Select(item => Of(item))]) : new Constant(value);
 
+    /// <summary>A function just as it is given, with nothing simplified.</summary>
     public static Formula Call(string function, params Formula[] arguments) => new Function(function, arguments);
 
     public static Formula ListOf(IEnumerable<Formula> items) => new List([.. items]);
@@ -56,7 +55,39 @@ internal abstract record Formula
 
     public abstract object Evaluate(IFormulaScope scope);
 
+    /// <summary>The value in evaluation mode, given the length of each value's axes. Null if it has none, as after dividing by 0.</summary>
+    public object? At(Func<int, int, int> length)
+    {
+        try
+        {
+            return Evaluate(new LengthScope(length));
+        }
+        catch (ArgumentException)
+        {
+            return null;
+        }
+    }
+
+    /// <summary>Simplified, with other formulas in the place of the lengths. Null if one of those is.</summary>
+    public Formula? Substitute(Func<int, int, Formula?> length)
+    {
+        if (this is Dim dim)
+        {
+            return length(dim.Value, dim.Axis);
+        }
+
+        Formula[] children = [.. Children.Select(child => child.Substitute(length)).OfType<Formula>()];
+        return children.Length < Children.Length ? null : this switch
+        {
+            Function function => Algebra.Apply(function.Name, children),
+            List => ListOf(children),
+            _ => this,
+        };
+    }
+
     public abstract JsonNode ToJson();
+
+    public sealed override string ToString() => ToJson().ToJsonString();
 
     private static Formula ReadFunction(JsonProperty json)
     {
@@ -68,13 +99,18 @@ internal abstract record Formula
         }
 
         Formula[] arguments = [.. json.Value.EnumerateArray().Select(Read)];
+        if (json.Name == "dim" && arguments is [Constant { Value: long value }, Constant { Value: long axis }])
+        {
+            return new Dim(int.CreateSaturating(value), int.CreateSaturating(axis));
+        }
+
         Expect(
-            Arity.GetValueOrDefault(json.Name, -1) == arguments.Length,
-            $"'{json.Name}' with {arguments.Length} arguments is not a function that attributes may use.");
+            FormulaFunctions.Takes(json.Name, arguments.Length),
+            $"'{json.Name}' with these {arguments.Length} arguments is not a function that attributes may use.");
         return Call(json.Name, arguments);
     }
 
-    private sealed record Constant(object Value) : Formula
+    public sealed record Constant(object Value) : Formula
     {
         public override bool IsConstant => true;
 
@@ -93,41 +129,68 @@ internal abstract record Formula
             double real => real,
             _ => (string)Value,
         };
+
+        public bool Equals(Constant? other) => Attributes.Same(Value, other?.Value);
+
+        public override int GetHashCode() => Value.GetHashCode();
     }
 
-    private sealed record List(Formula[] Items) : Formula
+    /// <summary>The length of an axis of a value, which goes by its number.</summary>
+    public sealed record Dim(int Value, int Axis) : Formula
+    {
+        public override object Evaluate(IFormulaScope scope) => (long)scope.Length(Value, Axis);
+
+        public override JsonNode ToJson() => new JsonObject { ["dim"] = new JsonArray((JsonNode)Value, (JsonNode)Axis) };
+    }
+
+    public sealed record List(Formula[] Items) : Formula
     {
         public override bool IsConstant => Array.TrueForAll(Items, item => item.IsConstant);
+
+        protected override Formula[] Children => Items;
 
         public override object Evaluate(IFormulaScope scope) => Array.ConvertAll(
             Items, item => item.Evaluate(scope) as long? ?? throw Errors.Value($"A list in an attribute holds whole numbers only."));
 
         public override JsonNode ToJson() => new JsonArray([.. Items.Select(item => item.ToJson())]);
+
+        public bool Equals(List? other) => other is not null && Items.SequenceEqual(other.Items);
+
+        public override int GetHashCode() => Items.Aggregate(0, HashCode.Combine);
     }
 
-    private sealed record Function(string Name, Formula[] Arguments) : Formula
+    public sealed record Function(string Name, Formula[] Arguments) : Formula
     {
-        public override object Evaluate(IFormulaScope scope) => (Name, Array.ConvertAll(Arguments, item => item.Evaluate(scope))) switch
+        protected override Formula[] Children => Arguments;
+
+        public override object Evaluate(IFormulaScope scope) => Name switch
         {
-            (Training, _) => scope.Layer.Training,
-            (TrainingUnfrozen, _) => scope.Layer.Training && scope.Layer.Trainable,
-            ("dim", [long value, long axis]) => (long)scope.Length(int.CreateSaturating(value), int.CreateSaturating(axis)),
-            ("add", [long a, long b]) => long.CreateSaturating((Int128)a + b),
-            ("mul", [long a, long b]) => long.CreateSaturating((Int128)a * b),
-            ("floordiv", [long a, long b and > 0]) => a / b - (a % b < 0 ? 1 : 0),
-            ("mul", [var a, var b]) => Real(a) * Real(b),
-            ("div", [var a, var b]) => Real(a) / Real(b),
-            ("sqrt", [var a]) => (object)Math.Sqrt(Real(a)),
-            _ => throw Errors.Value($"The arguments of '{Name}' in an attribute are of the wrong kind."),
+            Training => scope.Layer.Training,
+            TrainingUnfrozen => scope.Layer.Training && scope.Layer.Trainable,
+
+            // These two skip what they do not need, which may have no value there.
+            "select" => Arguments[Holds(Arguments[0], scope) ? 1 : 2].Evaluate(scope),
+            "or" => Array.Exists(Arguments, argument => Holds(argument, scope)),
+            _ => FormulaFunctions.Apply(Name, Arguments[0].Evaluate(scope), Arguments.ElementAtOrDefault(1)?.Evaluate(scope))
+                ?? throw Errors.Value($"The arguments of '{Name}' in an attribute are of the wrong kind, or it divides by zero."),
         };
 
         public override JsonNode ToJson() => new JsonObject { [Name] = ListOf(Arguments).ToJson() };
 
-        private double Real(object value) => value switch
-        {
-            long whole => whole,
-            double real => real,
-            _ => throw Errors.Value($"'{Name}' in an attribute takes numbers."),
-        };
+        public bool Equals(Function? other) => Name == other?.Name && Arguments.SequenceEqual(other.Arguments);
+
+        public override int GetHashCode() => Arguments.Aggregate(Name.GetHashCode(StringComparison.Ordinal), HashCode.Combine);
+
+        private bool Holds(Formula condition, IFormulaScope scope) =>
+            condition.Evaluate(scope) as bool? ?? throw Errors.Value($"The condition of '{Name}' in an attribute is not true or false.");
+    }
+
+    private sealed class LengthScope(Func<int, int, int> length) : IFormulaScope
+    {
+        private static readonly Layer Evaluating = new Identity().Eval();
+
+        public Layer Layer => Evaluating;
+
+        public int Length(int value, int axis) => length(value, axis);
     }
 }

@@ -5,7 +5,7 @@ using static NDNet.Layers.JsonFields;
 
 namespace NDNet.Layers;
 
-/// <summary>Reads a graph of format 1, and checks that everything in it refers to something that exists by then.</summary>
+/// <summary>Reads a graph, and checks that everything in it refers to something that exists by then.</summary>
 /// <param name="layers">The first path of each layer.</param>
 /// <param name="tensors">The file's tensors.</param>
 internal sealed class GraphReader(HashSet<string> layers, IReadOnlyDictionary<string, NDarray> tensors)

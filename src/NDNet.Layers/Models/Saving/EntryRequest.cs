@@ -14,6 +14,12 @@ internal sealed record EntryRequest(
     /// <summary>What the outputs are called, if the model came with names for them.</summary>
     public string[] OutputNames { get; init; } = [];
 
+    /// <summary>What the user has stated, or a loaded model came with.</summary>
+    public LengthLimits Limits { get; init; } = LengthLimits.None(Inputs);
+
+    /// <summary>Whether it interprets another framework's graph, and so must keep working at every length that it takes now.</summary>
+    public bool IsImported { get; init; }
+
     /// <summary>Which entry point is called, and how; without the arrays.</summary>
     public Arguments Target => new([], Names, Method);
 
@@ -24,7 +30,7 @@ internal sealed record EntryRequest(
     public static EntryRequest Of(StoredModel model, StoredEntry entry) => new(
         entry.Name, Array.ConvertAll(entry.Inputs, input => new ArraySignature(input.Name, model.Current(input.DType), input.Axes)),
         entry.Sizes, null, entry.Tolerances is null ? null : model.Sample(entry, inputs: true))
-    { OutputNames = NamesOf(entry) };
+    { OutputNames = NamesOf(entry), Limits = entry.Limits with { Conditions = [] } };
 
     /// <summary>
     /// An entry point whose signature follows an example. A loaded model's dynamic axes stay, unless others are asked for.
@@ -92,6 +98,21 @@ internal sealed record EntryRequest(
     public ArraySignature[] Named(ArraySignature[] outputs) => outputs.Length == OutputNames.Length
         ? [.. outputs.Zip(OutputNames, (output, name) => new ArraySignature(name, output.DType, output.Axes))]
         : outputs;
+
+    /// <summary>With the ranges that the user has stated for its axes.</summary>
+    public EntryRequest Within(IReadOnlyDictionary<string, AxisRange>? ranges)
+    {
+        LengthLimits limits = Limits with { Inputs = Inputs };
+        foreach (var (name, range) in ranges?.Where(range => Sizes.ContainsKey(range.Key)) ?? [])
+        {
+            Require(
+                !(range.Least < 0) && range.Contains(Sizes[name]),
+                $"save: axis_ranges says that '{name}' is {range}, which must be lengths that include the example's, {Sizes[name]:N0}.");
+            limits = limits.With(name, range);
+        }
+
+        return this with { Limits = limits };
+    }
 
     public Spec[] Specs(IReadOnlyDictionary<string, int> sizes) =>
         Array.ConvertAll(Inputs, input => new Spec(input.DType, input.ShapeAt(sizes)));

@@ -1,74 +1,150 @@
+using System.Numerics;
+using NDNet.Ops;
+
 namespace NDNet.Layers;
 
-/// <summary>A formula, with its value in each of the traces.</summary>
-internal sealed record Series(Formula Formula, long[] Values);
+/// <summary>A number as it was in one trace: a long or a double.</summary>
+internal sealed record Sample(Probe Probe, object Value)
+{
+    /// <summary>Whether a formula gives it; a float to the last place or so.</summary>
+    public bool IsGivenBy(Formula formula) => Agree(Probe.Evaluate(formula), Value);
 
-/// <summary>Finds the formula in the lengths of arrays that gives a number's value in every trace.</summary>
+    public static bool Agree(object? found, object wanted) => Attributes.Same(wanted, found)
+        || (found is double a && wanted is double b && b != 0 && double.IsFinite(b) && Math.Abs(a - b) <= 1e-15 * Math.Abs(b));
+}
+
+/// <summary>A formula, with its value in each of the samples.</summary>
+internal sealed record Series(Formula Formula, long[] Values)
+{
+    /// <summary>Null unless the formula gives integers, and not always the same.</summary>
+    public static Series? Of(Formula formula, Sample[] samples)
+    {
+        long[] values = [.. samples.Select(sample => sample.Probe.Evaluate(formula)).OfType<long>()];
+        return values.Length == samples.Length && values.AsSpan().ContainsAnyExcept(values[0]) ? new(formula, values) : null;
+    }
+
+    /// <summary>The lengths, then their products in pairs, and then their sums and differences.</summary>
+    public static IEnumerable<Series> Terms(Series[] lengths) => lengths
+        .Concat(lengths.SelectMany((a, i) => lengths[i..].Select(a.Times)))
+        .Concat(lengths.SelectMany((a, i) => lengths[(i + 1)..].SelectMany(b => new[] { a.Plus(b), a.Plus(b.Affine(-1, 0)) })));
+
+    public Series Times(Series other) =>
+        new(Formula.Call("mul", Formula, other.Formula), [.. Values.Zip(other.Values, (x, y) => x * y)]);
+
+    public Series Plus(Series other) =>
+        new(Formula.Call("add", Formula, other.Formula), [.. Values.Zip(other.Values, (x, y) => x + y)]);
+
+    public Series Affine(long slope, long offset) =>
+        new(Algebra.Affine(Formula, slope, offset), Array.ConvertAll(Values, value => slope * value + offset));
+}
+
+/// <summary>Finds one expression in the lengths of arrays, with no choice in it, that gives a number's value in every trace.</summary>
 internal static class FormulaFitting
 {
     private const int MaxLengths = 8;
-    private const int MaxDivisor = 64;
 
-    /// <param name="values">A long or a double from each trace, not all the same.</param>
-    /// <param name="lengths">The lengths that the formula may use, the most natural first.</param>
+    /// <param name="samples">The number in each trace.</param>
+    /// <param name="lengths">What the formula may be made of, the most natural first.</param>
     /// <returns>Null if no simple formula fits.</returns>
-    public static Formula? Fit(object[] values, IEnumerable<Series> lengths)
+    public static Formula? Fit(Sample[] samples, IEnumerable<Formula> lengths)
     {
-        Series[] known = [.. lengths.Where(series => series.Values.Distinct().Count() > 1)
-            .DistinctBy(series => string.Join(',', series.Values)).Take(MaxLengths)];
-        Series[] pairs = [.. known.SelectMany((a, i) => known[i..].Select(b => Times(a, b)))];
-        Series[] terms =
-        [
-            .. known, .. pairs, .. pairs.SelectMany(pair => known.Select(other => Times(pair, other))),
-            .. known.SelectMany(a => known.Where(b => b != a).SelectMany(b => new[] { Sum(a, b), Sum(a, Affine(b, -1, 0)) })),
-        ];
-        if (Array.TrueForAll(values, value => value is long))
+        if (Array.TrueForAll(samples, sample => Attributes.Same(samples[0].Value, sample.Value)))
         {
-            long[] wanted = Array.ConvertAll(values, value => (long)value);
-            return known.Concat(terms.Select(term => Through(term, wanted)))
-                .Concat(terms.SelectMany(term => Quotients(term, wanted)))
-                .FirstOrDefault(series => series.Values.SequenceEqual(wanted))?.Formula;
+            return Formula.Of(samples[0].Value);
         }
 
-        return Array.TrueForAll(values, value => value is double)
-            ? terms.SelectMany(term => Reals(term, Array.ConvertAll(values, value => (double)value))).FirstOrDefault()
+        Series[] known = [.. lengths.Select(length => Series.Of(length, samples)).OfType<Series>().Take(MaxLengths)];
+        IEnumerable<Series> triples =
+            known.SelectMany((a, i) => known[i..].SelectMany((b, j) => known[(i + j)..].Select(a.Times(b).Times)));
+        Series[] terms = [.. Series.Terms(known).Concat(triples).Where(term => term.Values.AsSpan().ContainsAnyExcept(term.Values[0]))];
+        long[] wholes = [.. samples.Select(sample => sample.Value).OfType<long>()];
+        double[] reals = [.. samples.Select(sample => sample.Value).OfType<double>()];
+        IEnumerable<Formula> candidates = wholes.Length == samples.Length ? Wholes(terms, wholes)
+            : reals.Length == samples.Length ? terms.SelectMany(term => Reals(term, reals)).Concat(WholeReals(terms, reals))
+            : [];
+        return candidates.FirstOrDefault(formula => Array.TrueForAll(samples, sample => sample.IsGivenBy(formula)));
+    }
+
+    private static IEnumerable<Formula> Wholes(Series[] terms, long[] wanted)
+    {
+        long step = Step(wanted);
+        return terms.Where(term => term.Values.SequenceEqual(wanted)).Select(term => term.Formula)
+            .Concat(terms.Select(term => Line(term, wanted)))
+            .Concat(terms.Select(term => Staircase(term, wanted)))
+            .Concat(terms.SelectMany(term => new[] { Sawtooth(term.Affine(step, 0), term), Sawtooth(term.Affine(-step, 0), term) }))
+            .OfType<Formula>();
+
+        // A remainder is a line less a staircase.
+        Formula? Sawtooth(Series line, Series term) => Staircase(term, [.. wanted.Zip(line.Values, (a, b) => a - b)]) is { } stairs
+            ? Formula.Call("add", line.Formula, stairs)
             : null;
     }
 
-    private static Series Times(Series a, Series b) =>
-        new(Formula.Call("mul", a.Formula, b.Formula), [.. a.Values.Zip(b.Values, (x, y) => x * y)]);
+    private static IEnumerable<Formula> WholeReals(Series[] terms, double[] wanted) =>
+        Array.TrueForAll(wanted, value => double.IsInteger(value) && Math.Abs(value) < 1L << 53)
+            ? Wholes(terms, Array.ConvertAll(wanted, value => (long)value)).Select(Algebra.AsReal)
+            : [];
 
-    private static Series Sum(Series a, Series b) =>
-        new(Formula.Call("add", a.Formula, b.Formula), [.. a.Values.Zip(b.Values, (x, y) => x + y)]);
-
-    private static Series Affine(Series term, long slope, long offset)
-    {
-        Series scaled = slope == 1 ? term : Times(term, Constant(slope));
-        return offset == 0 ? scaled : Sum(scaled, Constant(offset));
-
-        Series Constant(long value) => new(Formula.Of(value), Array.ConvertAll(term.Values, _ => value));
-    }
+    /// <summary>The greatest number that divides the difference of any two values.</summary>
+    private static long Step(long[] values) =>
+        long.CreateSaturating(values.Select(value => (BigInteger)value - values[0]).Aggregate(BigInteger.GreatestCommonDivisor));
 
     /// <summary>The line in the term through two of the wanted values.</summary>
-    private static Series Through(Series term, long[] wanted)
+    private static Formula Line(Series term, long[] wanted)
     {
-        int other = Array.FindIndex(term.Values, value => value != term.Values[0]);
-        long slope = other < 0 ? 1 : (long)((Int128)(wanted[other] - wanted[0]) / (term.Values[other] - term.Values[0]));
-        return Affine(term, slope, wanted[0] - slope * term.Values[0]);
+        int other = term.Values.AsSpan().IndexOfAnyExcept(term.Values[0]);
+        long slope = (long)(((Int128)wanted[other] - wanted[0]) / ((Int128)term.Values[other] - term.Values[0]));
+        return Algebra.Affine(term.Formula, slope, wanted[0] - slope * term.Values[0]);
     }
 
-    /// <summary>⌊(term + offset) / divisor⌋, wherever the traces leave just one offset possible, or allow none at all.</summary>
-    private static IEnumerable<Series> Quotients(Series term, long[] wanted)
+    /// <summary>
+    /// rise · ⌊(term + offset) / divisor⌋ + a constant. Where the traces leave a choice it is a guess from the middle, which
+    /// probes on both sides of its steps then confirm or correct.
+    /// </summary>
+    private static Formula? Staircase(Series term, long[] wanted)
     {
-        for (long divisor = 2; divisor <= MaxDivisor; divisor++)
+        long[] x = term.Values;
+        int first = Array.IndexOf(x, x.Min()), last = Array.IndexOf(x, x.Max());
+        const long Bound = 1L << 50;
+        if (wanted[first] == wanted[last] || x[first] < -Bound || x[last] > Bound || wanted.Min() < -Bound || wanted.Max() > Bound)
         {
-            long[] least = [.. wanted.Zip(term.Values, (quotient, value) => quotient * divisor - value)];
-            long low = least.Max(), high = least.Min() + divisor - 1;
-            if (low == high || (low <= 0 && high >= 0))
-            {
-                yield return new(Formula.Call("floordiv", Affine(term, 1, low == high ? low : 0).Formula, Formula.Of(divisor)), wanted);
-            }
+            return null;
         }
+
+        long rise = Step(wanted) * Math.Sign(wanted[last] - wanted[first]);
+        long[] steps = Array.ConvertAll(wanted, value => (value - wanted[first]) / rise);
+        if (steps[last] < 2 || steps.Min() < 0 || steps.Max() > steps[last])
+        {
+            return null;
+        }
+
+        // The room for the offset is concave in the divisor.
+        long span = x[last] - x[first], divisor = Math.Max(span / (steps[last] + 1), 2);
+        for (long high = span / (steps[last] - 1) + 1; divisor < high;)
+        {
+            long middle = (divisor + high) / 2;
+            (divisor, high) = Room(middle) < Room(middle + 1) ? (middle + 1, high) : (divisor, middle);
+        }
+
+        if (Room(divisor) < 0)
+        {
+            return null;
+        }
+
+        var (least, greatest) = Offsets(divisor);
+        long whole = greatest - FormulaFunctions.Modulo(greatest, divisor);
+        long offset = whole >= least ? whole : least + (greatest - least) / 2;
+        long kept = rise == 1 ? offset + wanted[first] * divisor : FormulaFunctions.Modulo(offset, divisor);
+        Formula quotient = Formula.Call("floordiv", Algebra.Affine(term.Formula, 1, kept), Formula.Of(divisor));
+        return Algebra.Affine(quotient, rise, wanted[first] + rise * ((offset - kept) / divisor));
+
+        (long Least, long Greatest) Offsets(long by)
+        {
+            long[] lowest = [.. steps.Zip(x, (step, value) => step * by - value)];
+            return (lowest.Max(), lowest.Min() + by - 1);
+        }
+
+        long Room(long by) => Offsets(by) is var (low, high) ? high - low : 0;
     }
 
     /// <summary>
@@ -76,7 +152,7 @@ internal static class FormulaFitting
     /// </summary>
     private static IEnumerable<Formula> Reals(Series term, double[] wanted)
     {
-        Series less = Affine(term, 1, -1);
+        Series less = term.Affine(1, -1);
         (Formula Formula, double[] Values)[] bases =
         [
             (term.Formula, [.. term.Values]), (less.Formula, [.. less.Values]),
@@ -90,16 +166,9 @@ internal static class FormulaFitting
                 int at = Array.IndexOf(values, values.Max());
                 double found = divides ? wanted[at] * values[at] : wanted[at] / values[at];
                 double written = double.Parse(found.ToString("G13", null), null);
-                foreach (double constant in (double[])[written, found])
-                {
-                    if (values.Zip(wanted).All(pair => Near(divides ? constant / pair.First : constant * pair.First, pair.Second)))
-                    {
-                        yield return Formula.Call(divides ? "div" : "mul", Formula.Of(constant), formula);
-                    }
-                }
+                yield return Formula.Call(divides ? "div" : "mul", Formula.Of(written), formula);
+                yield return Formula.Call(divides ? "div" : "mul", Formula.Of(found), formula);
             }
         }
-
-        static bool Near(double a, double b) => a == b || (double.IsFinite(b) && Math.Abs(a - b) <= 1e-15 * Math.Abs(b));
     }
 }

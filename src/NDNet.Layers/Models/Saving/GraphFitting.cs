@@ -5,48 +5,32 @@ using NDNet.Storage;
 
 namespace NDNet.Layers;
 
-/// <summary>Makes one graph from traces at several sizes. Numbers that differ become formulas; all else must agree.</summary>
-internal sealed class GraphFitting(TensorNames tensors)
+/// <summary>Makes one graph from traces that are alike. Numbers that differ become formulas.</summary>
+internal sealed class GraphFitting(TensorNames tensors, LengthTable table, NumberFitting fitting, SaveMessages messages)
 {
-    private readonly List<ModelTrace> _traces = [];
-
     /// <summary>The number in the stored graph of each of the first trace's values, in the order of those numbers.</summary>
     private readonly OrderedDictionary<int, int> _numbers = [];
     private readonly List<StoredNode> _nodes = [];
 
     /// <summary>The values that have a number but are out of scope, so that no formula may use them.</summary>
     private readonly HashSet<int> _hidden = [];
-    private InlinedTrace? _layout;
+
+    /// <summary>Each attribute and scalar: how to find it in a trace, and its formula in the lengths of that trace's values.</summary>
+    private readonly List<(Site Site, Formula Formula)> _claims = [];
     private int _count;
 
     // For each node of the first trace: the innermost call that made it, and where it starts among the stored nodes.
     private CallLog.Entry[] _owners = [];
     private int[] _positions = [];
 
-    public bool IsEmpty => _traces.Count == 0;
-
-    private ModelTrace First => _traces[0];
+    private ModelTrace First => table.Probes[0].Trace;
 
     private int Inputs => First.Graph.Sources.Length - First.Captured.Count;
 
-    public void Add(ModelTrace trace, IReadOnlyDictionary<string, int> sizes)
-    {
-        // The code may write to an outside array between traces, so what is kept of it is a copy.
-        bool keepsAll = IsEmpty;
-        var inlined = new InlinedTrace(trace);
-        _layout ??= inlined;
-        _traces.Add(inlined.Trace with { Captured = [.. trace.Captured.Select(Kept)] });
-        string? difference = Difference(First, _traces[^1])
-            ?? (inlined.HasSubgraphsOf(_layout) ? null : "a branch or a loop's body returns other arrays");
-        Require(
-            difference is null,
-            $"save: the model does something else at {string.Join(", ", sizes.Select(size => $"{size.Key}={size.Value}"))}: "
-                + $"{difference}. A file holds one graph for all lengths of its dynamic axes, so change the code, "
-                + $"or leave the axis out of dynamic_axes.");
-
-        Value Kept(Value value) =>
-            value is { IsLayerState: false, Number: null } && (keepsAll || IsNumber(value)) ? value.Clone() : value;
-    }
+    /// <summary>The first number that the graph gets wrong in a trace that is otherwise alike; null if there is none.</summary>
+    public Difference? Miss(Probe probe) => _claims
+        .Where(claim => !new Sample(probe, claim.Site.Read(probe.Trace)).IsGivenBy(claim.Formula))
+        .Select(claim => new Difference($"{claim.Site.What} follows another rule", probe, claim.Site.Node)).FirstOrDefault();
 
     public StoredGraph Build()
     {
@@ -80,34 +64,6 @@ internal sealed class GraphFitting(TensorNames tensors)
         }));
     }
 
-    /// <summary>A single number that is no layer's own goes into the graph, where it can follow the dynamic axes.</summary>
-    private static bool IsNumber(Value value) => value is { Rank: 0, IsLayerState: false };
-
-    private static string? Difference(ModelTrace a, ModelTrace b)
-    {
-        foreach (var (left, right) in a.Graph.Nodes.Zip(b.Graph.Nodes))
-        {
-            if (!left.Matches(right with { Attributes = left.Attributes })
-                || !left.Attributes.Items.Select(item => item.Name).SequenceEqual(right.Attributes.Items.Select(item => item.Name)))
-            {
-                return $"it runs {right.Op.Title} where it ran {left.Op.Title}{(left.Op == right.Op ? " on other arrays" : "")}";
-            }
-        }
-
-        if (a.Graph.Nodes.Count != b.Graph.Nodes.Count || !a.Graph.Outputs.SequenceEqual(b.Graph.Outputs)
-            || !a.Graph.Sources.SequenceEqual(b.Graph.Sources))
-        {
-            return FormattableString.Invariant(
-                $"it runs {b.Graph.Nodes.Count} ops where it ran {a.Graph.Nodes.Count}, or returns other arrays");
-        }
-
-        return a.Captured.Zip(b.Captured, Alike).All(alike => alike)
-            ? null
-            : "it uses another array from outside, such as one made with NumPy. Make it with NDNet's functions, or keep it in a buffer";
-
-        static bool Alike(Value x, Value y) => IsNumber(x) ? x.Spec == y.Spec && IsNumber(y) : TensorNames.Same(x, y);
-    }
-
     private void StoreNodes(int start, int end)
     {
         for (int index = start; index < end;)
@@ -115,7 +71,7 @@ internal sealed class GraphFitting(TensorNames tensors)
             _positions[index] = _nodes.Count;
             Node node = First.Graph.Nodes[index];
             Store(index, node, _owners[index], [.. node.Inputs, .. _owners[index].Inputs]);
-            index = _layout!.SubgraphsOf(index) is [_, ..] subgraphs ? StoreSubgraphs(index, subgraphs) : index + 1;
+            index = table.Probes[0].Layout!.SubgraphsOf(index) is [_, ..] subgraphs ? StoreSubgraphs(index, subgraphs) : index + 1;
         }
 
         _positions[end] = _nodes.Count;
@@ -147,53 +103,34 @@ internal sealed class GraphFitting(TensorNames tensors)
     private void Store(int index, Node node, CallLog.Entry owner, int[] nearest)
     {
         string path = First.PathOf(owner.Layer)!;
-        Require(node.Op.IsStored, $"save: the model runs {node.Op.Title}, which belongs to a backward pass and cannot be stored.");
+        Require(node.Op.IsStored, $"save: {owner.Layer.Kind} runs {node.Op.Title}, which belongs to a backward pass and cannot be stored.");
         Reference[] inputs = Array.ConvertAll(node.Inputs, Refer);
         (string, Formula)[] attributes = [.. node.Attributes.Items.Select((item, place) => (item.Name,
             item.Name == "training" && Mode(node.Op, owner.Layer, (bool)item.Value) is { } mode
                 ? mode
-                : Fit([.. _traces.Select(trace => trace.Graph.Nodes[index].Attributes.Items[place].Value)],
-                    $"the {item.Name} of {node.Op.Title}")))];
+                : Fit(Attribute(item.Name, place), nearest)))];
         int[] results = node.Op is SubgraphOp ? node.Outputs : node.Outputs[..node.Op.Results];
         int[] outputs = Array.ConvertAll(results, id => _numbers[id] = _count++);
         _nodes.Add(new(node.Op, path, inputs, outputs, attributes));
 
+        Site Attribute(string name, int place) =>
+            new(index, $"the {name} of {node.Op.Title}", trace => trace.Graph.Nodes[index].Attributes.Items[place].Value, IsOperand: false);
+
         Reference Refer(int id)
         {
             int source = Array.IndexOf(First.Graph.Sources, id, Inputs) - Inputs;
-            if (source < 0 || !IsNumber(First.Captured[source]))
+            if (source < 0 || !TraceComparison.IsNumber(First.Captured[source]))
             {
                 return source < 0 ? new(_numbers[id]) : new(-1, tensors.NameOf(First.Captured[source]));
             }
 
             DType dtype = First.Captured[source].DType;
-            Formula value = Fit([.. _traces.Select(trace => Plain(trace.Captured[source]))], $"a number given to {node.Op.Title}");
+            Formula value = Fit(
+                new(index, $"a number given to {node.Op.Title}", trace => Plain(trace.Captured[source]), IsOperand: true), nearest);
             _nodes.Add(new(
                 ConversionOps.Full, path, [], [_count],
                 [("shape", Formula.ListOf([])), ("dtype", Formula.Of(dtype.Name())), ("value", value)]));
             return new(_count++);
-        }
-
-        Formula Fit(object[] values, string what)
-        {
-            if (Array.TrueForAll(values, value => Attributes.Same(values[0], value)))
-            {
-                return Formula.Of(values[0]);
-            }
-
-            if (values[0] is long[] list && Array.TrueForAll(values, value => value is long[] other && other.Length == list.Length))
-            {
-                return Formula.ListOf(list.Select((_, i) => Fit(Array.ConvertAll(values, value => (object)((long[])value)[i]), what)));
-            }
-
-            IEnumerable<int> known = nearest.Concat(_numbers.Keys.Reverse())
-                .Where(id => _numbers.ContainsKey(id) && !_hidden.Contains(id));
-            Formula? formula = FormulaFitting.Fit(values, known.SelectMany(Lengths));
-            Require(
-                formula is not null,
-                $"save: {what}{(path.Length > 0 ? $" in '{path}'" : "")} differs from one trace to the next, and not as a simple "
-                    + $"function of the dynamic axes. Change the code, or leave the axis out of dynamic_axes.");
-            return formula;
         }
     }
 
@@ -209,9 +146,51 @@ internal sealed class GraphFitting(TensorNames tensors)
             : null;
     }
 
-    private IEnumerable<Series> Lengths(int id) => Enumerable.Range(0, _traces.Min(trace => trace.Graph.Specs[id].Rank))
-        .Where(_ => _traces.TrueForAll(trace => trace.Graph.Specs[id].Rank == First.Graph.Specs[id].Rank))
-        .Select(axis => new Series(
-            Formula.Call("dim", Formula.Of((long)_numbers[id]), Formula.Of((long)axis)),
-            [.. _traces.Select(trace => (long)trace.Graph.Specs[id].Shape[axis])]));
+    /// <summary>The formula of an attribute or a scalar, in the lengths of stored values.</summary>
+    private Formula Fit(Site site, int[] nearest)
+    {
+        object[] values = Array.ConvertAll(table.Probes, probe => site.Read(probe.Trace));
+        Formula formula = Array.TrueForAll(values, value => Attributes.Same(values[0], value))
+            ? Formula.Of(values[0])
+            : Follow(values, LengthsInScope(nearest))
+                ?? throw messages.Unfollowed(new(site.What, table.Probes[0], site.Node), site.Read, site.IsOperand);
+        _claims.Add((site, formula));
+        return formula.Substitute((value, axis) => new Formula.Dim(_numbers[value], axis))!;
+    }
+
+    private Formula? Follow(object[] values, OrderedDictionary<Formula, Formula> lengths)
+    {
+        if (values[0] is not long[] list)
+        {
+            return values.Distinct().Count() == 1 && values[0] is long
+                ? Formula.Of(values[0])
+                : fitting.Fit(values, [.. lengths.Keys])?.Substitute((value, axis) => lengths[new Formula.Dim(value, axis)]);
+        }
+
+        if (!Array.TrueForAll(values, value => value is long[] other && other.Length == list.Length))
+        {
+            return null;
+        }
+
+        Formula?[] items = [.. list.Select((_, i) => Follow(Array.ConvertAll(values, value => (object)((long[])value)[i]), lengths))];
+        return items.Contains(null) ? null : Formula.ListOf(items!);
+    }
+
+    /// <summary>For each canonical length, the nearest value that has it; so a layer's formulas need nothing from outside it.</summary>
+    private OrderedDictionary<Formula, Formula> LengthsInScope(int[] nearest)
+    {
+        OrderedDictionary<Formula, Formula> lengths = [];
+        foreach (int id in nearest.Where(_numbers.ContainsKey).Concat(_numbers.Keys.Reverse()).Where(id => !_hidden.Contains(id)))
+        {
+            foreach (var (axis, length) in table.Lengths(id).Index().Where(length => !length.Item.IsConstant))
+            {
+                _ = lengths.TryAdd(length, new Formula.Dim(id, axis));
+            }
+        }
+
+        return lengths;
+    }
+
+    /// <summary>Where a number stands in each trace: as an attribute of a node, or as one of its operands.</summary>
+    private sealed record Site(int Node, string What, Func<ModelTrace, object> Read, bool IsOperand);
 }

@@ -15,11 +15,20 @@ internal static class ModelWriter
     public static (IReadOnlyDictionary<string, NDarray> Tensors, Dictionary<string, string> Fields) Pack(
         Layer model, IReadOnlyList<Arguments> examples, SaveOptions options)
     {
+        var (description, tensors, metadata) = Build(model, examples, options);
+        Dictionary<string, string> fields = new() { [DescriptionKey] = DescriptionWriter.Write(description), [MetadataKey] = metadata };
+        return (tensors, (Container.Model with { Version = description.Format }).Seal(tensors, fields));
+    }
+
+    /// <summary>What <see cref="Pack"/> writes out.</summary>
+    public static (Description Description, IReadOnlyDictionary<string, NDarray> Tensors, string Metadata) Build(
+        Layer model, IReadOnlyList<Arguments> examples, SaveOptions options)
+    {
         ArgumentNullException.ThrowIfNull(model);
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
         var tensors = new TensorNames(model.Inventory);
         Description description = Describe(
-            model, tensors, Requests(model, examples, options).Select(request => Entry(model, request, tensors, traceTraining: true)));
+            model, tensors, Requests(model, examples, options).Select(request => Entry(model, request, tensors)));
         string metadata = options.Metadata?.ToJsonString() ?? StoredModel.Of(model)?.Metadata ?? "{}";
         VerifyRoundTrip(description, tensors.Tensors, metadata);
         if (!options.StoreSample)
@@ -32,8 +41,7 @@ internal static class ModelWriter
             description = description with { Entries = [.. description.Entries.Select(entry => entry with { Tolerances = null })] };
         }
 
-        Dictionary<string, string> fields = new() { [DescriptionKey] = DescriptionWriter.Write(description), [MetadataKey] = metadata };
-        return (tensors.Tensors, Container.Model.Seal(tensors.Tensors, fields));
+        return (description, tensors.Tensors, metadata);
     }
 
     /// <summary>The model as saving and loading would give it, if its mode does no more than switch Dropout and BatchNorm.</summary>
@@ -45,7 +53,7 @@ internal static class ModelWriter
     {
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
         var tensors = new TensorNames(model.Inventory);
-        Description description = Describe(model, tensors, [Entry(model, forward, tensors, traceTraining: false)]);
+        Description description = Describe(model, tensors, [Entry(model, forward, tensors)]);
         description = description with { Layers = [.. description.Layers.Select(layer => layer with { Kind = kinds[layer.Path] })] };
         return new(DescriptionReader.Read(DescriptionWriter.Write(description), tensors.Tensors), tensors.Tensors, metadata);
     }
@@ -101,47 +109,51 @@ internal static class ModelWriter
                 $"save: dynamic_axes names the input '{name}', but the inputs are {string.Join(", ", inputs)}.");
         }
 
-        return requests;
+        string[] axes = [.. requests.SelectMany(request => request.Sizes.Keys).Distinct()];
+        foreach (string name in options.AxisRanges?.Keys ?? [])
+        {
+            Require(axes.Contains(name), $"save: axis_ranges names '{name}', but the dynamic axes are [{string.Join(", ", axes)}].");
+        }
+
+        return Array.ConvertAll(requests, request => request.Within(options.AxisRanges));
     }
 
-    private static StoredEntry Entry(Layer model, EntryRequest request, TensorNames tensors, bool traceTraining)
+    private static StoredEntry Entry(Layer model, EntryRequest request, TensorNames tensors)
     {
         try
         {
-            var (graph, probes) = Fit(training: false);
-            StoredGraph? training = traceTraining ? Fit(training: true).Graph : null;
-            if (training is not null && JsonNode.DeepEquals(DescriptionWriter.Write(training), DescriptionWriter.Write(graph!)))
-            {
-                training = null;
-            }
-
-            var entry = new StoredEntry(
-                request.Method, request.Inputs, request.Named(Probes.Outputs(probes)), request.Sizes, graph!, training, null);
+            StoredEntry entry = Fit(model, request, tensors);
             if (request.Sample is null)
             {
                 return entry;
             }
 
             // The sample's sizes, since loading checks that they fit in memory, and the example may be a whole data set.
-            var (sizes, tolerances) = Samples.Store(model, request, tensors.Tensors);
+            var (sizes, tolerances) = Samples.Store(model, request with { Limits = entry.Limits }, tensors.Tensors);
             return entry with { Sizes = sizes, Tolerances = tolerances };
         }
         catch (UntraceableException refusal)
         {
             throw Errors.Value($"save: the model cannot be stored as a graph, because {refusal.Reason}.");
         }
+    }
 
-        (StoredGraph? Graph, List<(ModelTrace, IReadOnlyDictionary<string, int>)> Probes) Fit(bool training)
+    private static StoredEntry Fit(Layer model, EntryRequest request, TensorNames tensors)
+    {
+        var evaluation = new EntryFitting(new(model, request, training: false), request.Limits, tensors);
+        EntryFitting? training = request.IsImported ? null : new(new(model, request, training: true), evaluation.Limits, tensors);
+        LengthLimits limits = training?.Limits ?? evaluation.Limits;
+        evaluation.Report(limits);
+        training?.Report(limits);
+
+        StoredGraph graph = evaluation.Graph!;
+        StoredGraph? trainingGraph = training?.Graph is { } other
+            && !JsonNode.DeepEquals(DescriptionWriter.Write(other), DescriptionWriter.Write(graph)) ? other : null;
+        Probe[] witnesses = evaluation.Witnesses;
+        return new(request.Method, request.Inputs, request.Named(Probes.Outputs(witnesses)), request.Sizes, graph, trainingGraph, null)
         {
-            var fitting = new GraphFitting(tensors);
-            List<(ModelTrace, IReadOnlyDictionary<string, int>)> probes = [];
-            foreach (var (trace, sizes) in Probes.Of(model, request, training))
-            {
-                fitting.Add(trace, sizes);
-                probes.Add((trace, sizes));
-            }
-
-            return (fitting.IsEmpty ? null : fitting.Build(), probes);
-        }
+            Limits = limits,
+            Witnesses = Array.ConvertAll(witnesses, probe => probe.Sizes),
+        };
     }
 }

@@ -4,7 +4,7 @@ using NDNet.Storage;
 
 namespace NDNet.Layers;
 
-/// <summary>Traces an entry point at several lengths of its dynamic axes, which shows what follows them.</summary>
+/// <summary>The usual lengths at which an entry point is traced first, and the signatures that its traces show.</summary>
 internal static class Probes
 {
     /// <summary>The lengths that code most often singles out.</summary>
@@ -13,67 +13,13 @@ internal static class Probes
     /// <summary>Whether the model merely cannot take such an input, which says nothing against saving it.</summary>
     public static bool IsModelFailure(Exception error) => error is not (UntraceableException or OperationCanceledException);
 
-    /// <summary>Gives each trace with its sizes as it is made, so that the caller can stop at the first that differs.</summary>
-    /// <exception cref="ArgumentException">In evaluation: it fails on the example, or at nearly all other lengths.</exception>
-    public static IEnumerable<(ModelTrace Trace, IReadOnlyDictionary<string, int> Sizes)> Of(
-        Layer model, EntryRequest entry, bool training)
+    public static ArraySignature[] OutputsOf(Layer model, EntryRequest entry)
     {
-        // In training the example may be too small, as one row is for BatchNorm.
-        Exception? failure = null;
-        if ((training ? Try(entry.Sizes) : Trace(entry.Sizes)) is { } example)
-        {
-            yield return (example, entry.Sizes);
-        }
-
-        foreach (string name in entry.Sizes.Keys)
-        {
-            int worked = 0;
-            foreach (Dictionary<string, int> sizes in Along(entry.Sizes, name))
-            {
-                if (Try(sizes) is { } trace)
-                {
-                    worked++;
-                    yield return (trace, sizes);
-                }
-            }
-
-            if (!training && worked < 2)
-            {
-                throw new ArgumentException(
-                    $"save: the axis '{name}' cannot be dynamic, since the model fails at other lengths of it. "
-                        + $"Leave it out of dynamic_axes. {failure?.Message}",
-                    failure);
-            }
-        }
-
-        foreach (Dictionary<string, int> sizes in entry.Sizes.Count > 1 ? Combinations(entry.Sizes) : [])
-        {
-            if (Try(sizes) is { } trace)
-            {
-                yield return (trace, sizes);
-            }
-        }
-
-        ModelTrace Trace(IReadOnlyDictionary<string, int> sizes) => ModelTrace.Of(model, entry.Target, entry.Specs(sizes), training);
-
-        ModelTrace? Try(IReadOnlyDictionary<string, int> sizes)
-        {
-            try
-            {
-                return Trace(sizes);
-            }
-            catch (Exception error) when (IsModelFailure(error))
-            {
-                failure ??= error;
-                return null;
-            }
-        }
+        var probes = new ProbeSet(model, entry, training: false);
+        return entry.Named(Outputs([.. Around(entry.Sizes).Select(probes.At).Where(probe => probe.Layout is not null)]));
     }
 
-    public static ArraySignature[] OutputsOf(Layer model, EntryRequest entry) =>
-        entry.Named(Outputs([.. Of(model, entry, training: false)]));
-
-    public static ArraySignature[] Outputs(IReadOnlyList<(ModelTrace Trace, IReadOnlyDictionary<string, int> Sizes)> probes)
+    public static ArraySignature[] Outputs(Probe[] probes)
     {
         int count = probes[0].Trace.Graph.Outputs.Length;
         return [.. Enumerable.Range(0, count).Select(index => Signature(
@@ -94,13 +40,13 @@ internal static class Probes
                 seen.Zip(lengths).All(pair => (pair.Second ?? pair.First.Sizes[axis]) == pair.First.Sizes[axis])));
     }
 
-    /// <summary>All the sizes that are tried, the given ones first.</summary>
+    /// <summary>The usual sizes, the given ones first.</summary>
     public static IEnumerable<IReadOnlyDictionary<string, int>> Around(IReadOnlyDictionary<string, int> sizes) =>
         [sizes, .. sizes.Keys.SelectMany(name => Along(sizes, name)), .. sizes.Count > 1 ? Combinations(sizes) : []];
 
     private static IEnumerable<Dictionary<string, int>> Along(IReadOnlyDictionary<string, int> sizes, string name) =>
         Lengths(sizes[name]).Distinct().Where(length => length != sizes[name] && length <= int.MaxValue)
-            .Select(length => new Dictionary<string, int>(sizes) { [name] = (int)length });
+            .Select(length => sizes.With(name, (int)length));
 
     /// <summary>
     /// Neighbours; multiples, since a model may need a length that divides evenly; and large ones, to meet any threshold.

@@ -19,6 +19,12 @@ public sealed record SaveOptions
     /// </summary>
     public IReadOnlyDictionary<string, IReadOnlyDictionary<int, string>>? NamedAxes { get; init; }
 
+    /// <summary>
+    /// The least and greatest length of dynamic axes, by name: "batch", "axis1" and so on, or as in <see cref="NamedAxes"/>. The model
+    /// is traced only within them, and the file refuses other lengths. Without one, an axis gets the range in which the model works.
+    /// </summary>
+    public IReadOnlyDictionary<string, AxisRange>? AxisRanges { get; init; }
+
     /// <summary>Names for the inputs; by default "x", then "x1" and so on.</summary>
     public IReadOnlyList<string>? InputNames { get; init; }
 

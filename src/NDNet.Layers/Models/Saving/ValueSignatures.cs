@@ -11,28 +11,45 @@ internal sealed class ValueSignatures : IFormulaScope
     /// <summary>Formulas ask only for its mode.</summary>
     public Layer Layer { get; } = new Identity().Eval();
 
-    /// <summary>In the order of the values' numbers.</summary>
+    /// <summary>In the order of the values' numbers, for an entry point that has just been traced.</summary>
     public static ArraySignature[] Of(StoredEntry entry, IReadOnlyDictionary<string, NDarray> tensors)
     {
-        var request = new EntryRequest(entry.Name, entry.Inputs, entry.Sizes, null, null);
-        List<(List<Spec> Specs, IReadOnlyDictionary<string, int> Sizes)> probes = [];
-        foreach (IReadOnlyDictionary<string, int> sizes in Probes.Around(entry.Sizes))
-        {
-            try
-            {
-                probes.Add((new ValueSignatures().Infer(entry.Graph, request.Specs(sizes), tensors), sizes));
-            }
-            catch (Exception error) when (probes.Count > 0 && Probes.IsModelFailure(error))
-            {
-                // The model cannot take these sizes, so they say nothing about its values.
-            }
-        }
-
+        var probes = Array.ConvertAll(entry.Witnesses, sizes => (Specs: At(sizes, entry, tensors), Sizes: sizes));
         return [.. probes[0].Specs.Select((_, value) =>
             Probes.Signature("", [.. probes.Select(probe => (probe.Specs[value], probe.Sizes))]))];
     }
 
+    /// <summary>The entry point's limits, less the ends of ranges past which the graph's own ops fail.</summary>
+    public static LengthLimits Unenforced(StoredEntry entry, IReadOnlyDictionary<string, NDarray> tensors)
+    {
+        LengthLimits limits = entry.Limits;
+        foreach (var (axis, (least, greatest)) in entry.Limits.Ranges)
+        {
+            limits = limits.With(axis, new(
+                least is { } low && WorksAtAny(axis, low - 1, low / 2, 1) ? least : null,
+                greatest is { } high && WorksAtAny(axis, high + 1L, 2L * high, (long)high + entry.Sizes[axis]) ? greatest : null));
+        }
+
+        return limits;
+
+        bool WorksAtAny(string axis, params long[] lengths) => lengths.Any(length =>
+        {
+            try
+            {
+                _ = At(entry.Sizes.With(axis, int.CreateSaturating(length)), entry, tensors);
+                return length > 0;
+            }
+            catch (ArgumentException)
+            {
+                return false;
+            }
+        });
+    }
+
     public int Length(int value, int axis) => _specs[value].Shape[axis];
+
+    private static List<Spec> At(IReadOnlyDictionary<string, int> sizes, StoredEntry entry, IReadOnlyDictionary<string, NDarray> tensors) =>
+        new ValueSignatures().Infer(entry.Graph, Array.ConvertAll(entry.Inputs, x => new Spec(x.DType, x.ShapeAt(sizes))), tensors);
 
     private List<Spec> Infer(StoredGraph graph, Spec[] inputs, IReadOnlyDictionary<string, NDarray> tensors)
     {

@@ -4,10 +4,13 @@ using NDNet.Graphs;
 namespace NDNet.Layers;
 
 /// <summary>Notes, during a trace, which nodes each call of a layer made, and which values went in and came out.</summary>
-internal sealed class CallLog
+internal class CallLog
 {
     /// <summary>In the order in which the calls began, so each comes before those inside it.</summary>
     public List<Entry> Calls { get; } = [];
+
+    /// <summary>Whether each node notes the line of the user's code that made it.</summary>
+    public bool NotesLines { get; init; }
 
     private int Depth { get; set; }
 
@@ -17,6 +20,8 @@ internal sealed class CallLog
         {
             return body(arguments);
         }
+
+        trace.NotesLines = NotesLines;
 
         // Were two inputs one value, or an output also an input, the layer could not later be run alone or be replaced.
         var seen = new HashSet<int>();

@@ -140,13 +140,14 @@ internal static class LayerCall
         {
             if (unrefused?.Refusal is { Layer: null } refusal)
             {
-                refusal.Layer = Describe(layer, context.Model);
+                refusal.Layer = Describe(layer, context.Model?.Inventory);
             }
         }
     }
 
-    private static string Describe(Layer layer, RunningModel? model) =>
-        model?.Inventory.Layers.Find(entry => entry.Layer == layer).Path is { Length: > 0 } path
+    /// <summary>For messages: the layer's kind, and its path in a model.</summary>
+    public static string Describe(Layer layer, Inventory? model) =>
+        model?.Layers.Find(entry => entry.Layer == layer).Path is { Length: > 0 } path
             ? $"the layer '{path}' ({layer.Kind})"
             : $"the layer {layer.Kind}";
 

@@ -15,9 +15,10 @@ internal sealed record ModelTrace(
     /// <param name="call">The names of the inputs, and the entry point.</param>
     /// <param name="inputs">The inputs' dtypes and shapes.</param>
     /// <param name="training">The mode.</param>
-    public static ModelTrace Of(Layer model, Arguments call, IEnumerable<Spec> inputs, bool training)
+    /// <param name="log">An empty one, if a plain one will not do.</param>
+    public static ModelTrace Of(Layer model, Arguments call, IEnumerable<Spec> inputs, bool training, CallLog? log = null)
     {
-        var log = new CallLog();
+        log ??= new();
         using OpContext.Scope scope = new CallContext { Training = training, Log = log }.Enter();
         Trace trace = Trace.Of(inputs, values => model.Call(call.With(values)).Select(output => output.Value));
         return new(trace.Graph, trace.Captured, log.Calls, model.Inventory, training);
