@@ -213,6 +213,11 @@ def arithmetic():
     return layer(forward, dense=nn.Dense(3, 2)), {"example": noise((2, 5, 3)), "dynamic_axes": axes}
 
 
+def maximum():
+    model = layer(lambda self, x: self.dense(x) / max(x.shape[0], 3), dense=nn.Dense(3, 2))
+    return model, {"example": noise((2, 3))}
+
+
 def limits():
     def forward(self, x):
         n, t = x.shape[:2]
@@ -226,7 +231,7 @@ def limits():
 
 
 MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
-MODELS += [buffer_writes, arithmetic, limits]
+MODELS += [buffer_writes, arithmetic, maximum, limits]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 
 

@@ -27,7 +27,7 @@ internal sealed class NumberFitting(LengthTable table, IReadOnlySet<Probe> usual
         if (!_fitted.TryGetValue(key, out Formula? formula))
         {
             Sample[] samples = [.. table.Probes.Zip(values, (probe, value) => new Sample(probe, value))];
-            _fitted[key] = formula = Follow(samples, 0, lengths, some => Recorded(some, lengths)) ?? Guess(samples, lengths);
+            _fitted[key] = formula = Follow(samples, lengths, some => Recorded(some, lengths)) ?? Guess(samples, lengths);
         }
 
         return formula;
@@ -39,7 +39,7 @@ internal sealed class NumberFitting(LengthTable table, IReadOnlySet<Probe> usual
     {
         Formula[] terms = [.. lengths, .. Results(samples, lengths).Where(FormulaFunctions.IsWhole).Except(lengths)];
         Formula? guess = FormulaFitting.Fit(samples, terms)
-            ?? Follow(samples, 0, lengths, some => Recorded(some, lengths) ?? FormulaFitting.Fit(some, terms))
+            ?? Follow(samples, lengths, some => Recorded(some, lengths) ?? FormulaFitting.Fit(some, terms))
             ?? new PiecewiseFitting(terms, samples).Fit()
             ?? FormulaFitting.Fit([.. samples.Where(sample => usual.Contains(sample.Probe))], terms);
         if (guess is not null)
@@ -59,33 +59,35 @@ internal sealed class NumberFitting(LengthTable table, IReadOnlySet<Probe> usual
         .Append(Formula.Of(samples[0].Value))
         .FirstOrDefault(formula => Array.TrueForAll(samples, sample => sample.IsGivenBy(formula)));
 
-    /// <summary>One formula for all the samples; or else one for each side of the next guard on which they part.</summary>
-    /// <param name="samples">Those whose paths agree up to <paramref name="start"/>.</param>
-    /// <param name="start">A position in the paths.</param>
+    /// <summary>One formula for all the samples; or else one for each side of a guard on which they part.</summary>
+    /// <param name="samples">The number in some traces.</param>
     /// <param name="lengths">What a guard may be made of.</param>
     /// <param name="fit">Finds one formula for some samples.</param>
-    private Formula? Follow(Sample[] samples, int start, Formula[] lengths, Func<Sample[], Formula?> fit)
+    private Formula? Follow(Sample[] samples, Formula[] lengths, Func<Sample[], Formula?> fit)
     {
         if (fit(samples) is { } formula)
         {
             return formula;
         }
 
-        Formula[] path = table.PathOf(samples[0].Probe);
-        for (int at = start; at < path.Length; at++)
-        {
-            ILookup<Formula?, Sample> sides = samples.ToLookup(sample => table.PathOf(sample.Probe).ElementAtOrDefault(at));
-            if (sides.Count > 1)
-            {
-                Formula guard = path[at], opposite = Algebra.Not(guard);
-                return sides.Count == 2 && sides.Contains(opposite) && IsMadeOf(guard, lengths)
-                    && Follow([.. sides[guard]], at + 1, lengths, fit) is { } chosen
-                    && Follow([.. sides[opposite]], at + 1, lengths, fit) is { } other
-                        ? Algebra.Select(guard, chosen, other)
-                        : null;
-            }
-        }
+        // One guard often decides alone. Otherwise the first does, as in the code, and then the others.
+        Formula[] guards = [.. table.PathOf(samples[0].Probe).Where(guard => IsMadeOf(guard, lengths) && Divides(guard, samples))];
+        return guards.Select(guard => Split(guard, fit)).FirstOrDefault(choice => choice is not null)
+            ?? (guards is [var first, ..] ? Split(first, side => Follow(side, lengths, fit)) : null);
 
-        return null;
+        Formula? Split(Formula guard, Func<Sample[], Formula?> fitSide)
+        {
+            ILookup<bool, Sample> sides = samples.ToLookup(sample => table.PathOf(sample.Probe).Contains(guard));
+            return fitSide([.. sides[true]]) is { } chosen && fitSide([.. sides[false]]) is { } other
+                ? Algebra.Select(guard, chosen, other)
+                : null;
+        }
+    }
+
+    /// <summary>Whether every sample's code made the comparison, and some found it false.</summary>
+    private bool Divides(Formula guard, Sample[] samples)
+    {
+        Formula[][] others = [.. samples.Select(sample => table.PathOf(sample.Probe)).Where(path => !path.Contains(guard))];
+        return others.Length > 0 && Array.TrueForAll(others, path => path.Contains(Algebra.Not(guard)));
     }
 }
