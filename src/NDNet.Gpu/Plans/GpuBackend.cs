@@ -1,6 +1,5 @@
 using NDNet.Devices;
 using NDNet.Graphs;
-using NDNet.Ops;
 using NDNet.Storage;
 
 namespace NDNet.Gpu;

@@ -1,6 +1,5 @@
 using NDNet.Kernels;
 using NDNet.Ops;
-using NDNet.Storage;
 
 namespace NDNet.Gpu;
 
