@@ -213,7 +213,7 @@ class _Recorded:
         return type(_plain(self)), (_plain(self),)
 
 
-class Length(_Recorded, int):  # type: ignore[misc]
+class Length(_Recorded, int):
     """The length of an axis, or an integer computed from lengths."""
 
     __int__ = _unfollowed(int)
@@ -230,7 +230,7 @@ class Length(_Recorded, int):  # type: ignore[misc]
         return self * (1 << bits) if type(bits) is int else escape(self) << escape(bits)
 
 
-class Real(_Recorded, float):  # type: ignore[misc]
+class Real(_Recorded, float):
     """A float computed from lengths."""
 
     def __floor__(self) -> Any:
@@ -244,4 +244,4 @@ class Real(_Recorded, float):  # type: ignore[misc]
 
     def __int__(self) -> int:
         # Python lets this give nothing but a plain int.
-        return int(math.trunc(self))
+        return int(escape(math.trunc(self)))

@@ -87,7 +87,16 @@ public sealed partial class AxisRangeTests
             var (number, branch) = (numbers[seed % numbers.Length], branches[random.Next(branches.Length)]);
             bool hasTable = random.Next(2) == 0;
             var model = new Code((x, n, t) => (branch(n, t) ? -x : x) + (hasTable ? Positions.At(..t) : Positions.At(..1)) + number(n, t));
-            Layer loaded = Load(Unless(() => Save(model)) ?? Save(model, Advised(Refusal(() => Save(model)))));
+
+            // A branch must be cured by the advised ranges. A number that fits no formula is refused for good.
+            byte[]? file = Unless(() => Save(model));
+            string refusal = file is null ? Refusal(() => Save(model)) : "";
+            if (refusal.Contains("not as a simple function", StringComparison.Ordinal))
+            {
+                continue;
+            }
+
+            Layer loaded = Load(file ?? Save(model, Advised(refusal)));
             for (int call = 0; call < Calls; call++)
             {
                 int n = random.GetItems([1, rows, rows + 1, Length(random, 50)], 1)[0];

@@ -113,7 +113,9 @@ def test_changing_the_settings_as_advised(tmp_path, name):
     axes = {axis: name for axis, name in AXES.items() if not fixed or repr(name) not in fixed[1]}
     ranges = re.search(r"axis_ranges=(\{.*\})", message)
     assert axes, "The advice gives up more than it must."
-    model = save(SETTINGS[name], tmp_path / "m", axes, axis_ranges=ranges and ast.literal_eval(ranges[1]))
+    model = save(
+        SETTINGS[name], tmp_path / "m", axes, axis_ranges=ranges and ast.literal_eval(ranges[1])
+    )
     same(nd.load(tmp_path / "m")(normal(4, 8)), model(normal(4, 8)))
 
 

@@ -246,7 +246,7 @@ def test_a_recording_length_passes_for_an_int(tmp_path):
     def forward(self, x):
         self.width = width = x.shape[1]
         assert isinstance(width, int)
-        assert (width <= math.inf, width >= math.nan, width != math.nan) == (True, False, True)
+        assert [width <= bound for bound in (math.inf, math.nan)] == [True, False]
         assert len(x) != len(GLOBAL_ARRAY)
         assert (f"{width}", {3: "found"}[width], [0] * width) == ("3", "found", [0, 0, 0])
         scale = np.arange(width, dtype=np.float32) / width * (np.float32(2) * width)

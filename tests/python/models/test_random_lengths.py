@@ -22,7 +22,7 @@ class Program:
         table = ["x = x + table[:t]"] * self.random.randint(0, 1)
         self.text = "\n    ".join(["def forward(self, x):", "n, t = x.shape", *table, *steps])
         scope = {"nd": nd, "table": nd.asarray(normal(TABLE))}
-        exec(self.text + "\n    return x", scope)  # noqa: S102 - the text is made just above
+        exec(self.text + "\n    return x", scope)
         self.model = layer(scope["forward"])
 
     def constant(self):

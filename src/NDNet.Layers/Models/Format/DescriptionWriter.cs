@@ -33,7 +33,9 @@ internal static class DescriptionWriter
         ("inputs", List(entry.Inputs, Write)),
         ("outputs", List(entry.Outputs, Write)),
         ("sizes", Object([.. entry.Sizes.Select(size => (size.Key, (JsonNode?)size.Value))])),
-        ("ranges", entry.Limits.Ranges.IsEmpty ? null : Object([.. entry.Limits.Ranges.Select(range => (range.Key, Write(range.Value)))])),
+        ("ranges", entry.Limits.Ranges.IsEmpty
+            ? null
+            : Object([.. entry.Limits.Ranges.Select(range => (range.Key, (JsonNode?)Write(range.Value)))])),
         ("conditions", entry.Limits.Conditions is [] ? null : List(entry.Limits.Conditions, condition => condition.ToJson())),
         ("graph", Write(entry.Graph)),
         ("training_graph", entry.TrainingGraph is { } training ? Write(training) : null),
@@ -43,7 +45,7 @@ internal static class DescriptionWriter
         ("name", array.Name), ("dtype", array.DType.Name()),
         ("shape", List(array.Axes, axis => axis.Length is { } length ? length : (JsonNode?)axis.Name)));
 
-    private static JsonNode? Write(AxisRange range) => Object(("least", range.Least), ("greatest", range.Greatest));
+    private static JsonObject Write(AxisRange range) => Object(("least", range.Least), ("greatest", range.Greatest));
 
     private static JsonNode Write(Reference reference) => reference.Tensor is { } name ? (JsonNode)name : reference.Value;
 
