@@ -25,7 +25,8 @@ public class GpuConvolutionTests
             var (stride, dilation, padding) = (Pair(1, 3), Pair(1, 2), AnyPadding());
             Compare(
                 small, $"{stride} {dilation} {padding}", x => ND.Conv2D(x[0], x[1], x[2], stride, padding, dilation, groups),
-                [2, inputs * groups, Length(5, 6), Length(5, 7)], [outputs * groups, inputs, Length(1, 3), Length(1, 3)], [outputs * groups]);
+                [2, inputs * groups, Length(5, 6), Length(5, 7)],
+                [outputs * groups, inputs, Length(1, 3), Length(1, 3)], [outputs * groups]);
         }
     }
 

@@ -13,7 +13,7 @@ public class GpuProductTests
 
     /// <summary>The usual device has the compute units of a large GPU, whatever runs the tests.</summary>
     internal static Comparison On(bool small) =>
-        new() { Device = small ? TestDevices.Small : TestDevices.With(TestDevices.Usual.Limits with { ComputeUnits = 100 }), MayFallBack = true };
+        new() { Device = small ? TestDevices.Small : TestDevices.With(TestDevices.Usual.Limits with { ComputeUnits = 100 }) };
 
     /// <summary>Compares some code on views in random layouts.</summary>
     internal static GpuPlan RunOnViews(Comparison comparison, Samples samples, DType dtype, int[][] shapes, Func<NDarray[], NDarray> code)

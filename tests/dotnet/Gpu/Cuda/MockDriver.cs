@@ -19,6 +19,7 @@ internal sealed unsafe class MockDriver : IDisposable
 
     public string Folder => _folder.FullName;
 
+    /// <summary>Under the driver's own name, NVRTC would take it for the real one, and call what it lacks.</summary>
     public string LibraryPath => Path.Join(Folder, "libcublas.so.13");
 
     public CudaFolders Folders => new([Folder, Toolkit.Root]);
