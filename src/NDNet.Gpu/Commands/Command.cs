@@ -17,11 +17,16 @@ internal abstract unsafe class Command : Kernel
 /// <summary>A linked step. It keeps no state, so it serves any number of frames at once.</summary>
 internal abstract class Instruction
 {
-    /// <summary>Whether it only gives the device work, which is the same each time for the same addresses.</summary>
-    public virtual bool IsReplayable => false;
-
     /// <summary>How many launches one run of it takes, as far as that is known in advance.</summary>
     public virtual int Launches => 0;
 
     public abstract void Run(Frame frame);
+}
+
+/// <summary>An instruction that only gives the device work, which is the same each time if its slots lie where they did.</summary>
+internal abstract class ReplayableInstruction : Instruction
+{
+    public sealed override int Launches => 1;
+
+    public abstract IEnumerable<int> Slots { get; }
 }

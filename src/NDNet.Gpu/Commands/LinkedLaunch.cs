@@ -3,7 +3,7 @@ using System.Runtime.InteropServices;
 namespace NDNet.Gpu;
 
 /// <summary>A compiled kernel with its arguments as the driver takes them. Only the addresses are filled in by each run.</summary>
-internal sealed class LinkedLaunch(CompiledKernel kernel, WorkGrid grid) : Instruction
+internal sealed class LinkedLaunch(CompiledKernel kernel, WorkGrid grid) : ReplayableInstruction
 {
     private const int StatusSlot = -1;
 
@@ -11,9 +11,8 @@ internal sealed class LinkedLaunch(CompiledKernel kernel, WorkGrid grid) : Instr
     private readonly List<byte> _sizes = [];
     private readonly List<(int Argument, int Slot, int ElementBytes)> _arrays = [];
 
-    public override bool IsReplayable => true;
-
-    public override int Launches => 1;
+    /// <summary>A frame's status never moves.</summary>
+    public override IEnumerable<int> Slots => _arrays.Select(array => array.Slot).Where(slot => slot != StatusSlot);
 
     public void AddNumber(ulong bits, int bytes)
     {

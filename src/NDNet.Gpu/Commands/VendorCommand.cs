@@ -9,11 +9,9 @@ internal sealed class VendorCommand(VendorProduct product) : Command
 
     public override Instruction Link(Linker linker, Step step) => new Multiply(product, step.Operands);
 
-    private sealed class Multiply(VendorProduct product, StepOperand[] operands) : Instruction
+    private sealed class Multiply(VendorProduct product, StepOperand[] operands) : ReplayableInstruction
     {
-        public override bool IsReplayable => true;
-
-        public override int Launches => 1;
+        public override IEnumerable<int> Slots => operands.Select(operand => operand.Slot);
 
         public override void Run(Frame frame) =>
             frame.Backend.Host.Multiply(product, AddressOf(frame, 0), AddressOf(frame, 1), AddressOf(frame, 2));

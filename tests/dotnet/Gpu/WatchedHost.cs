@@ -2,10 +2,11 @@ using NDNet.Gpu;
 
 namespace NDNet.Tests.Gpu;
 
-/// <summary>The test device behind a driver that lists its launches, and that a test can give faults.</summary>
+/// <summary>The test device behind a driver that lists its launches, that can record them, and that a test can give faults.</summary>
 internal sealed unsafe class WatchedHost : Host
 {
     private readonly Host _real = TestDevices.Usual.Host;
+    private List<Action>? _recorded;
 
     public List<CompiledKernel> Launched { get; } = [];
 
@@ -13,6 +14,17 @@ internal sealed unsafe class WatchedHost : Host
     public Func<string, string> Rewrite { get; init; } = source => source;
 
     public bool RefusesBinaries { get; init; }
+
+    public bool Records { get; init; }
+
+    /// <summary>Whether each recording fails at its end, as one does that another library has disturbed.</summary>
+    public bool SpoilsRecordings { get; init; }
+
+    public int Recordings { get; private set; }
+
+    public int Replays { get; private set; }
+
+    public override bool CanRecord => Records;
 
     public override string Name => _real.Name;
 
@@ -42,6 +54,34 @@ internal sealed unsafe class WatchedHost : Host
     public override void Launch(CompiledKernel kernel, long groups, int groupSize, ReadOnlySpan<ulong> arguments, ReadOnlySpan<byte> sizes)
     {
         Launched.Add(kernel);
-        _real.Launch(kernel, groups, groupSize, arguments, sizes);
+        if (_recorded is null)
+        {
+            _real.Launch(kernel, groups, groupSize, arguments, sizes);
+            return;
+        }
+
+        var (keptArguments, keptSizes) = (arguments.ToArray(), sizes.ToArray());
+        _recorded.Add(() => _real.Launch(kernel, groups, groupSize, keptArguments, keptSizes));
+    }
+
+    public override Recording Record(Action enqueue)
+    {
+        List<Action> launches = [];
+        _recorded = launches;
+        enqueue();
+        _recorded = null;
+        Recordings++;
+        return SpoilsRecordings ? throw Refused("the recording was disturbed") : new LaunchList(this, launches);
+    }
+
+    private sealed class LaunchList(WatchedHost host, List<Action> launches) : Recording
+    {
+        public override void Replay()
+        {
+            launches.ForEach(launch => launch());
+            host.Replays++;
+        }
+
+        public override void Dispose() => launches.Clear();
     }
 }
