@@ -30,6 +30,23 @@ public class GpuConvolutionTests
         }
     }
 
+    [Theory]
+    [InlineData(2)]
+    [InlineData(5)]
+    public void StridesLongerThanTheImageOrTheWindowAndTransposingMatch(int channels)
+    {
+        int[] images = [2, channels, 2, 3], weight = [channels, channels, 2, 2];
+        Compare(small: false, "plain", x => ND.Conv2D(x[0], x[1], stride: 4, padding: 2), images, weight);
+        Compare(small: false, "transposed", x => ND.ConvTranspose2D(x[0], x[1], stride: 3, padding: 1), images, weight);
+    }
+
+    /// <summary>The weight's gradient sums over all the pixels.</summary>
+    [Theory]
+    [InlineData(1)]
+    [InlineData(5)]
+    public void ManyPixelsAreSummedInPieces(int outputs) =>
+        Compare(small: false, "", x => ND.Conv1D(x[0], x[1]), [2, 1, 260], [outputs, 1, 2]);
+
     private Padding AnyPadding() => _samples.Toss() ? Padding.Same : (Length(0, 2), Length(0, 2));
 
     private int Length(int least, int most) => _samples.Next(least, most + 1);
