@@ -22,27 +22,19 @@ internal sealed unsafe class TableCommand(byte[] table) : Command
     }
 }
 
-/// <summary>Takes the calling thread's next random <see cref="Draw"/> for each of its operand's rows.</summary>
-internal sealed unsafe class DrawCommand(int count) : Command
+/// <summary>Uploads the calling thread's next random <see cref="Draw"/> to its only operand.</summary>
+internal sealed unsafe class DrawCommand : Command
 {
     public override int? Outputs => 1;
 
-    public override Instruction Link(Linker linker, Step step) => new Upload(step.Operands[0], count);
+    public override Instruction Link(Linker linker, Step step) => new Upload(step.Operands[0]);
 
-    private sealed class Upload(StepOperand to, int count) : Instruction
+    private sealed class Upload(StepOperand to) : Instruction
     {
         public override void Run(Frame frame)
         {
-            var draws = new Draw[count];
-            for (int i = 0; i < count; i++)
-            {
-                draws[i] = Generator.Current.Next();
-            }
-
-            fixed (Draw* first = draws)
-            {
-                frame.Backend.Upload(frame.SpanOf(to), (byte*)first, (long)count * sizeof(Draw));
-            }
+            Draw draw = Generator.Current.Next();
+            frame.Backend.Upload(frame.SpanOf(to), (byte*)&draw, sizeof(Draw));
         }
     }
 }

@@ -92,7 +92,7 @@ internal sealed class GpuEmitter(GpuBackend backend) : Emitter(isPlan: true)
     public Operand Draw()
     {
         Operand draw = Temp(DType.UInt64, Kernels.Draw.Words);
-        Run(new DrawCommand(1), draw);
+        Run(new DrawCommand(), draw);
         return draw;
     }
 

@@ -3,6 +3,9 @@ namespace NDNet.Gpu;
 /// <summary>What a device can do. Lowerings ask this, and assume nothing; tests set it lower than the driver does.</summary>
 internal sealed record DeviceLimits
 {
+    /// <summary>A GPU serves the reads of this many neighbouring work-items together, if they read neighbours.</summary>
+    public const int CoalescedRun = 32;
+
     /// <summary>The most work-items in a group: a power of two, and at least 16.</summary>
     public required int GroupSize { get; init; }
 

@@ -41,9 +41,6 @@ internal abstract unsafe class Host
     /// <summary>The two ranges do not overlap.</summary>
     public abstract void Copy(DeviceAddress to, DeviceAddress from, long bytes);
 
-    /// <summary>Waits for the work given so far.</summary>
-    public abstract void Finish();
-
     /// <summary>Compiles a program of one kernel.</summary>
     public abstract CompiledKernel Compile(string source, string name);
 

@@ -1,8 +1,7 @@
 namespace NDNet.Gpu;
 
-/// <summary>C = α·A·B + β·C for a batch of matrices: A is M by K, B is K by N, and C is row-major.</summary>
-internal readonly record struct VendorProduct(
-    DType DType, int M, int N, int K, int Batch, VendorMatrix A, VendorMatrix B, VendorMatrix C, double Alpha = 1, double Beta = 0);
+/// <summary>C = A·B for a batch of matrices: A is M by K, B is K by N, and C is row-major.</summary>
+internal readonly record struct VendorProduct(DType DType, int M, int N, int K, int Batch, VendorMatrix A, VendorMatrix B, VendorMatrix C);
 
 /// <summary>How a matrix lies, in elements.</summary>
 /// <param name="IsColumnMajor">Whether neighbours in memory are in one column, and not in one row.</param>

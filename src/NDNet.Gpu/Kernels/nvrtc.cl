@@ -26,24 +26,18 @@ typedef unsigned long long u64;
 
 #define LOCAL_ID ((i32)threadIdx.x)
 #define GROUP_ID ((idx)blockIdx.x)
-#define GROUP_COUNT ((idx)gridDim.x)
 #define BARRIER __syncthreads()
 
 #define INFINITY __int_as_float(0x7f800000)
 #define NAN __int_as_float(0x7fc00000)
 
 #define bits_of_f32 __float_as_uint
-#define f32_from_bits __uint_as_float
-#define high_u32(a, b) __umulhi((u32)(a), (u32)(b))
 #define high_u64(a, b) __umul64hi((u64)(a), (u64)(b))
 #define magnitude_i64(x) ((i64)(x) < 0 ? 0 - (u64)(x) : (u64)(x))
 #define leading_zeros_u32(x) __clz((i32)(x))
-#define atomic_add_i32 atomicAdd
-#define atomic_min_i32 atomicMin
 #define atomic_max_i32 atomicMax
 #define atomic_swap_if_i32 atomicCAS
 
 #if HAS_F64
 #define bits_of_f64(x) ((u64)__double_as_longlong(x))
-#define f64_from_bits(x) __longlong_as_double((i64)(x))
 #endif

@@ -23,22 +23,16 @@ typedef ulong u64;
 
 #define LOCAL_ID ((i32)get_local_id(0))
 #define GROUP_ID ((idx)get_group_id(0))
-#define GROUP_COUNT ((idx)get_num_groups(0))
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 #define bits_of_f32 as_uint
-#define f32_from_bits as_float
-#define high_u32(a, b) mul_hi((u32)(a), (u32)(b))
 #define high_u64(a, b) mul_hi((u64)(a), (u64)(b))
 #define magnitude_i64(x) abs((i64)(x))
 #define leading_zeros_u32(x) ((i32)clz((u32)(x)))
-#define atomic_add_i32 atomic_add
-#define atomic_min_i32 atomic_min
 #define atomic_max_i32 atomic_max
 #define atomic_swap_if_i32 atomic_cmpxchg
 
 #if HAS_F64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define bits_of_f64 as_ulong
-#define f64_from_bits as_double
 #endif

@@ -22,7 +22,7 @@ internal sealed record DeviceKernel(KernelSource Source)
 
     /// <summary>
     /// Whether independent launches of it may become one. It must then stay within the views that it is given, and use GROUP_ID and
-    /// GLOBAL_ID only in its body, and GROUP_COUNT nowhere. Its arguments take registers then, so this does not suit a product.
+    /// GLOBAL_ID only in its body. Its arguments take registers then, so this does not suit a product.
     /// </summary>
     public bool IsBatchable { get; init; }
 

@@ -45,8 +45,6 @@ internal sealed unsafe class WatchedHost : Host
 
     public override void Copy(DeviceAddress to, DeviceAddress from, long bytes) => _real.Copy(to, from, bytes);
 
-    public override void Finish() => _real.Finish();
-
     public override CompiledKernel Compile(string source, string name) => _real.Compile(Rewrite(source), name);
 
     public override CompiledKernel? Load(byte[] binary, string name) => RefusesBinaries ? null : _real.Load(binary, name);

@@ -48,14 +48,16 @@ internal sealed unsafe class Cublas(Exports exports)
     /// <summary>BLAS takes a row-major matrix for its transpose, so it is asked for Cᵀ = Bᵀ·Aᵀ.</summary>
     public CublasStatus Multiply(nint handle, in VendorProduct p, ulong c, ulong a, ulong b)
     {
-        double* wide = stackalloc double[] { p.Alpha, p.Beta };
-        float* narrow = stackalloc float[] { (float)p.Alpha, (float)p.Beta };
+        // α and β, in the product's dtype.
+        double* wide = stackalloc double[] { 1, 0 };
+        float* narrow = stackalloc float[] { 1, 0 };
         bool isWide = p.DType == DType.Float64;
+        void* alpha = isWide ? wide : (void*)narrow, beta = isWide ? wide + 1 : (void*)(narrow + 1);
         StridedGemm gemm = isWide ? DgemmStridedBatched : SgemmStridedBatched;
         return gemm(
-            handle, OperationFor(p.B), OperationFor(p.A), p.N, p.M, p.K, isWide ? wide : (void*)narrow,
+            handle, OperationFor(p.B), OperationFor(p.A), p.N, p.M, p.K, alpha,
             (void*)b, (int)p.B.Leading, p.B.BatchStride, (void*)a, (int)p.A.Leading, p.A.BatchStride,
-            isWide ? wide + 1 : (void*)(narrow + 1), (void*)c, (int)p.C.Leading, p.C.BatchStride, p.Batch);
+            beta, (void*)c, (int)p.C.Leading, p.C.BatchStride, p.Batch);
     }
 
     private static CublasOperation OperationFor(VendorMatrix matrix) => matrix.IsColumnMajor ? CublasOperation.T : CublasOperation.N;

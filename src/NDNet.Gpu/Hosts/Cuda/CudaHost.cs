@@ -112,7 +112,8 @@ internal sealed unsafe class CudaHost : Host
         Check(_cu.MemcpyDtoDAsync_v2(Pointer(to), Pointer(from), (nuint)bytes, _stream));
     }
 
-    public override void Finish()
+    /// <summary>Waits for the work given so far, after which all of the staging memory is free.</summary>
+    public void Finish()
     {
         using Turn turn = TakeTurn();
         Check(_cu.StreamSynchronize(_stream));

@@ -68,8 +68,6 @@ internal sealed unsafe class OpenCLHost : Host
             _queue, (nint)from.Buffer, (nint)to.Buffer, (nuint)from.Offset, (nuint)to.Offset, (nuint)bytes, 0, null, null),
         "clEnqueueCopyBuffer");
 
-    public override void Finish() => Check(_cl.Finish(_queue), "clFinish");
-
     public override CompiledKernel Compile(string source, string name)
     {
         int status;

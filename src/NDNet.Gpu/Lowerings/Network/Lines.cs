@@ -15,9 +15,6 @@ namespace NDNet.Gpu;
 /// <param name="GroupSize">The work-items of a group.</param>
 internal readonly record struct Lines(long Count, long Size, long Length, long Inner, int Lanes, int GroupSize)
 {
-    /// <summary>This many neighbouring reads are served together.</summary>
-    private const int Coalesced = 32;
-
     /// <summary>Fewer elements than this do not pay for a lane's part in the tree.</summary>
     private const int LeastShare = 4;
 
@@ -46,8 +43,9 @@ internal readonly record struct Lines(long Count, long Size, long Length, long I
     /// <summary>Never more than a line has elements, so that a step past the end still fits an index.</summary>
     public static int LanesFor(DeviceLimits limits, long length, long inner)
     {
-        int neighbours = (int)BitOperations.RoundUpToPowerOf2((uint)Math.Min(inner, Math.Min(Coalesced, limits.GroupSize / 4)));
-        long wanted = Math.Max(length / LeastShare, inner == 1 ? Math.Min(length, Coalesced) : 1);
+        int mostNeighbours = Math.Min(DeviceLimits.CoalescedRun, limits.GroupSize / 4);
+        int neighbours = (int)BitOperations.RoundUpToPowerOf2((uint)Math.Min(inner, mostNeighbours));
+        long wanted = Math.Max(length / LeastShare, inner == 1 ? Math.Min(length, DeviceLimits.CoalescedRun) : 1);
         return 1 << BitOperations.Log2((uint)Math.Clamp(wanted, 1, limits.GroupSize / neighbours));
     }
 }

@@ -108,12 +108,12 @@ internal sealed record MatrixProduct(Layout C, Layout A, Layout B)
 
     private Schedule InStrips(DeviceLimits limits)
     {
-        const int TermsPerLane = 4, CoalescedRun = 32;
+        const int TermsPerLane = 4;
         int rows = M == 1 ? 1 : 4, size = limits.GroupSize;
         bool alongK = LiesAlongK(B, ^2, ^1);
 
         // Where B lies along its rows, enough work-items to read a whole run of it are kept for neighbouring columns.
-        int mostLanes = alongK ? size : Math.Max(size / Math.Min(CoalescedRun, 1 << BitOperations.Log2((uint)N)), 1);
+        int mostLanes = alongK ? size : Math.Max(size / Math.Min(DeviceLimits.CoalescedRun, 1 << BitOperations.Log2((uint)N)), 1);
         int lanes = Math.Min(1 << BitOperations.Log2((uint)(K / TermsPerLane)), mostLanes);
         long strips = Batch * Kernel.CeilDiv(M, rows) * N;
         var split = DepthSplit.For(K, Kernel.CeilDiv(strips * lanes, size), 4L * limits.ComputeUnits, least: 16L * lanes, unit: lanes);

@@ -18,9 +18,6 @@ internal readonly record struct StepSchedule(int Rows, int Units, long UnitGroup
     /// <summary>The local memory of a work-item, in numbers for each row: room for the sums of an LSTM's gates.</summary>
     private const int ScratchPerRow = 4;
 
-    /// <summary>Neighbours that read this many weights side by side waste none of the memory's bandwidth.</summary>
-    private const int CoalescedRun = 32;
-
     /// <summary>If a work-item would read more weights than this in a step, sharing them out is worth a launch for each step.</summary>
     private const int MostReads = 512;
 
@@ -33,7 +30,7 @@ internal readonly record struct StepSchedule(int Rows, int Units, long UnitGroup
     /// <param name="products">How many times a turn goes through the weight.</param>
     public static StepSchedule For(DeviceLimits limits, Recurrence r, DType dtype, int products = 1)
     {
-        int size = limits.GroupSize, narrowest = Math.Min(CoalescedRun, size / 2);
+        int size = limits.GroupSize, narrowest = Math.Min(DeviceLimits.CoalescedRun, size / 2);
         int fitting = limits.LocalBytes / (ScratchPerRow * size * dtype.Size());
         int mostRows = Math.Min(MostRows, 1 << BitOperations.Log2((uint)fitting));
         long depth = r.Diagonal ? r.Gates : (long)r.Gates * r.Hidden;

@@ -20,7 +20,7 @@ internal readonly record struct FoldedBlock(long Outer, long Length, long Inner,
     /// <summary>With more terms in a lane than these, a second launch pays: on an idle device, and on any.</summary>
     private const int ManyTerms = 64, MostTerms = 256;
 
-    private const int CoalescedRun = 32, GroupsOfBusyDevice = 512;
+    private const int GroupsOfBusyDevice = 512;
 
     public long Pieces => Kernel.CeilDiv(Length, PieceLength);
 
@@ -28,7 +28,7 @@ internal readonly record struct FoldedBlock(long Outer, long Length, long Inner,
 
     public static FoldedBlock Of(DeviceLimits limits, long outer, long length, long inner)
     {
-        long neighbours = Math.Min(PowerOfTwoIn(inner), CoalescedRun);
+        long neighbours = Math.Min(PowerOfTwoIn(inner), DeviceLimits.CoalescedRun);
         long lanes = Math.Min(PowerOfTwoIn(length / FewestTerms), Math.Max(limits.GroupSize / neighbours, 1));
         long work = outer * length * inner / limits.GroupSize;
         return new(outer, length, inner, (int)lanes, lanes * Math.Clamp(work / GroupsOfBusyDevice, ManyTerms, MostTerms));

@@ -3,7 +3,7 @@ using NDNet.Storage;
 
 namespace NDNet.Gpu;
 
-/// <summary>What a step does between its backward pass and its update. All that follows Σg² is elementwise, and joins its kernel.</summary>
+/// <summary>What a step does between its backward pass and its update. What follows Σg² joins that kernel.</summary>
 internal static class StepLowerings
 {
     private const string Scalars = "scalars.cl";

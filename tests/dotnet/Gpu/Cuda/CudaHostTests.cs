@@ -178,8 +178,8 @@ public sealed unsafe class CudaHostTests : IDisposable
         Assert.Equal(1, _mock["buffers"]);
         _mock["blas_error"] = 0;
         DeviceAddress floats = Upload(Array.ConvertAll([5f, 2f, 3f], BitConverter.SingleToInt32Bits));
-        _host.Multiply(Square with { Alpha = 10, Beta = 0.5 }, floats, floats + 4, floats + 8);
-        Assert.Equal(62.5f, BitConverter.Int32BitsToSingle(Download(floats, 1)[0]));
+        _host.Multiply(Square, floats, floats + 4, floats + 8);
+        Assert.Equal(6f, BitConverter.Int32BitsToSingle(Download(floats, 1)[0]));
     }
 
     private void Add(int value) => _host.Launch(_add, 2, 2, [_numbers.Buffer, 0, (ulong)value], [8, 8, 4]);
