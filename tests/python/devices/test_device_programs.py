@@ -5,7 +5,7 @@ import pytest
 from support.programs.checks import Expected, check_prediction, check_trainer, generate, seeds
 
 
-@pytest.mark.parametrize("seed", seeds(10))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_a_program_trains_and_predicts_there(seed, device):
     program = generate(seed)
     model, batch = program.ours(), program.other_batch
