@@ -161,7 +161,7 @@ def endless():
         (OverflowError, "uint8", lambda: nd.arange(300, dtype=nd.uint8)),
         (ValueError, "device", lambda: nd.zeros(3, device="cuda:99")),
         (TypeError, "byte order", lambda: nd.zeros(3, np.dtype("f4").newbyteorder())),
-        (ValueError, r"assignment: .* \(2,\)", lambda: nd.zeros(3).fill([1, 2])),
+        (ValueError, r"fill: .* \(2,\)", lambda: nd.zeros(3).fill([1, 2])),
         (ValueError, "32 axes", lambda: nd.asarray(endless())),
         (ValueError, "one shape", lambda: nd.asarray([nd.ones(2), [1]])),
         (ValueError, "two axes", lambda: nd.tril([1, 2])),
