@@ -9,6 +9,8 @@ dependencies:
   - hypothesis
   - pytorch=*=cpu*  # dev.py asks for the MKL build where there is one
   - safetensors
+  - tokenizers
+  - sentencepiece
   - array-api-strict
   - onnx>=1.18
   - onnxruntime

@@ -32,7 +32,7 @@ def build(python: Path, sdk: Sdk, platforms: Sequence[str], output: Path) -> lis
     sdk.build(INTEROP)
     library = ROOT / "artifacts/bin/NDNet.Interop/release"
     with tempfile.TemporaryDirectory(prefix="ndnet-") as staging:
-        for project in ("src/NDNet.Core", "src/NDNet.Layers", "src/NDNet.Gpu"):
+        for project in ("src/NDNet.Core", "src/NDNet.Layers", "src/NDNet.Gpu", "src/NDNet.Text"):
             sdk.run("pack", project, "-c", "Release", "-v", "quiet", "--no-build", "-o", staging)
         hatchling = (python, "-m", "hatchling", "build", "-d", staging, "-t")
         run(*hatchling, "sdist")

@@ -55,7 +55,7 @@ def _build(sdk: Sdk, output: Path, scratch: Path) -> Path:
 def _fill(build_data: dict[str, Any], sdk: Sdk, scratch: Path) -> None:
     library = Path(os.environ.get(LIBRARY_VARIABLE) or _build(sdk, scratch / "lib", scratch))
     files = [*library.glob("*.dll"), *library.glob("*.runtimeconfig.json")]
-    places = {file: file.name for file in (*files, library / "THIRD-PARTY-NOTICES.TXT")}
+    places = {file: file.name for file in (*files, *library.glob("*THIRD-PARTY-NOTICES.TXT"))}
     if platform := os.environ.get(PLATFORM_VARIABLE):
         # Nothing in it depends on the version of Python.
         build_data.update(pure_python=False, tag=f"py3-none-{runtime.WHEEL_TAGS[platform]}")

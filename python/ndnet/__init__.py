@@ -113,6 +113,6 @@ if not _typing.TYPE_CHECKING:
 
     def __getattr__(name):
         """Imports, on first use, the submodules that most programs do without."""
-        if name in ("onnx", "sklearn", "testing"):
+        if name in ("onnx", "sklearn", "testing", "text"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

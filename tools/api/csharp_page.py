@@ -15,7 +15,7 @@ PATH = ROOT / "docs" / "api-csharp.md"
 _INTRODUCTION = """\
 # C# API reference
 
-Everything that is public in the three packages, with its signature and the first sentence of its
+Everything that is public in the packages, with its signature and the first sentence of its
 documentation. An editor shows the rest. `python dev.py api` generates this page, and
 [Development](development.md#compatibility) says what is promised about it.
 

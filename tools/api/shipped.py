@@ -10,7 +10,9 @@ from tools.sdk import INTEROP, Sdk, locator
 from tools.shell import ROOT, ToolError
 
 # Each package, with its namespace.
-PROJECTS = {"NDNet.Core": "NDNet", "NDNet.Layers": "NDNet.Layers", "NDNet.Gpu": "NDNet.Gpu"}
+PROJECTS = {"NDNet.Core": "NDNet"} | {
+    name: name for name in ("NDNet.Layers", "NDNet.Gpu", "NDNet.Text")
+}
 
 _HEADER = "#nullable enable"
 _UNLISTED, _GONE = "RS0016", "RS0017"

@@ -19,8 +19,8 @@ from . import fork, locator
 
 _CONFIG = "NDNet.Interop.runtimeconfig.json"
 _ASSEMBLIES = ("NDNet.Core.dll", "NDNet.Layers.dll", "NDNet.Interop.dll")
-# .NET loads this when a device is first asked for.
-_DEVICES = "NDNet.Gpu.dll"
+# .NET loads these when a device or a tokenizer is first asked for.
+_ON_DEMAND = ("NDNet.Gpu.dll", "NDNet.Text.dll", "Microsoft.ML.Tokenizers.dll")
 
 _lock = threading.Lock()
 _ready = False
@@ -106,7 +106,7 @@ def _unshadow(assembly: Any) -> None:
 
 
 def _check_library() -> None:
-    files = (_CONFIG, *_ASSEMBLIES, _DEVICES)
+    files = (_CONFIG, *_ASSEMBLIES, *_ON_DEMAND)
     missing = [name for name in files if not (locator.LIBRARY / name).is_file()]
     if missing:
         raise RuntimeError(

@@ -30,7 +30,7 @@ def test_the_page_is_current(page):
 @pytest.mark.parametrize("module", python_page.modules(), ids=lambda module: module.__name__)
 def test_a_module_shows_only_what_it_exports(module):
     shown = {name for name in vars(module) if not name.startswith("_")}
-    imported_on_demand = {"onnx", "sklearn", "testing"}
+    imported_on_demand = {"onnx", "sklearn", "testing", "text"}
     assert shown - imported_on_demand == {name for name in module.__all__ if name[0] != "_"}
 
 
@@ -53,5 +53,5 @@ def test_the_csharp_page_misses_nothing_that_the_compiler_sees(project, namespac
         if not re.search(r"override |operator |\.op_|\.extension|<Clone>", symbol):
             path = re.search(rf"\b{namespace}\.([\w.<>]+)", symbol)[1]
             listed.add(re.sub(r"\.(get|set|init)$|(?<!^NDarray)<\w+>$", "", path))
-    assert len(listed) > (3 if project == "NDNet.Gpu" else 200)
+    assert len(listed) > (3 if project in ("NDNet.Gpu", "NDNet.Text") else 200)
     assert {path for path in listed - found if path.rpartition(".")[2] not in UNDECLARED} == set()

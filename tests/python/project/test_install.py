@@ -25,9 +25,10 @@ VERSION = re.search("<Version>(.+)</Version>", (ROOT / "Directory.Build.props").
 TAG = runtime.WHEEL_TAGS[runtime.this_platform()]
 SDIST = f"ndnet-{VERSION}.tar.gz"
 PORTABLE, PLATFORM = (f"ndnet-{VERSION}-py3-none-{tag}.whl" for tag in ("any", TAG))
-CORE, LAYERS, GPU = (f"NDNet.{name}.{VERSION}.nupkg" for name in ("Core", "Layers", "Gpu"))
-ASSEMBLIES = {"NDNet.Core", "NDNet.Gpu", "NDNet.Layers", "NDNet.Interop"}
-ASSEMBLIES |= {"System.IO.Hashing", "System.Numerics.Tensors"}
+NUGET = [f"NDNet.{name}.{VERSION}.nupkg" for name in ("Core", "Layers", "Gpu", "Text")]
+CORE, LAYERS = NUGET[:2]
+ASSEMBLIES = {"NDNet.Core", "NDNet.Gpu", "NDNet.Layers", "NDNet.Text", "NDNet.Interop"}
+ASSEMBLIES |= {"Microsoft.ML.Tokenizers", "System.IO.Hashing", "System.Numerics.Tensors"}
 
 # The machine that runs the tests has .NET, so the search for it is kept inside the environment.
 WITHOUT_DOTNET = """
@@ -129,7 +130,7 @@ def run_main_job(environment, dist, folder, prelude="", env=None):
 
 
 def test_one_version_names_every_package(dist):
-    assert {file.name for file in dist.iterdir()} == {SDIST, PORTABLE, PLATFORM, CORE, LAYERS, GPU}
+    assert {file.name for file in dist.iterdir()} == {SDIST, PORTABLE, PLATFORM, *NUGET}
     assert nd.__version__ == VERSION
 
 
@@ -154,10 +155,11 @@ def test_wheel_has_valid_metadata_and_microsofts_notices(dist, wheel):
     assert "Copyright (c) .NET Foundation" in notice
     assert all(name in notice for name in ASSEMBLIES if not name.startswith("NDNet"))
     assert b"xxHash" in member(dist / wheel, "ndnet/_lib/THIRD-PARTY-NOTICES.TXT")
+    assert b"WordPiece" in member(dist / wheel, "ndnet/_lib/ML-THIRD-PARTY-NOTICES.TXT")
 
 
 def test_every_package_has_the_same_assemblies_with_no_path_of_this_machine(dist):
-    for package in (CORE, LAYERS, GPU):
+    for package in NUGET:
         name = package.replace(f"{VERSION}.nupkg", "dll")
         (data,) = {member(dist / file, f".*/{name}") for file in (package, PORTABLE, PLATFORM)}
         assert bytes(ROOT / "artifacts") not in data
@@ -235,7 +237,7 @@ def test_without_an_sdk_the_build_says_what_to_install(dist, tmp_path):
     assert "dotnet-sdk>=10" in outcome.stderr
 
 
-@pytest.mark.parametrize("package", [CORE, LAYERS, GPU])
+@pytest.mark.parametrize("package", NUGET)
 def test_nuget_package_has_docs_and_pins_core(dist, package):
     own = {} if package == CORE else {"NDNet.Core": f"[{VERSION}]"}
     spec = ElementTree.fromstring(member(dist / package, r".*\.nuspec"))

@@ -18,7 +18,7 @@ TIERS = [
     {"nn"},
     {"_models", "optim"},
     {"_training", "distributed"},
-    {"onnx", "sklearn", "testing"},
+    {"onnx", "sklearn", "testing", "text"},
     {"_cli", "__main__"},
 ]
 # Beside NumPy and the standard library: each package, and who may import it.
