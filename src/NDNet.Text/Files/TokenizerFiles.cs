@@ -61,11 +61,11 @@ internal static class TokenizerFiles
     private static Dictionary<string, int> ReadVocabulary(string text)
     {
         var ids = new Dictionary<string, int>();
-        foreach (var (id, line) in text.TrimEnd('\r', '\n').Split('\n').Index())
+        foreach (var (id, line) in text.TrimEnd('\r', '\n').Split(["\r\n", "\r", "\n"], StringSplitOptions.None).Index())
         {
             string token = line.TrimEnd();
             Expect(
-                !token.AsSpan().ContainsAny(" \t\r\0"),
+                !token.AsSpan().ContainsAny(" \t\0"),
                 $"Line {id + 1} is {Names.Quote(token)}, but a vocab.txt has one token on each line and nothing else.");
             ids[token] = id;
         }

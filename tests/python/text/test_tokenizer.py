@@ -33,7 +33,8 @@ def test_wordpiece_splits_at_a_newline_and_keeps_symbols_and_accented_words(tmp_
 
 
 @pytest.mark.parametrize(
-    ("newline", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-8-sig"), (" \r\n", "utf-16")]
+    ("newline", "encoding"),
+    [("\n", "utf-8"), ("\r", "utf-8"), ("\r\n", "utf-8-sig"), (" \r\n", "utf-16")],
 )
 def test_a_vocabulary_means_uncased_bert(tmp_path, newline, encoding):
     theirs = tokenizers.BertWordPieceTokenizer(write_vocabulary(tmp_path, "bert"))
