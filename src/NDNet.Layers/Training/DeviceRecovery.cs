@@ -74,7 +74,21 @@ internal sealed class DeviceRecovery(Trainer trainer, DeviceBackend device)
         }
 
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
+        AbandonMirrors();
         TrainerState.Restore(trainer, new(state, new Dictionary<string, string>()));
         return AsOf(steps);
+    }
+
+    /// <summary>Another trainer may have written some of the arrays last, and fetching those would end the restoring halfway.</summary>
+    private void AbandonMirrors()
+    {
+        IEnumerable<Value> optimizerState = Optimizer.SlotsOf(trainer.Optimizers).SelectMany(slot => slot.State);
+        foreach (Value array in TrainerState.Weights(trainer).Values.Concat(optimizerState))
+        {
+            if (array.Region.Mirror is { } mirror && mirror.Device == device)
+            {
+                mirror.Abandon();
+            }
+        }
     }
 }

@@ -178,6 +178,26 @@ public class DeviceTrainingTests
     }
 
     [Fact]
+    public void ATrainerRecoversWholeThoughAnotherHoldsAPartOfItsModel()
+    {
+        Job ours = new(_device.Device), theirs = new(Device.Cpu);
+        Array.ForEach([ours, theirs], job => job.Model[0].Trainable = false);
+        double[] expected = theirs.State();
+        ours.Steps(2);
+
+        // As a GAN's two trainers do.
+        Layer part = ours.Model[0];
+        part.Trainable = true;
+        var other = new Trainer(part, Losses.CrossEntropy, new Adam(part.Parameters()), new() { Device = _device.Device });
+        other.Step(X, Y);
+        part.Trainable = false;
+
+        _device.Lose("it fell off the bus");
+        Assert.EndsWith("after 0 steps.", Assert.Throws<DeviceException>(() => ours.Steps(1)).Message, StringComparison.Ordinal);
+        Assert.Equal(expected, ours.State());
+    }
+
+    [Fact]
     public void AfterFitTheWeightsSurviveTheDevice()
     {
         Job ours = new(_device.Device), theirs = new(Device.Cpu);
