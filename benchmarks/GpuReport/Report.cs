@@ -10,9 +10,10 @@ internal sealed class Report(Options options, TextWriter file)
 {
     private const int LongestFault = 600;
 
+    private int _cases;
     private int _faults;
 
-    /// <returns>Whether there was a device, and nothing failed.</returns>
+    /// <returns>Whether something ran, and nothing failed.</returns>
     public bool Write()
     {
         UsePyTorchsLibraries();
@@ -37,8 +38,8 @@ internal sealed class Report(Options options, TextWriter file)
             }
         }
 
-        Line($"\nFailures in all: {_faults}.");
-        return devices.Count > 0 && _faults == 0;
+        Line(_cases == 0 ? "\nNothing was checked or timed." : $"\nFailures in all: {_faults}.");
+        return _cases > 0 && _faults == 0;
     }
 
     private static double Median(IEnumerable<double> figures) => figures.Order().ElementAt(figures.Count() / 2);
@@ -96,6 +97,7 @@ internal sealed class Report(Options options, TextWriter file)
                 faults.Add($"{group} stopped at {name ?? "its start"}: {Quote(error.Message)}");
             }
 
+            _cases += passed + faults.Count - before;
             Line($"| {group} | {passed} | {faults.Count - before} |");
         }
 
@@ -115,6 +117,7 @@ internal sealed class Report(Options options, TextWriter file)
         foreach (var (task, title) in Workloads.Titles)
         {
             string[] names = [.. Workloads.Names(task).Where(name => options.Only.IsMatch($"{task} {name}"))];
+            _cases += names.Length;
             if (names.Length > 0)
             {
                 Line($"\n| {title} | NDNet on {device.Name} |" + (peer is null ? "" : $" {peer.Title} | Ratio |"));

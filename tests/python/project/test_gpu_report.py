@@ -57,6 +57,12 @@ def test_a_case_that_fails_is_reported_and_the_next_one_runs(program, tmp_path):
     assert re.search(r"(?s)add 10\^4 \| Failed.*exp 10\^4 \| \d.*'unheard of'", outcome.stdout)
 
 
+def test_a_pattern_that_matches_nothing_does_not_pass(program, tmp_path):
+    outcome = run(*program, *QUICK, "--only", "unheard of", cwd=tmp_path)
+    assert outcome.status == 1
+    assert "Nothing was checked or timed." in outcome.stdout
+
+
 @pytest.mark.parametrize("words", [["--rounds", "-1"], ["--only", "("], ["--device", "cuda:99"]])
 def test_a_bad_option_is_refused(program, tmp_path, words):
     outcome = run(*program, *words, cwd=tmp_path)
