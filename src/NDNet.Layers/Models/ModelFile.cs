@@ -57,13 +57,13 @@ public static class ModelFile
     /// <summary>As <see cref="Save(Layer, string, SaveOptions?)"/>, to a stream.</summary>
     public static void Save(Layer model, Stream stream, SaveOptions? options = null)
     {
-        var (tensors, fields) = ModelWriter.Pack(model, OnHost(Examples(options ??= new())), options);
+        var (tensors, fields) = ModelWriter.Pack(model, Examples(options ??= new()), options);
         Safetensors.Write(stream, tensors, fields);
     }
 
     internal static void Save(Layer model, string path, IReadOnlyList<Arguments> examples, SaveOptions options)
     {
-        var (tensors, fields) = ModelWriter.Pack(model, OnHost(examples), options);
+        var (tensors, fields) = ModelWriter.Pack(model, examples, options);
         Safetensors.Write(path, tensors, fields);
     }
 
@@ -72,9 +72,6 @@ public static class ModelFile
         .. options.Example is { } example ? [Arguments.Of(example)] : (Arguments[])[],
         .. options.Methods?.Select(method => Arguments.Of(method.Value) with { Method = method.Key }) ?? [],
     ];
-
-    private static Arguments[] OnHost(IEnumerable<Arguments> examples) =>
-        [.. examples.Select(example => example with { Arrays = Array.ConvertAll(example.Arrays, array => array.ToDevice(Device.Cpu)) })];
 
     private static StoredModel Open(SafetensorsFile file)
     {

@@ -28,7 +28,7 @@ internal static class ModelWriter
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
         var tensors = new TensorNames(model.Inventory);
         Description description = Describe(
-            model, tensors, Requests(model, examples, options).Select(request => Entry(model, request, tensors)));
+            model, tensors, Requests(model, OnHost(examples), options).Select(request => Entry(model, request, tensors)));
         string metadata = options.Metadata?.ToJsonString() ?? StoredModel.Of(model)?.Metadata ?? "{}";
         VerifyRoundTrip(description, tensors.Tensors, metadata);
         if (!options.StoreSample)
@@ -84,6 +84,9 @@ internal static class ModelWriter
             throw new ArgumentException($"save: the file would not load, or would not do what the model does. {error.Message}", error);
         }
     }
+
+    private static Arguments[] OnHost(IEnumerable<Arguments> examples) =>
+        [.. examples.Select(example => example with { Arrays = Array.ConvertAll(example.Arrays, array => array.ToDevice(Device.Cpu)) })];
 
     private static EntryRequest[] Requests(Layer model, IReadOnlyList<Arguments> examples, SaveOptions options)
     {
