@@ -76,6 +76,12 @@ def run_route(route: Handle, state: Handle | None, arrays: list[Any]) -> None:
         _raise_if_failed(failure)
 
 
+def report_dropped() -> None:
+    """Tells C# of the objects that Python has dropped, as every call but a route's does."""
+    if finished:
+        call("HostFacade.Ping")
+
+
 def array_like(value: Any) -> Any:
     """Makes a list, a pandas table or a tensor into something that C# takes for an array."""
     if isinstance(value, _PLAIN):

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, cast
 
 from ndnet._arrays.ndarray import NDarray
-from ndnet._bridge import Function, call, from_clr, host, trees
-from ndnet._bridge.devices import resolve
+from ndnet._bridge import Function, call, from_clr, host, report_dropped, trees
+from ndnet._bridge.devices import CPU, resolve
 from ndnet._bridge.routes import Routes, follow
 from ndnet.nn import Layer, _losses, _subclass
 from ndnet.optim import Optimizer
@@ -79,7 +79,8 @@ class Trainer:
         if distributed:
             options["communicator"] = world().handle
             options["threads"] = world().threads() if threads is None else threads
-        options["device"] = resolve(device, world().local_rank if distributed else 0)
+        self._device = resolve(device, world().local_rank if distributed else 0)
+        options["device"] = self._device
         self._trainer = call(
             "TrainingFacade.Trainer",
             model,
@@ -102,6 +103,9 @@ class Trainer:
             batch, (), lambda: call("TrainingFacade.Route", self._trainer, x, y)
         )
         if route:
+            if self._device != CPU:
+                # Until C# hears that a NumPy view has gone, each step copies its weight both ways.
+                report_dropped()
             return float(follow(route, batch)[0])
         arrays = examples(*self._order.for_training(x, y))
         return cast("float", call("TrainingFacade.Step", self._trainer, *arrays))

@@ -11,4 +11,9 @@ internal static class HostFacade
         Warnings.Issued += message => warn.Call<object?>(message);
         FileAccessRights.CopyOwner = (old, file) => copyOwner.Call<bool>(old, (long)file.SafeFileHandle.DangerousGetHandle());
     }
+
+    /// <summary>A call that is made only for the dropped handles that go with every call.</summary>
+    public static void Ping()
+    {
+    }
 }

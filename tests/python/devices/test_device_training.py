@@ -76,6 +76,17 @@ def test_a_numpy_view_follows_every_step_and_costs_nothing_once_dropped(device):
     assert downloaded <= 64
 
 
+def test_steps_alone_notice_that_a_view_has_gone(device):
+    model, _, trainer = prepare(partial(network, 256), device=device)
+    trainer.step(X, Y)
+    view = np.asarray(model[0].weight)
+    before = usage(device)
+    del view
+    for _ in range(3):
+        trainer.step(X, Y)
+    assert (usage(device) - before)[2] < model[0].weight.nbytes
+
+
 def test_a_predictor_uploads_its_weights_once_and_threads_share_it(device):
     model = network(4096)
     predictor, expected = nd.Predictor(model, device=device), nd.Predictor(model)(X)
@@ -96,6 +107,13 @@ def test_data_may_lie_there_already(device):
     assert history["val_loss"] == pytest.approx(reference.fit(X, Y, **FIT)["val_loss"], abs=1e-4)
     predictor = nd.Predictor(model, device=device)
     assert_same(predictor(x), predictor(X))
+
+
+@pytest.mark.parametrize("format_", ["ndnet", "onnx"])
+def test_an_example_may_lie_there(format_, device, tmp_path):
+    files, model = nd if format_ == "ndnet" else nd.onnx, network().eval()
+    files.save(model, tmp_path / "model", example=nd.asarray(X, device=device))
+    assert_close(files.load(tmp_path / "model")(X), model(X), np.float32)
 
 
 def test_two_runs_give_the_same_bits(device):
