@@ -1,3 +1,5 @@
+using NDNet.Storage;
+
 namespace NDNet.Autograd;
 
 /// <summary>A buffer that a stand-in is a view of, and how often the trace had updated that when the view last agreed with it.</summary>
@@ -14,7 +16,10 @@ internal sealed class BufferWrites
     private readonly Dictionary<Value, int> _updates = [];
 
     /// <summary>The buffers that the code itself wrote to, as opposed to an op such as BatchNorm.</summary>
-    public HashSet<Value> Assigned { get; } = [];
+    private readonly HashSet<Region> _assigned = [];
+
+    /// <summary>The memory of the outside arrays that the code read. Any of them may be a view of a buffer.</summary>
+    private readonly HashSet<Region> _reached = [];
 
     public void Count(Value buffer) => _updates[buffer] = _updates.GetValueOrDefault(buffer) + 1;
 
@@ -27,7 +32,22 @@ internal sealed class BufferWrites
     public bool IsStale(Value value) =>
         value.Aliasing.ViewedBuffer is var (buffer, updates) && _updates.GetValueOrDefault(buffer) != updates;
 
-    /// <summary>Whether an array with data is a view, made outside the trace, of a buffer that the code wrote to.</summary>
-    public bool IsOutsideView(Value value) =>
-        value is { Symbol: null, Owner: null } && Assigned.Any(buffer => buffer.Region == value.Region);
+    /// <summary>Notes a write by the code itself. False if it has read a view of the buffer that was made outside the trace.</summary>
+    public bool TryAssign(Value buffer)
+    {
+        _ = _assigned.Add(buffer.Region);
+        return !_reached.Contains(buffer.Region);
+    }
+
+    /// <summary>Notes an array that the code read. False if it is a view, made outside the trace, of a buffer that was assigned.</summary>
+    public bool TryReach(Value value)
+    {
+        if (value is not { Symbol: null, Owner: null, Number: null })
+        {
+            return true;
+        }
+
+        _ = _reached.Add(value.Region);
+        return !_assigned.Contains(value.Region);
+    }
 }

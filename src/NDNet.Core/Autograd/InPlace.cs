@@ -183,7 +183,11 @@ internal static class InPlace
 
         Value constant = Engine.Perform(ViewOps.Detach, Attributes.None, [source], [source.Spec])[0];
         ViewLink.Rewrite(target, Copy(Engine.Apply(ViewOps.BroadcastTo, new(("shape", target.Shape)), constant)[0]));
-        recorder.BufferWrites.Assigned.Add(buffer);
+        if (!recorder.BufferWrites.TryAssign(buffer))
+        {
+            throw recorder.Refuse(BufferWrites.StaleView);
+        }
+
         foreach (Value view in views)
         {
             view.Aliasing.ViewedBuffer = recorder.BufferWrites.ViewOf(buffer);

@@ -18,6 +18,9 @@ internal abstract class Recorder(Recorder? outer)
 
     public BufferWrites BufferWrites { get; } = outer?.BufferWrites ?? new();
 
+    /// <summary>Those that a later refusal may cite, in order. A layer names itself in the ones that its call added.</summary>
+    public List<Place> Places { get; } = outer?.Places ?? [];
+
     /// <summary>Whether this thread is inside the code that is being recorded, though perhaps in another context for now.</summary>
     public bool IsOpen => _thread == Environment.CurrentManagedThreadId;
 
@@ -37,7 +40,8 @@ internal abstract class Recorder(Recorder? outer)
     public abstract Value[] Record(Op op, Attributes attributes, Value[] inputs, Spec[] outputs);
 
     /// <param name="reason">What the code did, as a clause that starts with "it".</param>
-    public UntraceableException Refuse(string reason) => Outermost._refusal ??= new(reason);
+    /// <param name="place">Where it did that, if not just now.</param>
+    public UntraceableException Refuse(string reason, Place? place = null) => Outermost._refusal ??= new(reason, place ?? new());
 
     /// <summary>For a thread that has been handed a stand-in.</summary>
     public UntraceableException RefuseThread()
@@ -51,19 +55,25 @@ internal abstract class Recorder(Recorder? outer)
     protected void Close() => _thread = null;
 }
 
-/// <summary>Code did something that a graph cannot express.</summary>
-internal sealed class UntraceableException(string reason) : InvalidOperationException
+/// <summary>Where code did something, as far as that is known.</summary>
+internal sealed class Place
 {
-    public override string Message => $"The computation cannot be traced: {Reason}.";
-
-    /// <summary>What the code did, and where, as far as that is known.</summary>
-    public string Reason => SourceLine.Cite(reason, Line, Layer);
-
-    /// <summary>The line of the user's Python code that did it.</summary>
+    /// <summary>The line of the user's Python code.</summary>
     public string? Line { get; set; }
 
     /// <summary>The innermost layer that was running.</summary>
     public string? Layer { get; set; }
+}
+
+/// <summary>Code did something that a graph cannot express.</summary>
+internal sealed class UntraceableException(string reason, Place place) : InvalidOperationException
+{
+    public override string Message => $"The computation cannot be traced: {Reason}.";
+
+    /// <summary>What the code did, and where, as far as that is known.</summary>
+    public string Reason => SourceLine.Cite(reason, place.Line, place.Layer);
+
+    public Place Place => place;
 
     /// <summary>Whether the code was seen to work on several threads, which then need the call's context.</summary>
     public bool UsesThreads { get; set; }

@@ -26,6 +26,9 @@ internal sealed record Node(Op Op, Attributes Attributes, int[] Inputs, int[] Ou
 /// </summary>
 internal sealed record Graph(IReadOnlyList<Spec> Specs, int[] Sources, IReadOnlyList<Node> Nodes, int[] Outputs)
 {
+    /// <summary>Where the code began a loop of which this is the condition.</summary>
+    public Place? Place { get; init; }
+
     public bool Matches(Graph other) => Nodes.Count == other.Nodes.Count
         && Sources.AsSpan().SequenceEqual(other.Sources) && Outputs.AsSpan().SequenceEqual(other.Outputs)
         && Sources.All(id => Specs[id] == other.Specs[id])

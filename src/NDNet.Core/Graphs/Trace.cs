@@ -70,6 +70,13 @@ internal sealed class Trace : Recorder
             inputs, given => code(given).Select(output => output.Symbol is null ? (Value)output.Apply(ViewOps.Alias) : output));
     }
 
+    /// <summary>Keeps with the graph where the user's code is now, for a refusal that may come after that code has returned.</summary>
+    public void NotePlace()
+    {
+        Graph = Graph with { Place = new() { Line = SourceLine.Host?.Invoke() } };
+        Places.Add(Graph.Place);
+    }
+
     /// <summary>A value's number in the graph. An array with data becomes a source, and so does a stand-in of an outer trace.</summary>
     public int IdOf(Value value)
     {
@@ -90,6 +97,11 @@ internal sealed class Trace : Recorder
         value = FirstOfItsNumber(value);
         if (!_capturedIds.TryGetValue(value, out int id))
         {
+            if (!BufferWrites.TryReach(value))
+            {
+                throw Refuse(BufferWrites.StaleView);
+            }
+
             _capturedIds[value] = id = value is { Symbol: null, Tape: { Producer: not null, RequiresGrad: true } }
                 ? throw Refuse("it uses an array that was computed outside it and needs a gradient")
                 : AddSource(value.Spec);
@@ -183,11 +195,6 @@ internal sealed class Trace : Recorder
         finally
         {
             Close();
-        }
-
-        if (BufferWrites.Assigned.Count > 0 && _captured.Exists(BufferWrites.IsOutsideView))
-        {
-            throw Refuse(BufferWrites.StaleView);
         }
 
         Graph = Refusal is null ? new(_specs, [.. _sources], _nodes, outputs) : throw Refusal;

@@ -19,9 +19,9 @@ internal sealed unsafe class PythonFunction(long id)
     public static void Fail(string message, string? line)
     {
         t_answer = message;
-        if (Recorder.Current?.Refusal is { Line: null } refusal)
+        if (Recorder.Current?.Refusal?.Place is { Line: null } place)
         {
-            refusal.Line = line;
+            place.Line = line;
         }
     }
 

@@ -47,6 +47,23 @@ def test_the_warning_and_the_error_name_the_line_and_the_layer(fault, tmp_path):
         step(model)
 
 
+LATE_FAULTS = {
+    "a loop": lambda m, x: nd.while_loop(lambda y: y.max() > 1, lambda y: y / 2, x),
+    "a view, then a write": lambda m, x: [x + m.row, nd.add(m.mean, 1, out=m.mean)][0],
+    "a write, then a view": lambda m, x: [nd.add(m.mean, 1, out=m.mean), x + m.row][1],
+}
+
+
+@pytest.mark.parametrize("fault", LATE_FAULTS)
+def test_a_fault_that_shows_only_later_is_traced_back(fault):
+    model = model_with(LATE_FAULTS[fault])
+    model.blocks[1].mean = nn.Buffer(nd.zeros((2, 3), nd.float32))
+    model.blocks[1].row = model.blocks[1].mean[0]
+    place = place_of(LATE_FAULTS[fault]) + r", in the layer 'blocks\.1' \(Custom\)"
+    with pytest.warns(RuntimeWarning, match=place):
+        step(model)
+
+
 def test_a_loss_has_a_line_and_no_layer():
     loss = FAULTS["item"]
     with pytest.warns(RuntimeWarning, match=place_of(loss) + r"\.$"):

@@ -54,6 +54,7 @@ internal sealed class WhileLoopOp() : SubgraphOp("while_loop", ["condition", "bo
             throw trace.Refuse("the condition of a while_loop updates a layer's state, which only its body may do");
         }
 
+        condition.NotePlace();
         long bound = Math.Min(limit, LoopBound.Of(condition, body, [.. inputs.Select(Trace.ConstantOf)]));
         return Record(Settings(a).With("bound", bound < long.MaxValue ? bound : null), inputs.Length, inputs, condition, body);
 
@@ -107,10 +108,11 @@ internal sealed class WhileLoopOp() : SubgraphOp("while_loop", ["condition", "bo
 
         if (!a.Flag("residuals"))
         {
-            throw Recorder.Current!.Refuse(a.Has("bound")
+            string reason = a.Has("bound")
                 ? FormattableString.Invariant(
                     $"the gradient of a while_loop needs room for {a.Whole("bound")} iterations, which memory does not have")
-                : "it needs the gradient of a while_loop that has neither a counter with a fixed end nor max_iterations");
+                : "it needs the gradient of a while_loop that has neither a counter with a fixed end nor max_iterations";
+            throw Recorder.Current!.Refuse(reason, Subgraphs(a)[0].Graph.Place);
         }
 
         Value[] sources = [.. body.Sources.Select((_, source) => (Value)b.Input(source))];

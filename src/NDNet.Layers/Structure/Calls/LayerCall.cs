@@ -132,15 +132,17 @@ internal static class LayerCall
     private static NDarray[] Observed(CallContext context, Layer layer, Arguments arguments, Func<Arguments, NDarray[]> body)
     {
         Recorder? unrefused = context.Recorder is { Refusal: null } recorder ? recorder : null;
+        int earlier = unrefused?.Places.Count ?? 0;
         try
         {
             return context.Log is { } log ? log.Observe(layer, arguments, body) : body(arguments);
         }
         finally
         {
-            if (unrefused?.Refusal is { Layer: null } refusal)
+            unrefused?.Refusal?.Place.Layer ??= Describe(layer, context.Model?.Inventory);
+            for (int i = earlier; i < unrefused?.Places.Count; i++)
             {
-                refusal.Layer = Describe(layer, context.Model?.Inventory);
+                unrefused.Places[i].Layer ??= Describe(layer, context.Model?.Inventory);
             }
         }
     }
