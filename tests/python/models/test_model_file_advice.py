@@ -121,4 +121,5 @@ def test_changing_the_settings_as_advised(tmp_path, name):
 
 def test_the_advised_range_is_the_widest(tmp_path):
     message = refusal(SETTINGS["both axes"], tmp_path / "m")
+    assert "it also runs negative" in message
     assert 'axis_ranges={"batch": (3, None), "time": (None, 63)}' in message

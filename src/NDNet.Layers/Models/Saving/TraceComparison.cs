@@ -1,5 +1,6 @@
 using NDNet.Autograd;
 using NDNet.Graphs;
+using NDNet.Ops;
 
 namespace NDNet.Layers;
 
@@ -24,10 +25,7 @@ internal static class TraceComparison
                 || !left.Attributes.Items.Select(item => item.Name).SequenceEqual(right.Attributes.Items.Select(item => item.Name)))
             {
                 // An alias marks where a call returns, and so comes from no line of the layer's own.
-                return new(
-                    $"it runs {right.Op.Title} where it ran {left.Op.Title}{(left.Op == right.Op ? " on other arrays" : "")}",
-                    right.Op == Ops.ViewOps.Alias ? reference : other,
-                    index);
+                return new(Contrast(left.Op, right.Op), right.Op == ViewOps.Alias ? reference : other, index);
             }
         }
 
@@ -48,6 +46,14 @@ internal static class TraceComparison
             ? OtherOutsideArray(reference, other)
             : new("it returns other arrays from a branch or a loop's body", other, b.Nodes.Count);
     }
+
+    private static string Contrast(Op before, Op now) => (before == ViewOps.Alias, now == ViewOps.Alias) switch
+    {
+        (true, true) => "it returns other arrays",
+        (true, false) => $"it also runs {now.Title}",
+        (false, true) => $"it does not run {before.Title}",
+        _ => $"it runs {now.Title} where it ran {before.Title}{(before == now ? " on other arrays" : "")}",
+    };
 
     private static Difference? OtherOutsideArray(Probe reference, Probe other)
     {
