@@ -145,6 +145,12 @@ public sealed partial class AxisRangeTests
     [InlineData("ranges", """{"batch": 3}""", "malformed")]
     [InlineData("conditions", """[{"less": [{"dim": [1, 0]}, 9]}]""", "no dynamic axis")]
     [InlineData("conditions", """[{"mod": [{"dim": [0, 0]}, 0]}]""", "expects lengths with batch % 0")]
+    [InlineData("ranges", """{"batch": {"least": 3000000000}}""", "malformed")]
+    [InlineData("ranges", """{"batch": {"least": 9, "greatest": 1}}""", "at least 9 and at most 1")]
+    [InlineData("conditions", """[{"less": [{"floordiv": [-9223372036854775808, -1]}, 0]}]""", "expects lengths")]
+    [InlineData("conditions", """[{"less": [{"floor": [{"div": [1, 0]}]}, 0]}]""", "expects lengths")]
+    [InlineData("conditions", """[{"less": [1, 99999999999999999999]}]""", "malformed")]
+    [InlineData("conditions", """[{"not": [[]]}, null]""", "malformed")]
     [InlineData("conditions", """[{"select": [1, 2]}]""", "not a function")]
     public void BadLimitsAreRefused(string field, string json, string message)
     {
