@@ -8,6 +8,7 @@ What cannot be followed gives plain numbers, and is left to C#'s probing.
 from __future__ import annotations
 
 import contextlib
+import enum
 import json
 import math
 import operator
@@ -15,11 +16,14 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from . import call
 
 # Arithmetic in a loop could make a formula of any size.
 _MAX_FORMULA = 1000
 _MAX_INTEGER = 2**53
+_OTHER_INTEGERS = (np.integer, enum.IntEnum)
 
 saves: list[None] = []
 """An item for each save in progress, on any thread."""
@@ -64,11 +68,12 @@ def _integers_in_sight() -> list[int]:
     seen = [*frame.f_code.co_consts, *frame.f_locals.values(), *named]
     groups = [x if type(x) in (tuple, list, frozenset, set, dict) else [x] for x in seen]
     items = (x for group in groups if len(group) <= 16 for x in group)
-    return [x for x in items if type(x) is int and 0 < x < _MAX_INTEGER]
+    integers = (int(x) for x in items if type(x) is int or isinstance(x, _OTHER_INTEGERS))
+    return [x for x in integers if 0 < x < _MAX_INTEGER]
 
 
 # The functions that stand between the user's code and the one above.
-_HOOKS = {"_integers_in_sight", "escape", "unfollowed", "__len__", "__pow__"}
+_HOOKS = {"_integers_in_sight", "escape", "unfollowed", "__len__", "__pow__", "__array_ufunc__"}
 
 
 def _spell(function: str, *arguments: object) -> str:
@@ -130,6 +135,9 @@ def _comparison(function: str, *, swap: bool = False, negate: bool = False) -> A
     compare = operator.lt if function == "less" else operator.eq
 
     def apply(self: Any, other: Any) -> Any:
+        if isinstance(other, _OTHER_INTEGERS):
+            # This notes the guard. The answer is the other's to give: NumPy has its own bool.
+            apply(self, int(other))
         if not _is_number(other):
             return NotImplemented
         a, b = (other, self) if swap else (self, other)
@@ -235,6 +243,18 @@ class Real(_Recorded, float):
 
     def __floor__(self) -> Any:
         return _make(math.floor(_plain(self)), _spell("floor", self._formula), self._log)
+
+    def __round__(self, digits: Any = None) -> Any:
+        below = math.floor(self)
+        rest = self - below
+        if digits is not None or not (isinstance(below, Length) and isinstance(rest, Real)):
+            return round(escape(self), digits)
+        # A half goes to the even neighbour.
+        up = _spell(
+            "select", _spell("less", 0.5, rest._formula), 1, _spell("mod", below._formula, 2)
+        )
+        step = _spell("select", _spell("less", rest._formula, 0.5), 0, up)
+        return _make(round(_plain(self)), _spell("add", below._formula, step), self._log)
 
     def __ceil__(self) -> Any:
         return -math.floor(-self)

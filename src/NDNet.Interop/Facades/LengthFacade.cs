@@ -7,9 +7,9 @@ namespace NDNet.Interop;
 internal static class LengthFacade
 {
     /// <summary>The log, and the array's number in its formulas. Null if the array's lengths are not followed.</summary>
-    public static object? Identify(NDarray x) => LengthLog.Current is { } log && log.IdOf(x.Value) is { } id ? (log.Serial, id) : null;
+    public static object? Identify(NDarray x) => LengthLog.Current is { } log && log.Follow(x.Value) is { } id ? (log.Serial, id) : null;
 
-    public static void AddGuard(long serial, string condition, bool holds) => Find(serial)?.AddGuard(Parse(condition), holds);
+    public static void AddGuard(long serial, string condition, bool holds) => Find(serial)?.AddComparison(Parse(condition), holds);
 
     public static void AddResult(long serial, string result, long[] hints)
     {

@@ -9,20 +9,30 @@ namespace NDNet.Layers;
 /// </summary>
 internal sealed class LengthLog : CallLog
 {
-    /// <summary>A loop over an axis makes a comparison in each round. What comes after so many is left to probing.</summary>
+    /// <summary>What comes after so many is left to probing.</summary>
     private const int MaxNotes = 4096;
+
+    /// <summary>Code that compares the same lengths in more ways is counting up to one, and has too many paths to follow.</summary>
+    private const int MaxComparisons = 64;
 
     private static long s_count;
 
     private readonly HashSet<Formula> _seen = [];
+    private readonly Dictionary<Formula, int> _comparisons = [];
 
     public static LengthLog? Current => CallContext.Current.Log as LengthLog;
 
     /// <summary>Tells this trace's lengths from those that the code has kept from an earlier one.</summary>
     public long Serial { get; } = Interlocked.Increment(ref s_count);
 
-    /// <summary>Whether the code has asked for the number of a value.</summary>
+    /// <summary>Whether Python's lengths record what is done with them. A loaded model's formulas are noted either way.</summary>
+    public bool FollowsCode { get; init; }
+
+    /// <summary>Whether Python has asked for the lengths of a value.</summary>
     public bool WasRead { get; private set; }
+
+    /// <summary>Whether the code made too many comparisons of the same lengths.</summary>
+    public bool IsOverrun { get; private set; }
 
     /// <summary>The comparisons that the code made, in order, each in the form in which it was true.</summary>
     public List<Formula> Guards { get; } = [];
@@ -33,14 +43,23 @@ internal sealed class LengthLog : CallLog
     /// <summary>The integers in sight of code whose use of a length could not be followed. It may compare the length with them.</summary>
     public SortedSet<long> Hints { get; } = [];
 
-    /// <summary>The number by which formulas know an array. Null if it has data, or was made inside a subgraph.</summary>
-    public int? IdOf(Value value)
+    /// <summary>The number by which Python's formulas know an array. Null if its lengths are to be plain.</summary>
+    public int? Follow(Value value)
     {
         WasRead = true;
-        return value.Symbol is { Recorder: Trace { Outer: null } trace, Id: var id } && trace == Recorder.Current?.Outermost ? id : null;
+        return FollowsCode ? IdOf(value) : null;
     }
 
-    public void AddGuard(Formula condition, bool holds) => Add(Guards, holds ? condition : Algebra.Not(condition));
+    /// <summary>Notes a comparison that Python's code made.</summary>
+    public void AddComparison(Formula condition, bool holds)
+    {
+        if (AddGuard(condition, holds))
+        {
+            Formula lengths = Formula.ListOf(condition.Parts.OfType<Formula.Dim>().Distinct());
+            _comparisons[lengths] = _comparisons.GetValueOrDefault(lengths) + 1;
+            IsOverrun |= _comparisons[lengths] > MaxComparisons;
+        }
+    }
 
     public void AddResult(Formula result) => Add(Results, result);
 
@@ -63,6 +82,10 @@ internal sealed class LengthLog : CallLog
         }
     }
 
+    /// <summary>Null if the array has data, or was made inside a subgraph.</summary>
+    private static int? IdOf(Value value) =>
+        value.Symbol is { Recorder: Trace { Outer: null } trace, Id: var id } && trace == Recorder.Current?.Outermost ? id : null;
+
     private static object? Evaluate(Formula formula) =>
         formula.At((value, axis) => ((Trace)Recorder.Current!.Outermost).Specs[value].Shape[axis]);
 
@@ -83,11 +106,17 @@ internal sealed class LengthLog : CallLog
         return Chosen(holds ? chosen : other);
     }
 
-    private void Add(List<Formula> notes, Formula note)
+    private bool AddGuard(Formula condition, bool holds) => Add(Guards, holds ? condition : Algebra.Not(condition));
+
+    /// <returns>Whether it is new, and there was room for it.</returns>
+    private bool Add(List<Formula> notes, Formula note)
     {
-        if (notes.Count < MaxNotes && _seen.Add(note))
+        if (notes.Count == MaxNotes || !_seen.Add(note))
         {
-            notes.Add(note);
+            return false;
         }
+
+        notes.Add(note);
+        return true;
     }
 }

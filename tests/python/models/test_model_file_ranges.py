@@ -1,6 +1,7 @@
 """A file is right at every length that it takes, and says which those are."""
 
 import copy
+import enum
 import math
 import pickle
 
@@ -14,6 +15,8 @@ from support.small_models import format_of, layer, normal, same
 AXES = {"x": {0: "batch", 1: "time"}}
 
 GLOBAL_ARRAY = np.zeros(0)
+SIZES = enum.IntEnum("Sizes", {"ODD": 777})
+NUMPY_LENGTH = np.int64(777)
 
 pytestmark = pytest.mark.filterwarnings("error:save")
 
@@ -90,6 +93,10 @@ def test_a_branch_on_two_axes_together(tmp_path, kind):
         (lambda x: x.shape[1] % 997 == 500, (2, 1497)),
         (lambda x: 3 * x.shape[1] + x.shape[0] == 10_001, (2, 3333)),
         (lambda x: x[:, ::3].shape[1] == 259, (2, 776)),
+        (lambda x: nd.concat([x[:, ::3], x[:, ::7]], axis=1).shape[1] == 370, (2, 776)),
+        (lambda x: x.shape[1] == SIZES.ODD, (2, 777)),
+        (lambda x: x.shape[1] == NUMPY_LENGTH, (2, 777)),
+        (lambda x: x.shape[1] - NUMPY_LENGTH == 0, (2, 777)),
         (lambda x: x.shape == (17, 19), (17, 19)),
         (lambda x: x.size == 1001, (7, 143)),
         (lambda x: len(x) == 77, (77, 3)),
@@ -115,6 +122,11 @@ def test_a_branch_in_training_alone_counts(tmp_path):
     model = layer(lambda self, x: -x if self.training and x.shape[1] == 777 else x)
     with pytest.warns(UserWarning, match="time != 777.* in training"):
         saved(model, tmp_path / "m")
+
+
+def test_a_condition_that_both_modes_need_is_stored_once(tmp_path):
+    with pytest.warns(UserWarning, match="only inputs with time != 777, because"):
+        saved(recorded(lambda x, n, t: -x if t == 777 else x), tmp_path / "m")
 
 
 def test_the_code_s_own_checks_are_kept(tmp_path):
@@ -156,10 +168,13 @@ def test_arithmetic_on_a_length_is_saved(tmp_path, kind, name):
     [
         lambda n, t: t // n + t % (n + 1),
         lambda n, t: int(t * 0.7),
+        lambda n, t: round(t / 4) + round(n / -2),
         lambda n, t: (t / 3 + 1) / n,
         lambda n, t: 5 if t == 777 else 1,
         lambda n, t: min(n, t) * max(t // 7, 3),
         lambda n, t: t % 4001 // 4000,
+        lambda n, t: t // 2 + t % 4001 // 4000 if n == 3 else t // 2,
+        lambda n, t: t if n == 3 else t + t % 4001 // 4000,
         lambda n, t: next(size for size in (2**k for k in range(31)) if size >= t),
     ],
 )
@@ -167,6 +182,31 @@ def test_what_python_records_needs_no_simple_form(tmp_path, function):
     model = recorded(lambda x, n, t: x + function(n, t))
     shapes = [(n, t) for n in (1, 3, 50) for t in (1, 22, 90, 777, 778, 4000, 8001)]
     agree(saved(model, tmp_path / "m"), model, *shapes)
+
+
+def test_rounding_to_even_is_not_taken_for_a_staircase(tmp_path):
+    model = plain(lambda x, n, t: x + round(t / 3000))
+    with pytest.warns(UserWarning, match="will take only"):
+        loaded = saved(model, tmp_path / "m")
+    agree(loaded, model, (1, 1500))
+    with pytest.raises(ValueError, match="The model expects"):
+        loaded(normal(1, 4500))
+
+
+def test_code_that_counts_up_to_a_length_is_probed(tmp_path):
+    def function(x, n, t):
+        assert t in range(1, 50_000)
+        return inner(x)
+
+    with pytest.warns(UserWarning, match="will take only"):
+        inner = saved(recorded(lambda x, n, t: -x if n == 777 else x), tmp_path / "m")
+    model = recorded(function)
+    model.inner = inner
+    loaded = saved(model, tmp_path / "m")
+    agree(loaded, model, (2, 57), (1, 49_999))
+    assert nd.Predictor(loaded).axis_ranges == {"time": (None, 49_999)}
+    with pytest.raises(ValueError, match="batch != 777"):
+        loaded(normal(777, 2))
 
 
 @BOTH

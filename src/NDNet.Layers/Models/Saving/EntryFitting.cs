@@ -123,7 +123,7 @@ internal sealed class EntryFitting
             return;
         }
 
-        LengthLimits limits = _ranges.Limits with { Conditions = [.. _ranges.Limits.Conditions, .. conditions] };
+        LengthLimits limits = _ranges.Limits with { Conditions = [.. _ranges.Limits.Conditions.Union(conditions)] };
         if (_probes.All.FirstOrDefault(probe => limits.Admits(probe.Sizes) && Refutation(probe) is not null) is { } stray)
         {
             Exclude(stray, Refutation(stray)!, probe => Refutation(probe) is not null);

@@ -10,7 +10,9 @@ internal sealed class GuardSearch(ProbeSet probes, RangeSearch ranges)
     private const int ProbesPerPath = 4;
     private const int MaxSearches = 128;
 
-    private readonly HashSet<Formula> _searched = [];
+    // The goals that were sought. Each kind has its own allowance, since a side that is left out narrows the file.
+    private readonly HashSet<Formula> _sides = [];
+    private readonly HashSet<Formula> _checks = [];
 
     /// <summary>Whether paths were left out for their number alone.</summary>
     public bool IsExhausted { get; private set; }
@@ -22,6 +24,7 @@ internal sealed class GuardSearch(ProbeSet probes, RangeSearch ranges)
         List<Formula> conditions = [];
         HashSet<Formula> visited = [];
         Formula[] limits = [.. ranges.Limits.Requirements];
+        Formula[] results = [.. table.ResultsOf(table.Probes)];
 
         // The model may fail in training where it works in evaluation, which must not keep the file from predicting there.
         Probe[] covered = probes.Training ? [.. ranges.Admitted.Where(probe => probe.Difference is null)] : table.Probes;
@@ -36,7 +39,7 @@ internal sealed class GuardSearch(ProbeSet probes, RangeSearch ranges)
                 if (visited.Add(Formula.ListOf(otherSide)) && sides[false].Count() < ProbesPerPath
                     && !Intervals.Contradict([.. limits, .. otherSide]))
                 {
-                    IsExhausted |= !Search(otherSide, solver) && !sides.Contains(false);
+                    IsExhausted |= !Search(otherSide, solver, _sides) && !sides.Contains(false);
                     conditions.AddRange(sides.Contains(false) ? [] : [Algebra.Or(otherSide.Select(Algebra.Not))]);
                 }
 
@@ -45,10 +48,10 @@ internal sealed class GuardSearch(ProbeSet probes, RangeSearch ranges)
                 onPath = [.. sides[true]];
             }
 
-            IEnumerable<Formula[]> goals = Coincidences(table, group).Select(Formula[] (differ) => [.. path, differ]);
+            IEnumerable<Formula[]> goals = Coincidences(table, group, results).Select(Formula[] (differ) => [.. path, differ]);
             foreach (Formula[] goal in goals.Concat(group.Length < ProbesPerPath && path.Count > 0 ? [[.. path]] : []))
             {
-                _ = Intervals.Contradict([.. limits, .. goal]) || Search(goal, solver);
+                _ = Intervals.Contradict([.. limits, .. goal]) || Search(goal, solver, _checks);
             }
         }
 
@@ -56,19 +59,20 @@ internal sealed class GuardSearch(ProbeSet probes, RangeSearch ranges)
     }
 
     /// <summary>
-    /// For each result that has so far agreed with a constant, an axis or another result: the condition that it does not. Otherwise
-    /// the wrong one of the two might be stored.
+    /// For each result, of any path, that on this one has so far agreed with a constant, an axis or one of its results: the condition
+    /// that it does not. Otherwise the wrong one of the two might be stored.
     /// </summary>
-    private static IEnumerable<Formula> Coincidences(LengthTable table, Probe[] group)
+    private static IEnumerable<Formula> Coincidences(LengthTable table, Probe[] group, Formula[] results)
     {
         Dictionary<Formula, Formula> bySeries = [];
-        Formula[] results = [.. table.ResultsOf(group)];
-        foreach (Formula result in results.Length == 0 ? [] : table.Axes.Union(results))
+        HashSet<Formula> own = [.. table.Axes, .. table.ResultsOf(group)];
+        foreach (Formula result in results.Length == 0 ? [] : own.Union(results))
         {
             Formula[] series = [.. group.Select(probe => Formula.Of(probe.Evaluate(result) ?? false))];
             Formula key = Formula.ListOf(series);
             Formula? twin = series.Distinct().Count() == 1 ? series[0] : bySeries.TryAdd(key, result) ? null : bySeries[key];
-            if (twin is not null && table.InInputs(Algebra.Not(Algebra.Apply("equal", result, twin))) is { } differ)
+            if (twin is not null && (twin.IsConstant || own.Contains(twin))
+                && table.InInputs(Algebra.Not(Algebra.Apply("equal", result, twin))) is { } differ)
             {
                 yield return differ;
             }
@@ -76,12 +80,12 @@ internal sealed class GuardSearch(ProbeSet probes, RangeSearch ranges)
     }
 
     /// <returns>False if too many searches have been made.</returns>
-    private bool Search(Formula[] goal, LengthSolver solver)
+    private bool Search(Formula[] goal, LengthSolver solver, HashSet<Formula> searched)
     {
         Formula key = Formula.ListOf(goal);
-        if (_searched.Count == MaxSearches || !_searched.Add(key))
+        if (searched.Count == MaxSearches || !searched.Add(key))
         {
-            return _searched.Contains(key);
+            return searched.Contains(key);
         }
 
         foreach (IReadOnlyDictionary<string, int> sizes in solver.Satisfying(goal))

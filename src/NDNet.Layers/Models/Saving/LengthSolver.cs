@@ -8,6 +8,9 @@ internal sealed class LengthSolver(RangeSearch ranges)
     private const int Draws = 2000;
     private const int Bisections = 12;
 
+    /// <summary>Some even staircase has any two steps. A third shows an uneven one, such as rounding halves to even makes.</summary>
+    private const int StepsInARow = 3;
+
     private readonly AxisLattice[] _axes = ranges.Lattices();
     private readonly LengthLimits _limits = ranges.Limits;
 
@@ -21,7 +24,7 @@ internal sealed class LengthSolver(RangeSearch ranges)
         return found.Length == 0 ? [] : [found[0], found[found.Length / 3], found[2 * found.Length / 3], found[^1]];
     }
 
-    /// <summary>Sizes on both sides of the places where a formula jumps or bends: of a staircase, its first step and its last.</summary>
+    /// <summary>Sizes on both sides of the places where a formula jumps or bends: of a staircase, at its ends and its middle.</summary>
     public IEnumerable<IReadOnlyDictionary<string, int>> AtBreaks(Formula formula)
     {
         var reach = _axes.ToDictionary(axis => axis.Name, axis => ranges.Reach(axis.Name));
@@ -33,8 +36,9 @@ internal sealed class LengthSolver(RangeSearch ranges)
         return from indicator in Indicators(formula)
                from axis in _axes
                from line in lines.Take(indicator is Function { Name: "less" } ? lines.Length : 1)
-               from ends in ((int From, int To)[])[(axis.First, reach[axis.Name]), (reach[axis.Name], axis.First)]
-               from length in Change(indicator, line, axis, ends.From, ends.To)
+               let last = reach[axis.Name]
+               from ends in ((int From, int To)[])[(axis.First, last), (axis.Snap(last / 64), last), (last, axis.First)]
+               from length in Changes(indicator, line, axis, ends.From, ends.To).Take(2 * StepsInARow)
                select line.With(axis.Name, length);
     }
 
@@ -45,6 +49,17 @@ internal sealed class LengthSolver(RangeSearch ranges)
         { Name: "min" or "max" or "equal", Arguments: [var a, var b] } => Call("less", a, b),
         _ => null,
     }).OfType<Formula>().Distinct();
+
+    /// <summary>Each <see cref="Change"/> in turn.</summary>
+    private IEnumerable<int> Changes(Formula formula, IReadOnlyDictionary<string, int> line, AxisLattice axis, int from, int to)
+    {
+        while (Change(formula, line, axis, from, to) is [var before, var after])
+        {
+            yield return before;
+            yield return after;
+            from = after;
+        }
+    }
 
     /// <summary>The lengths before and after the first change in a monotone formula, on the way from one length to another.</summary>
     private int[] Change(Formula formula, IReadOnlyDictionary<string, int> line, AxisLattice axis, int from, int to)

@@ -65,11 +65,16 @@ internal sealed class LengthTable
         if (!_inInputs.TryGetValue(length, out Formula? formula))
         {
             Sample[] samples = Array.ConvertAll(Probes, probe => new Sample(probe, probe.Evaluate(length)!));
-            _inInputs[length] = formula = new PiecewiseFitting(Axes, samples).Fit();
+            _inInputs[length] = formula = new PiecewiseFitting(Axes, samples).Fit()
+                ?? (FormulaFitting.Fit(samples, Earlier(length)) is { } step ? InInputs(step) : null);
         }
 
         return formula;
     }
+
+    /// <summary>The canonical lengths that a length may be made from, as that of flattened patches is: the nearest first.</summary>
+    private IEnumerable<Formula> Earlier(Dim length) => Enumerable.Range(0, length.Value + 1)
+        .Select(Lengths).TakeWhile(lengths => !lengths.Contains(length)).SelectMany(lengths => lengths).OfType<Dim>().Distinct().Reverse();
 
     private IEnumerable<Formula> Varying(IEnumerable<Formula> logged) =>
         logged.Select(Canonical).OfType<Formula>().Where(formula => !formula.IsConstant).Distinct();

@@ -12,7 +12,7 @@ internal sealed class Probe(IReadOnlyDictionary<string, int> sizes)
     /// <summary>Only for a probe that has a <see cref="Layout"/>. The numbers that it reached are copies.</summary>
     public ModelTrace Trace { get; init; } = null!;
 
-    public LengthLog? Log { get; init; }
+    public LengthLog? Log { get; set; }
 
     public Exception? Failure { get; init; }
 
@@ -30,7 +30,7 @@ internal sealed class Probe(IReadOnlyDictionary<string, int> sizes)
 internal sealed class ProbeSet(Layer model, EntryRequest request, bool training)
 {
     private readonly OrderedDictionary<string, Probe> _probes = [];
-    private bool _logsLengths = !request.IsImported;
+    private bool _followsCode = true;
 
     public Layer Model => model;
 
@@ -51,6 +51,10 @@ internal sealed class ProbeSet(Layer model, EntryRequest request, bool training)
         if (!_probes.TryGetValue(key, out Probe? probe))
         {
             _probes[key] = probe = Reference is null ? First(sizes) : Compared(Try(sizes, NewLog()));
+            if (probe.Log is { IsOverrun: true })
+            {
+                StopFollowing();
+            }
         }
 
         return probe;
@@ -59,7 +63,17 @@ internal sealed class ProbeSet(Layer model, EntryRequest request, bool training)
     /// <summary>Another trace, whose nodes know the lines that made them.</summary>
     public Probe Again(Probe probe) => Compared(Try(probe.Sizes, new() { NotesLines = true }));
 
-    private CallLog NewLog() => _logsLengths ? new LengthLog() : new CallLog();
+    private CallLog NewLog() => request.IsImported ? new CallLog() : new LengthLog { FollowsCode = _followsCode };
+
+    /// <summary>Leaves the code to probing, and forgets the guards that it has made so far.</summary>
+    private void StopFollowing()
+    {
+        _followsCode = false;
+        foreach (Probe probe in All.Where(probe => probe.Log is not null))
+        {
+            probe.Log = Try(probe.Sizes, NewLog()).Log;
+        }
+    }
 
     private Probe First(IReadOnlyDictionary<string, int> sizes)
     {
@@ -67,10 +81,10 @@ internal sealed class ProbeSet(Layer model, EntryRequest request, bool training)
         Probe first = Try(sizes, log);
 
         // Python's recording lengths are a subclass of int. Code that can tell the difference gets plain ones.
-        if (log is LengthLog { WasRead: true } && !model.Inventory.IsBuiltIn && Try(sizes, new()) is { IsAlike: true } plain
+        if (log is LengthLog { WasRead: true } && Try(sizes, new LengthLog()) is { IsAlike: true } plain
             && (!first.IsAlike || TraceComparison.Find(plain, first) is not null))
         {
-            _logsLengths = false;
+            _followsCode = false;
             first = plain;
         }
 
