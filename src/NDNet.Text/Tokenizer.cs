@@ -37,7 +37,7 @@ public sealed class Tokenizer
     public static Tokenizer Load(string path)
     {
         ArgumentException.ThrowIfNullOrEmpty(path);
-        return TokenizerFiles.Load(path, FromJson);
+        return TokenizerFiles.Load(path);
     }
 
     /// <summary>Returns the ids of a text's tokens.</summary>

@@ -19,6 +19,8 @@ internal sealed class Component
 
     public string? Type => Text("type");
 
+    public bool IsEmpty => !_json.EnumerateObject().Any();
+
     private string Title => _json.TryGetProperty("type", out JsonElement type) ? $"{_role} {Names.Quote(type.ToString())}" : _role;
 
     /// <summary>Builds something from a whole file, and reports whatever is malformed in it as bad data.</summary>

@@ -28,7 +28,7 @@ internal sealed class BytePairEncoding : SubwordModel
         _fusesUnknown = model.Flag("fuse_unk");
         _fallsBackToBytes = model.Flag("byte_fallback");
         _prefersWholeWords = model.Flag("ignore_merges");
-        foreach (var (rank, (left, right)) in model.Get("merges").EnumerateArray().Select(PairOf).Index())
+        foreach (var (rank, (left, right)) in model.Get("merges").EnumerateArray().Where(IsMerge).Select(PairOf).Index())
         {
             _merges[(MergedId(left), MergedId(right))] = (rank, MergedId(left + right));
         }
@@ -46,6 +46,10 @@ internal sealed class BytePairEncoding : SubwordModel
         Merge(symbols);
         ids.AddRange(symbols.Where(symbol => symbol != Gone));
     }
+
+    /// <summary>A list that was copied from a merges.txt may still have that file's heading.</summary>
+    private static bool IsMerge(JsonElement line) =>
+        line.ValueKind != JsonValueKind.String || !TokenOf(line).StartsWith("#version", StringComparison.Ordinal);
 
     /// <summary>A list of two tokens or, in older files, one string with a space between them.</summary>
     private static (string, string) PairOf(JsonElement merge) =>

@@ -15,7 +15,8 @@ internal sealed class AddedTokens
         _normalize = normalize;
         var ids = new Dictionary<string, int>(model.Ids);
         int next = model.Size;
-        foreach (Token token in file.Find("added_tokens") is null ? [] : file.Parts("added_tokens", "added token", Token.Read))
+        Token[] listed = file.Find("added_tokens") is null ? [] : file.Parts("added_tokens", "added token", Token.Read);
+        foreach (Token token in listed.Where(token => token.Content != ""))
         {
             // Hugging Face numbers them like this whatever the file says, so a file that says otherwise is ambiguous.
             if (ids.TryAdd(token.Content, next))

@@ -56,6 +56,20 @@ def test_a_cased_vocabulary_needs_its_configuration(tmp_path):
     assert Tokenizer.load(path).encode(TEXT) == theirs.encode(TEXT).ids
 
 
+def test_the_usual_files_beside_a_vocabulary_change_nothing(tmp_path):
+    expected = Tokenizer.load(write_vocabulary(tmp_path, "bert")).encode(TEXT)
+    specials = {"unk_token": "[UNK]", "mask_token": {"content": "[MASK]"}, "eos_token": "[SEP]"}
+    files = {
+        "config.json": {"model_type": "bert", "hidden_size": 384},
+        "tokenizer_config.json": {"do_lower_case": True, "never_split": None, **specials},
+        "special_tokens_map.json": {"additional_special_tokens": [], **specials},
+        "added_tokens.json": {},
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_text(json.dumps(content))
+    assert Tokenizer.load(tmp_path).encode(TEXT) == expected
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -65,6 +79,11 @@ def test_a_cased_vocabulary_needs_its_configuration(tmp_path):
         ("vocab.txt", b"[UNK]\ncaf\xe9\n", "not UTF-8"),
         ("tokenizer_config.json", b'{"tokenizer_class": "MPNetTokenizer"}', "MPNetTokenizer"),
         ("tokenizer_config.json", b'{"never_split": ["a-b"]}', "never_split"),
+        ("tokenizer_config.json", b'{"word_tokenizer_type": "mecab"}', "'mecab'"),
+        ("tokenizer_config.json", b'{"eos_token": "[unused1]"}', "eos_token = '[unused1]'"),
+        ("config.json", b'{"tokenizer_class": "BertJapaneseTokenizer"}', "BertJapaneseTokenizer"),
+        ("special_tokens_map.json", b'{"cls_token": "<s>"}', "cls_token = '<s>'"),
+        ("special_tokens_map.json", b'{"additional_special_tokens": ["[unused1]"]}', "[unused1]"),
         ("added_tokens.json", b'{"new": 1}', "is not supported"),
         ("tokenizer.json", b'{"model":', "not valid JSON"),
         ("tokenizer.json", b"[]", "must be a JSON object"),
@@ -81,6 +100,15 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, name, content, message):
 def test_a_folder_without_a_tokenizer(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"neither tokenizer\.json nor vocab\.txt"):
         Tokenizer.load(tmp_path)
+
+
+def edited(family, place, value):
+    owner = file = json.loads(trained(family))
+    *path, name = place.split(".")
+    for step in path:
+        owner = owner[step]
+    owner[name] = value
+    return json.dumps(file)
 
 
 def split_at(pattern, behavior="Isolated"):
@@ -120,13 +148,43 @@ def split_at(pattern, behavior="Isolated"):
     ],
 )
 def test_what_is_not_supported_is_refused_by_name(load, family, place, value, message):
-    owner = file = json.loads(trained(family))
-    *path, name = place.split(".")
-    for step in path:
-        owner = owner[step]
-    owner[name] = value
     with pytest.raises(ValueError, match=re.escape(message)):
-        load(json.dumps(file))
+        load(edited(family, place, value))
+
+
+OLD_METASPACE = {"type": "Metaspace", "replacement": "▁", "str_rep": "▁", "add_prefix_space": True}
+OLD_BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
+EMPTY_TOKEN = {"id": 0, "content": "", "special": True} | dict.fromkeys(
+    ["single_word", "lstrip", "rstrip", "normalized"], False
+)
+
+
+@pytest.mark.parametrize(
+    ("family", "place", "value"),
+    [
+        ("xlm-roberta", "pre_tokenizer", OLD_METASPACE),
+        ("xlm-roberta", "decoder", OLD_METASPACE),
+        ("gpt2", "pre_tokenizer", OLD_BYTE_LEVEL),
+        ("gpt2", "model.continuing_subword_prefix", ""),
+        ("gpt2", "model.end_of_word_suffix", ""),
+        ("gpt2", "model.merges", ["#version: 0.2", "a a"]),
+        ("llama2", "normalizer", {"type": "Sequence", "normalizers": []}),
+        ("llama2", "added_tokens", [EMPTY_TOKEN]),
+    ],
+)
+def test_what_older_tools_wrote_means_what_it_does_to_hugging_face(load, family, place, value):
+    text = edited(family, place, value)
+    ours, theirs = load(text), tokenizers.Tokenizer.from_str(text)
+    ids = theirs.encode(TEXT).ids
+    assert ours.encode(TEXT) == ids
+    assert ours.decode(ids) == theirs.decode(ids)
+
+
+def test_of_added_tokens_that_normalize_alike_the_last_is_found(load):
+    theirs = tokenizers.Tokenizer.from_str(trained("bert"))
+    theirs.add_tokens(["COVID", "covid"])
+    ids = load(theirs.to_str()).encode("Covid", add_special_tokens=False)
+    assert ids == [theirs.get_vocab_size() - 1]
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2", "xlm-roberta"])
