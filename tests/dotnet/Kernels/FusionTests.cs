@@ -107,6 +107,15 @@ public class FusionTests
     }
 
     [Fact]
+    public void ATransposedConvolutionsStepsDoNotGrowWithItsStride()
+    {
+        Assert.Equal(Steps(stride: 3), Steps(stride: 100));
+
+        int Steps(int stride) => Compare(
+            x => [ND.ConvTranspose2D(x[0], x[1], x[2], stride).Tanh()], [Real(1, 2, 2, 2), Real(2, 2, 2, 2), Real(2)]).Steps.Length;
+    }
+
+    [Fact]
     public void AttentionSplitsAndMergesItsHeadsWithoutACopy()
     {
         const int Batch = 3, Steps = 20, Heads = 4, Width = 16;

@@ -85,18 +85,17 @@ internal sealed class Conv2DInputBackwardOp() : Op("conv2d_input_backward", 2, s
         Operand g = e.Pad(x[0], [0, 0, Lead(down), Lead(across)], [0, 0, Trail(down), Trail(across)], Layout.ChannelsLast);
         Operand weight = x[1].View([conv.Groups, conv.Outputs, .. x[1].Shape[1..]]), result = e.Temp(y, Layout.ChannelsLast);
         Operand[] bias = [.. x[2..].Select(vector => e.Arrange(vector))];
+        if (LeavesGaps(down) || LeavesGaps(across))
+        {
+            FillAsUnreached();
+        }
+
         foreach (Phase row in Phases(down))
         {
             foreach (Phase column in Phases(across))
             {
                 Operand pixels = result.Slice(2, row.First, row.Count, down.Stride)
                     .Slice(3, column.First, column.Count, across.Stride);
-                if (row.Taps == 0 || column.Taps == 0)
-                {
-                    FillUnreached(pixels);
-                    continue;
-                }
-
                 Operand taps = weight.Slice(3, row.Tap, row.Taps, row.TapStep).Slice(4, column.Tap, column.Taps, column.TapStep);
                 taps = e.Arrange(taps, conv.IsDepthwise ? [3, 4, 1, 2, 0] : [0, 3, 4, 1, 2]);
                 Operand origins = g.Slice(2, row.Origin, row.Count).Slice(3, column.Origin, column.Count);
@@ -116,15 +115,15 @@ internal sealed class Conv2DInputBackwardOp() : Op("conv2d_input_backward", 2, s
 
         return result;
 
-        void FillUnreached(Operand pixels)
+        void FillAsUnreached()
         {
             if (bias is [var vector])
             {
-                e.Copy(pixels, (relu ? e.Apply(ActivationOps.Relu, vector) : vector).View([y.Shape[1], 1, 1]));
+                e.Copy(result, (relu ? e.Apply(ActivationOps.Relu, vector) : vector).View([y.Shape[1], 1, 1]));
             }
             else
             {
-                e.Fill(pixels, 0);
+                e.Fill(result, 0);
             }
         }
     }
@@ -134,22 +133,24 @@ internal sealed class Conv2DInputBackwardOp() : Op("conv2d_input_backward", 2, s
 
     private static long Trail(Window w) => Math.Max((w.Input - 1L + w.Before) / w.Stride - (w.Output - 1), 0);
 
+    /// <summary>The phases that some tap reaches. There are no more of them than taps, however long the stride.</summary>
     public static IEnumerable<Phase> Phases(Window w)
     {
         int shared = (int)BigInteger.GreatestCommonDivisor(w.Stride, w.Dilation), step = w.Stride / shared;
-        for (int first = 0; first < Math.Min(w.Stride, w.Input); first++)
+        for (int tap = 0; tap < Math.Min(w.Size, step); tap++)
         {
-            int tap = 0;
-            while (tap < w.Size && (first - w.Position(0, tap)) % w.Stride != 0)
+            int first = (int)((w.Position(0, tap) % w.Stride + w.Stride) % w.Stride);
+            if (first < w.Input)
             {
-                tap++;
+                yield return new(
+                    first, (int)Kernel.CeilDiv(w.Input - first, w.Stride), tap, (int)Kernel.CeilDiv(w.Size - tap, step), step,
+                    Lead(w) + (first - w.Position(0, tap)) / w.Stride, w.Dilation / shared);
             }
-
-            yield return new(
-                first, (int)Kernel.CeilDiv(w.Input - first, w.Stride), tap, (int)Kernel.CeilDiv(w.Size - tap, step), step,
-                Lead(w) + (first - w.Position(0, tap)) / w.Stride, w.Dilation / shared);
         }
     }
+
+    /// <summary>Whether some input positions are in none of the <see cref="Phases"/>.</summary>
+    public static bool LeavesGaps(Window w) => Phases(w).Count() < Math.Min(w.Stride, w.Input);
 
     /// <summary>
     /// Count input positions, a stride apart from First. Position j meets tap number Tap + m·TapStep, for m below Taps, at

@@ -55,6 +55,11 @@ internal static class ConvolutionProducts
         weight = conv.Inputs <= PatchProduct.FewColumns ? SideBySide(e, weight, conv) : e.Arrange(weight, Layout.ChannelsLast);
         long[] g = gradient.Layout.Strides, w = weight.Layout.Strides, c = Layout.Dense(result.Shape, Layout.ChannelsLast).Strides;
         Conv2DInputBackwardOp.Phase[] rows = [.. Conv2DInputBackwardOp.Phases(down)], columns = [.. Conv2DInputBackwardOp.Phases(across)];
+        if (rows.Length == 0 || columns.Length == 0)
+        {
+            return e.Fill(e.Temp(result, Layout.ChannelsLast), 0);
+        }
+
         long top = Conv2DInputBackwardOp.Lead(down), left = Conv2DInputBackwardOp.Lead(across);
         return new PatchProduct(gradient, weight, conv.Groups, conv.Inputs, w[1])
         {
@@ -68,6 +73,7 @@ internal static class ConvolutionProducts
                     (y.Count, x.Count), (y.Taps, x.Taps), (y.Origin - top, x.Origin - left),
                     BOffset: y.Tap * w[2] + x.Tap * w[3], ResultOffset: y.First * c[2] + x.First * c[3])),
             ],
+            LeavesGaps = Conv2DInputBackwardOp.LeavesGaps(down) || Conv2DInputBackwardOp.LeavesGaps(across),
             GroupStride = conv.Outputs * w[0],
         }.Emit(e, result, Layout.ChannelsLast);
     }

@@ -23,6 +23,9 @@ internal sealed record PatchProduct(Operand Images, Operand B, int Groups, int C
 
     public required Phase[] Phases { get; init; }
 
+    /// <summary>Whether some of the result is in no phase, and so is zero.</summary>
+    public bool LeavesGaps { get; init; }
+
     /// <summary>From one group to the next, in B.</summary>
     public required long GroupStride { get; init; }
 
@@ -48,7 +51,7 @@ internal sealed record PatchProduct(Operand Images, Operand B, int Groups, int C
             long items = batch * rows * Columns;
             var cut = DepthSplit.For(depth, items, 8L * e.Limits.ComputeUnits * e.Limits.GroupSize, least: 64, unit: 1);
             return cut.Sum(e, result, order, c =>
-                e.Launch(Direct.Of(result.DType), items * cut.Pieces, [c, .. shared, cut.Depth, result.Shape.Size, cut.Pieces]));
+                e.Launch(Direct.Of(result.DType), items * cut.Pieces, [Cleared(c), .. shared, cut.Depth, result.Shape.Size, cut.Pieces]));
         }
 
         var tiling = Tiling.For(e.Limits, result.DType, rows, Columns, depth, batch);
@@ -59,7 +62,9 @@ internal sealed record PatchProduct(Operand Images, Operand B, int Groups, int C
         bool imagesAlongK = Depth.PlanesFirst || (!Rows.PlanesFirst && depth > rows);
         return split.Sum(e, result, order, c => e.Launch(
             tiling.Configure(Tiled.Of(result.DType)), new WorkGrid(groups * split.Pieces, tiling.GroupSize),
-            [c, .. shared, split.Depth, result.Shape.Size, imagesAlongK, Math.Abs(ColumnStride) != 1]));
+            [Cleared(c), .. shared, split.Depth, result.Shape.Size, imagesAlongK, Math.Abs(ColumnStride) != 1]));
+
+        Operand Cleared(Operand pieces) => LeavesGaps ? e.Fill(pieces, 0) : pieces;
     }
 
     /// <summary>The cells (plane, y, x) that the rows or K stand for. Each phase has its own height and width.</summary>
