@@ -29,6 +29,15 @@ internal static partial class Functions
         -0.0364413365f, 0.279471742f, -0.687160716f, 1.02158271f,
     ];
 
+    /// <summary>
+    /// The fourth root of erfc(1 + z), up to z = 3, where erf rounds to 1. It is fitted for the least error in erf, which is under
+    /// 2 units in the last place, and so is too coarse for erfc's own tail.
+    /// </summary>
+    private static ReadOnlySpan<float> TailRoot =>
+    [
+        -0.00016464709f, 0.0018674964f, -0.0062673427f, -0.0031401452f, 0.050578386f, 0.004367106f, -0.41548836f, 0.62976956f,
+    ];
+
     private static ReadOnlySpan<double> FarDouble =>
     [
         -3.2744015103629463e-09, -1.5053200120204315e-08, 1.0257167711219558e-08, 1.2770365612890532e-07, -8.640569831701434e-08,
@@ -46,9 +55,23 @@ internal static partial class Functions
         public static Vector<T> Apply<T>(Vector<T> x) where T : unmanaged, INumber<T>
         {
             Vector<T> size = Vector.Abs(x), square = x * x, near = size * Horner(square, NearSingle, NearDouble);
-            Vector<T> far = Vector<T>.One - Decay(square) * ScaledErfc(size);
+            Vector<T> far = typeof(T) == typeof(float)
+                ? ErfFromOne(size.As<T, float>()).As<float, T>()
+                : Vector<T>.One - Decay(square) * ScaledErfc(size);
             return Vector.ConditionalSelect(Vector.LessThan(size, Vector<T>.One), near, far) | (x & Lanes.Of<T>(-0.0));
         }
+    }
+
+    /// <summary>erf(x) for x ≥ 1, with no exponential or division.</summary>
+    [MethodImpl(Kernel.Inline)]
+    private static Vector<float> ErfFromOne(Vector<float> x)
+    {
+        Vector<float> end = new(4);
+        Vector<float> z = Vector.ConditionalSelect(Vector.GreaterThan(x, end), end, x) - Vector<float>.One, z2 = z * z;
+        Vector<float> high = Vector.MultiplyAddEstimate(Pair(TailRoot, z, 0), z2, Pair(TailRoot, z, 2));
+        Vector<float> low = Vector.MultiplyAddEstimate(Pair(TailRoot, z, 4), z2, Pair(TailRoot, z, 6));
+        Vector<float> fourthRoot = Vector.MultiplyAddEstimate(high, z2 * z2, low), squareRoot = fourthRoot * fourthRoot;
+        return Vector<float>.One - squareRoot * squareRoot;
     }
 
     /// <summary>Φ(x) and Φ′(x). The lower tail keeps its relative accuracy, which ½(1 + erf) would lose.</summary>
@@ -80,15 +103,15 @@ internal static partial class Functions
     private static Vector<float> FarInPairs(Vector<float> z)
     {
         Vector<float> z2 = z * z, z4 = z2 * z2;
-        Vector<float> high = Vector.MultiplyAddEstimate(new(FarSingle[0]), z2, Pair(z, 1));
-        Vector<float> middle = Vector.MultiplyAddEstimate(Pair(z, 3), z2, Pair(z, 5));
-        Vector<float> low = Vector.MultiplyAddEstimate(Pair(z, 7), z2, Pair(z, 9));
+        Vector<float> high = Vector.MultiplyAddEstimate(new(FarSingle[0]), z2, Pair(FarSingle, z, 1));
+        Vector<float> middle = Vector.MultiplyAddEstimate(Pair(FarSingle, z, 3), z2, Pair(FarSingle, z, 5));
+        Vector<float> low = Vector.MultiplyAddEstimate(Pair(FarSingle, z, 7), z2, Pair(FarSingle, z, 9));
         return Vector.MultiplyAddEstimate(Vector.MultiplyAddEstimate(high, z4, middle), z4, low);
-
-        [MethodImpl(Kernel.Inline)]
-        static Vector<float> Pair(Vector<float> z, int first) =>
-            Vector.MultiplyAddEstimate(new(FarSingle[first]), z, new(FarSingle[first + 1]));
     }
+
+    [MethodImpl(Kernel.Inline)]
+    private static Vector<float> Pair(ReadOnlySpan<float> terms, Vector<float> z, int first) =>
+        Vector.MultiplyAddEstimate(new(terms[first]), z, new(terms[first + 1]));
 
     [MethodImpl(Kernel.Inline)]
     private static Vector<T> Horner<T>(Vector<T> x, ReadOnlySpan<float> singles, ReadOnlySpan<double> doubles)
