@@ -7,9 +7,12 @@ internal sealed unsafe class OpenCLHost : Host
     private const int DeviceNotAvailable = -2, FailedEvent = -14, InvalidContext = -34, InvalidQueue = -36, FirstVendorError = -1000;
     private const uint ContextPlatform = 0x1084, BinarySizes = 0x1165, Binaries = 0x1166, BuildLog = 0x1183, ReadWrite = 1, Blocking = 1;
 
+    private static readonly Lock SimulatorGate = new();
+
     private readonly OpenCLLibrary _cl;
     private readonly nint _device, _context, _queue;
     private readonly string _options;
+    private readonly bool _isOclgrind;
 
     /// <summary>A kernel's arguments are state, which lasts from setting them to the launch.</summary>
     private readonly Lock _launching = new();
@@ -22,7 +25,9 @@ internal sealed unsafe class OpenCLHost : Host
         _options = "-cl-std=CL1.2 -w" + (device.CanRoundDivision ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
         Identity = $"{device.Identity}\n{_options}";
         Limits = device.Limits;
+        _isOclgrind = device.Identity.Contains("Oclgrind", StringComparison.Ordinal);
 
+        using Lock.Scope turn = TakeTurn();
         int status;
         nint handle = _device;
         nint* properties = stackalloc nint[] { (nint)ContextPlatform, device.Platform, 0 };
@@ -42,6 +47,7 @@ internal sealed unsafe class OpenCLHost : Host
 
     public override ulong? Allocate(long bytes)
     {
+        using Lock.Scope turn = TakeTurn();
         int status;
         nint buffer = _cl.CreateBuffer(_context, ReadWrite, (nuint)bytes, null, &status);
         if (status is AllocationFailure or OutOfResources or OutOfHostMemory or InvalidBufferSize)
@@ -53,23 +59,40 @@ internal sealed unsafe class OpenCLHost : Host
         return (ulong)buffer;
     }
 
-    public override void Free(ulong buffer) => _ = _cl.ReleaseMemObject((nint)buffer);
+    public override void Free(ulong buffer)
+    {
+        using Lock.Scope turn = TakeTurn();
+        _ = _cl.ReleaseMemObject((nint)buffer);
+    }
 
-    public override void Write(DeviceAddress to, byte* from, long bytes) => Check(
-        _cl.EnqueueWriteBuffer(_queue, (nint)to.Buffer, Blocking, (nuint)to.Offset, (nuint)bytes, from, 0, null, null),
-        "clEnqueueWriteBuffer");
+    public override void Write(DeviceAddress to, byte* from, long bytes)
+    {
+        using Lock.Scope turn = TakeTurn();
+        Check(
+            _cl.EnqueueWriteBuffer(_queue, (nint)to.Buffer, Blocking, (nuint)to.Offset, (nuint)bytes, from, 0, null, null),
+            "clEnqueueWriteBuffer");
+    }
 
-    public override void Read(byte* to, DeviceAddress from, long bytes) => Check(
-        _cl.EnqueueReadBuffer(_queue, (nint)from.Buffer, Blocking, (nuint)from.Offset, (nuint)bytes, to, 0, null, null),
-        "clEnqueueReadBuffer");
+    public override void Read(byte* to, DeviceAddress from, long bytes)
+    {
+        using Lock.Scope turn = TakeTurn();
+        Check(
+            _cl.EnqueueReadBuffer(_queue, (nint)from.Buffer, Blocking, (nuint)from.Offset, (nuint)bytes, to, 0, null, null),
+            "clEnqueueReadBuffer");
+    }
 
-    public override void Copy(DeviceAddress to, DeviceAddress from, long bytes) => Check(
-        _cl.EnqueueCopyBuffer(
-            _queue, (nint)from.Buffer, (nint)to.Buffer, (nuint)from.Offset, (nuint)to.Offset, (nuint)bytes, 0, null, null),
-        "clEnqueueCopyBuffer");
+    public override void Copy(DeviceAddress to, DeviceAddress from, long bytes)
+    {
+        using Lock.Scope turn = TakeTurn();
+        Check(
+            _cl.EnqueueCopyBuffer(
+                _queue, (nint)from.Buffer, (nint)to.Buffer, (nuint)from.Offset, (nuint)to.Offset, (nuint)bytes, 0, null, null),
+            "clEnqueueCopyBuffer");
+    }
 
     public override CompiledKernel Compile(string source, string name)
     {
+        using Lock.Scope turn = TakeTurn();
         int status;
         nint program;
         fixed (byte* text = NativeText.Terminated(source))
@@ -91,6 +114,7 @@ internal sealed unsafe class OpenCLHost : Host
 
     public override CompiledKernel? Load(byte[] binary, string name)
     {
+        using Lock.Scope turn = TakeTurn();
         int status;
         nint program, device = _device;
         nuint size = (nuint)binary.Length;
@@ -116,6 +140,7 @@ internal sealed unsafe class OpenCLHost : Host
 
     public override void Launch(CompiledKernel kernel, long groups, int groupSize, ReadOnlySpan<ulong> arguments, ReadOnlySpan<byte> sizes)
     {
+        using Lock.Scope turn = TakeTurn();
         nint handle = ((OpenCLKernel)kernel).Handle;
         nuint local = (nuint)groupSize, global = (nuint)(groups * groupSize);
         lock (_launching)
@@ -129,6 +154,12 @@ internal sealed unsafe class OpenCLHost : Host
             Check(_cl.EnqueueNDRangeKernel(_queue, handle, 1, null, &global, &local, 0, null, null), "clEnqueueNDRangeKernel");
         }
     }
+
+    /// <summary>
+    /// OpenCL promises that threads may call at once, as the timer that frees idle buffers does. The simulator Oclgrind
+    /// does not keep that promise, so there they take turns.
+    /// </summary>
+    private Lock.Scope TakeTurn() => _isOclgrind ? SimulatorGate.EnterScope() : default;
 
     private OpenCLKernel? Build(nint program, string name)
     {
@@ -179,6 +210,7 @@ internal sealed unsafe class OpenCLHost : Host
 
         public override byte[] Binary()
         {
+            using Lock.Scope turn = host.TakeTurn();
             nuint size = 0;
             _ = host._cl.GetProgramInfo(program, BinarySizes, (nuint)sizeof(nuint), &size, null);
             byte[] binary = new byte[size];
