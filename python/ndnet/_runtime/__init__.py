@@ -19,8 +19,13 @@ from . import fork, locator
 
 _CONFIG = "NDNet.Interop.runtimeconfig.json"
 _ASSEMBLIES = ("NDNet.Core.dll", "NDNet.Layers.dll", "NDNet.Interop.dll")
-# .NET loads these when a device or a tokenizer is first asked for.
-_ON_DEMAND = ("NDNet.Gpu.dll", "NDNet.Text.dll", "Microsoft.ML.Tokenizers.dll")
+# .NET loads these when a device or `ndnet.text` is first used.
+_ON_DEMAND = (
+    "NDNet.Gpu.dll",
+    "NDNet.Text.dll",
+    "Microsoft.Extensions.AI.Abstractions.dll",
+    "Microsoft.ML.Tokenizers.dll",
+)
 
 _lock = threading.Lock()
 _ready = False

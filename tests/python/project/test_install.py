@@ -29,6 +29,7 @@ NUGET = [f"NDNet.{name}.{VERSION}.nupkg" for name in ("Core", "Layers", "Gpu", "
 CORE, LAYERS = NUGET[:2]
 ASSEMBLIES = {"NDNet.Core", "NDNet.Gpu", "NDNet.Layers", "NDNet.Text", "NDNet.Interop"}
 ASSEMBLIES |= {"Microsoft.ML.Tokenizers", "System.IO.Hashing", "System.Numerics.Tensors"}
+ASSEMBLIES |= {"Microsoft.Extensions.AI.Abstractions"}
 
 # The machine that runs the tests has .NET, so the search for it is kept inside the environment.
 WITHOUT_DOTNET = """
