@@ -48,10 +48,12 @@ from ._normalization import (
     BatchNorm,
     LayerNorm,
     LocalContrastNorm,
+    RMSNorm,
     Standardize,
     gaussian_kernel,
     layer_norm,
     local_contrast_norm,
+    rms_norm,
 )
 from ._recurrent import (
     GRU,
@@ -64,6 +66,7 @@ from ._recurrent import (
     Seq2Seq,
     TimeDistributed,
 )
+from ._rotary import rotary_embedding
 from ._spatial import (
     AvgPool2D,
     Conv1D,
@@ -116,6 +119,7 @@ __all__ = [
     "MaxPool1D",
     "MaxPool2D",
     "Parameter",
+    "RMSNorm",
     "ReLU",
     "RecurrentLast",
     "RecurrentMean",
@@ -159,6 +163,8 @@ __all__ = [
     "max_pool2d",
     "mse_loss",
     "relu",
+    "rms_norm",
+    "rotary_embedding",
     "selu",
     "sigmoid",
     "silu",

@@ -43,6 +43,24 @@ class LayerNorm(Layer):
         self.bias = self._member("bias")
 
 
+class RMSNorm(Layer):
+    """x / √(mean(x²) + eps) · weight, over trailing axes of `normalized_shape`.
+
+    `eps` is by default the dtype's machine epsilon.
+    """
+
+    weight: Parameter | None
+
+    def __init__(
+        self,
+        normalized_shape: int | Sequence[int],
+        eps: float | None = None,
+        elementwise_affine: bool = True,
+    ) -> None:
+        self._build("RMSNorm", normalized_shape, eps, elementwise_affine)
+        self.weight = self._member("weight")
+
+
 class LocalContrastNorm(Layer):
     """v / (√(mean over channels of K∗v²) + eps), where v = x − mean over channels of K∗x.
 
@@ -78,6 +96,16 @@ def layer_norm(
 ) -> NDarray:
     """Returns what `LayerNorm` computes with this weight and bias, in their dtype."""
     return compute("LayerNorm", x, normalized_shape, weight, bias, eps)
+
+
+def rms_norm(
+    x: ArrayLike,
+    normalized_shape: int | Sequence[int],
+    weight: ArrayLike | None = None,
+    eps: float | None = None,
+) -> NDarray:
+    """Returns what `RMSNorm` computes with this weight, in its dtype."""
+    return compute("RmsNorm", x, normalized_shape, weight, eps)
 
 
 def local_contrast_norm(x: ArrayLike, kernel: ArrayLike, eps: float = 0.1) -> NDarray:

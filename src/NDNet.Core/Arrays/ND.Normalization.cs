@@ -26,6 +26,24 @@ public static partial class ND
         where T : unmanaged, IFloatingPoint<T> => LayerNorm((NDarray)x, normalizedShape, weight, bias, eps).As<T>();
 
     /// <summary>
+    /// x / √(mean(x²) + eps) · weight, over the trailing axes that have the given shape. The result has the weight's dtype if there
+    /// is one, and eps is by default that dtype's machine epsilon.
+    /// </summary>
+    public static NDarray RmsNorm(NDarray x, Shape normalizedShape, NDarray? weight = null, double? eps = null)
+    {
+        CheckNormalized("rms_norm", Promotion.Given(x).Shape, normalizedShape);
+        Require(
+            weight is null || weight.Shape == normalizedShape,
+            $"rms_norm: expected a weight of shape {normalizedShape}, got {weight?.Shape}.");
+        Require(eps is null or >= 0, $"rms_norm: eps must not be negative, got {eps}.");
+        x = x.AsType(Promotion.Float(Promotion.Common(weight ?? x)));
+        eps ??= x.DType == DType.Float32 ? MathF.BitIncrement(1) - 1 : Math.BitIncrement(1) - 1;
+        NDarray meanSquare = x.Square().Mean(Enumerable.Range(-normalizedShape.Count, normalizedShape.Count).ToArray(), keepDims: true);
+        NDarray normalized = x * Sqrt(meanSquare + eps.Value).Reciprocal();
+        return weight is null ? normalized : normalized * weight.AsType(x.DType);
+    }
+
+    /// <summary>
     /// v / (√(mean over channels of K∗v²) + eps), where v = x − mean over channels of K∗x, in the kernel's dtype.
     /// </summary>
     /// <param name="x">(N, C, H, W) images.</param>

@@ -36,10 +36,14 @@ internal sealed class SliceOp() : ViewOp("slice")
 
     public override (Op, Attributes) Inverse(Shape input, Attributes a) => (UpdateOps.UpdateSlice, a);
 
-    public override void Gradient(Backward b) =>
-        b.Give(0, () => b.Grad.Apply(SlicingOps.SliceBackward, b.Attributes.With("shape", b.Inputs[0].Shape)));
+    /// <summary>A flip undoes itself, so its gradient is a view too.</summary>
+    public override void Gradient(Backward b) => b.Give(0, () => IsFlip(b.Attributes)
+        ? b.Grad.Apply(SlicingOps.Slice, b.Attributes)
+        : b.Grad.Apply(SlicingOps.SliceBackward, b.Attributes.With("shape", b.Inputs[0].Shape)));
 
     protected override Spec[] Infer(Spec[] x, Attributes a) => [x[0] with { Shape = Sliced(x[0].Shape, a) }];
+
+    private static bool IsFlip(Attributes a) => !a.Has("start") && !a.Has("stop") && a.Has("step") && a.Whole("step") == -1;
 
     private static (int Axis, long Start, long Count, long Step) Resolve(Shape shape, Attributes a)
     {
