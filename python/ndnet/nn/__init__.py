@@ -31,6 +31,7 @@ from ._activations import (
     softmax,
     softplus,
 )
+from ._causal import CausalSelfAttention, PositionEmbedding
 from ._containers import LayerDict, LayerList, Sequential
 from ._layer import Layer
 from ._layers import Dense, Dropout, Flatten, Identity, Reshape, dropout, linear
@@ -98,6 +99,7 @@ __all__ = [
     "AvgPool2D",
     "BatchNorm",
     "Buffer",
+    "CausalSelfAttention",
     "ClippedReLU",
     "Conv1D",
     "Conv2D",
@@ -119,6 +121,7 @@ __all__ = [
     "MaxPool1D",
     "MaxPool2D",
     "Parameter",
+    "PositionEmbedding",
     "RMSNorm",
     "ReLU",
     "RecurrentLast",

@@ -41,6 +41,7 @@ internal static class OpCatalogue
         ActivationOps.Elu, ActivationOps.Selu, ActivationOps.Gelu, ActivationOps.GeluTanh, ActivationOps.Silu,
         ActivationOps.HardSigmoid, ActivationOps.HardSwish, ActivationOps.Softplus, ActivationOps.Softmax, ActivationOps.LogSoftmax,
         BatchNormOps.BatchNorm,
+        CacheOps.TokenPositions, CacheOps.KvCache,
         Img2ColOps.Img2Col, Img2ColOps.Col2Img,
         ConvolutionOps.Conv1D, ConvolutionOps.Conv2D, ConvolutionOps.ConvTranspose2D,
         DropoutOps.Dropout,

@@ -21,6 +21,7 @@ internal static class Lowerings
         SequenceLowerings.AddTo(table);
         LossLowerings.AddTo(table);
         BatchNormLowerings.AddTo(table);
+        CacheLowerings.AddTo(table);
         LayerNormLowerings.AddTo(table);
         PoolingLowerings.AddTo(table);
         ResamplingLowerings.AddTo(table);

@@ -158,6 +158,8 @@ internal sealed class StoredModel : ILoadedModel
         var stateful = Description.Entries.SelectMany(entry => entry.Graphs).SelectMany(graph => graph.Nodes)
             .Where(node => node.Op == Ops.SequenceOps.CarryIn || node.Op == Ops.SequenceOps.CarryOut)
             .Select(node => node.Layer).ToHashSet();
+        var cached = Description.Entries.SelectMany(entry => entry.Graph.Nodes)
+            .Where(node => node.Op is Ops.CacheMarkOp).Select(node => node.Layer).ToHashSet();
         var normalizing = Description.Entries[0].Graph.Nodes
             .Where(node => node.Op == Ops.BatchNormOps.BatchNorm).Select(node => node.Layer).ToHashSet();
         foreach (StoredLayerInfo info in Description.Layers)
@@ -168,6 +170,7 @@ internal sealed class StoredModel : ILoadedModel
             _layers[info.Path] = layer;
             layer.SetOwnTrainable(info.Trainable);
             layer.Memory.IsStateful = stateful.Contains(layer.Path);
+            layer.Memory.IsCached = cached.Contains(layer.Path);
             if (info.Path.Length > 0)
             {
                 var (parent, name) = Members.Split(info.Path);

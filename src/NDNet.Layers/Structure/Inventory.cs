@@ -50,6 +50,8 @@ internal sealed class Inventory
 
     public bool IsStateful => Layers.Exists(entry => entry.Layer.Memory.IsStateful);
 
+    public bool IsCached => Layers.Exists(entry => entry.Layer.Memory.IsCached);
+
     public static void Invalidate() => Interlocked.Increment(ref s_epoch);
 
     public bool Holds(Layer layer) => _held.Contains(layer);

@@ -63,6 +63,8 @@ RULES: dict[str, Rule] = {
     "copy": unchanged,
     "detach": unchanged,
     "class_labels": unchanged,
+    "kv_cache": unchanged,
+    "token_positions": unchanged,
     "reshape": lambda a, x: reshape(x, a["shape"]),
     "flatten": _flatten,
     "squeeze": _squeeze,

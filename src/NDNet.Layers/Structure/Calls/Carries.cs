@@ -8,6 +8,9 @@ internal sealed class LayerMemory
 {
     public bool IsStateful { get; set; }
 
+    /// <summary>Whether it goes on from a stream's KV cache or positions when it is given a stream. Unlike state, it needs none.</summary>
+    public bool IsCached { get; set; }
+
     public Carries Own { get; } = new();
 }
 
