@@ -31,6 +31,7 @@ from ._activations import (
     softmax,
     softplus,
 )
+from ._attention_function import scaled_dot_product_attention
 from ._causal import CausalSelfAttention, PositionEmbedding
 from ._containers import LayerDict, LayerList, Sequential
 from ._layer import Layer
@@ -168,6 +169,7 @@ __all__ = [
     "relu",
     "rms_norm",
     "rotary_embedding",
+    "scaled_dot_product_attention",
     "selu",
     "sigmoid",
     "silu",

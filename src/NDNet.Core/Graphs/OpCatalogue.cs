@@ -40,6 +40,7 @@ internal static class OpCatalogue
         ActivationOps.Relu, ActivationOps.Sigmoid, ActivationOps.Erf, ActivationOps.ClippedRelu, ActivationOps.LeakyRelu,
         ActivationOps.Elu, ActivationOps.Selu, ActivationOps.Gelu, ActivationOps.GeluTanh, ActivationOps.Silu,
         ActivationOps.HardSigmoid, ActivationOps.HardSwish, ActivationOps.Softplus, ActivationOps.Softmax, ActivationOps.LogSoftmax,
+        AttentionOps.Attention,
         BatchNormOps.BatchNorm,
         CacheOps.TokenPositions, CacheOps.KvCache,
         Img2ColOps.Img2Col, Img2ColOps.Col2Img,

@@ -24,7 +24,7 @@ internal interface ISimd<T, TVector>
     static abstract TVector ZeroBelow(TVector x, TVector floor);
 }
 
-internal readonly struct Simd512<T> : ISimd<T, Vector512<T>>
+internal readonly partial struct Simd512<T> : ISimd<T, Vector512<T>>
     where T : unmanaged
 {
     public static int TileVectors => 4;
@@ -46,7 +46,7 @@ internal readonly struct Simd512<T> : ISimd<T, Vector512<T>>
     public static Vector512<T> ZeroBelow(Vector512<T> x, Vector512<T> floor) => Vector512.AndNot(x, Vector512.LessThan(x, floor));
 }
 
-internal readonly struct Simd256<T> : ISimd<T, Vector256<T>>
+internal readonly partial struct Simd256<T> : ISimd<T, Vector256<T>>
     where T : unmanaged
 {
     public static int TileVectors => 2;
@@ -69,7 +69,7 @@ internal readonly struct Simd256<T> : ISimd<T, Vector256<T>>
 }
 
 /// <summary>Portable vectors: NEON on Arm, which has 32 registers and a fused multiply-add, and SSE on older x86.</summary>
-internal readonly struct Simd128<T> : ISimd<T, Vector128<T>>
+internal readonly partial struct Simd128<T> : ISimd<T, Vector128<T>>
     where T : unmanaged
 {
     public static int TileVectors => System.Runtime.Intrinsics.Arm.AdvSimd.Arm64.IsSupported ? 4 : 2;
