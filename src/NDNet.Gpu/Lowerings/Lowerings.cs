@@ -20,6 +20,7 @@ internal static class Lowerings
         RecurrentLowerings.AddTo(table);
         SequenceLowerings.AddTo(table);
         LossLowerings.AddTo(table);
+        AttentionLowerings.AddTo(table);
         BatchNormLowerings.AddTo(table);
         CacheLowerings.AddTo(table);
         LayerNormLowerings.AddTo(table);

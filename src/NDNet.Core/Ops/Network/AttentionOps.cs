@@ -117,7 +117,7 @@ internal sealed class AttentionBackwardOp() : Op("attention_backward", new Arity
     protected override Operand[] LowerFloat<T>(Emitter e, Operand[] x, Spec[] y, Attributes a)
     {
         AttentionUse use = AttentionOps.UseOf(x, a);
-        if (use.Result.Shape.Size == 0 || use.Keys == 0)
+        if (use.IsEmpty)
         {
             return Array.ConvertAll(y, spec => e.Fill(e.Temp(spec), 0));
         }

@@ -92,6 +92,9 @@ internal sealed class AttentionUse
 
     public Shape ScoresShape => SpecOf(Heads, Queries, Keys).Shape;
 
+    /// <summary>Whether the result has no elements or there are no keys, so that all gradients are zero.</summary>
+    public bool IsEmpty => Result.Shape.Size == 0 || Keys == 0;
+
     /// <summary>The rate is rounded to the dtype, as <see cref="DropoutOp"/> rounds it.</summary>
     public static AttentionDropout DropoutOf(DType dtype, double rate, int keys) =>
         AttentionDropout.Of(dtype == DType.Float32 ? (float)rate : rate, keys);

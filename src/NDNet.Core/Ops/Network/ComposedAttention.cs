@@ -18,7 +18,7 @@ internal sealed class ComposedAttention(Backward b)
 
     public void GiveGradients()
     {
-        if (_use.Result.Shape.Size == 0 || _use.Keys == 0)
+        if (_use.IsEmpty)
         {
             return;
         }

@@ -1,7 +1,7 @@
 // Philox4x32-10 (Salmon et al., 2011), with the key and the counter of the processor's Draw: a seed, a number and a stream.
 typedef struct { u64 low, high; } Block;
 
-FUNCTION Block block_at(GLOBAL const u64* draw, idx position)
+FUNCTION Block block_at(GLOBAL const u64* draw, i64 position)
 {
     const u64 place = (u64)position | draw[2] << 48;
     u32 a = (u32)place, b = (u32)(place >> 32), c = (u32)draw[1], d = (u32)(draw[1] >> 32);

@@ -39,6 +39,24 @@ public class NvrtcTests(ITestOutputHelper output)
             select ProgramText.Write(kernel, counts, tiling.GroupSize, DType.Int32, hasFloat64: true));
     }
 
+    [Theory]
+    [MemberData(nameof(Samples.Floats), MemberType = typeof(Samples))]
+    public void AttentionsTallestTilingKeepsItsSumsInRegisters(DType dtype)
+    {
+        using var mock = new MockDriver();
+        AttentionTiling tiling = AttentionTiling.Fitting(mock.Open().Limits, dtype, features: 128)[0];
+        DeviceKernel[] kernels =
+        [
+            new("attention.cl", "attention"), new("attention_backward.cl", "attention_to_queries"),
+            new("attention_backward.cl", "attention_to_keys"),
+        ];
+        AssertCompile(
+            from kernel in kernels
+            let masked = kernel.Of(dtype).With("HAS_MASK", true).With("MASK_TYPE", dtype).With("SUMS_MASK", true).With("DROPS", true)
+            let counts = Array.ConvertAll(kernel.Source.Parameters, parameter => parameter.IsList ? 13 : 1)
+            select ProgramText.Write(tiling.Configure(masked), counts, tiling.GroupSize, DType.Int32, hasFloat64: true));
+    }
+
     [Fact]
     public void AFaultAndASpillAreBothCaught()
     {
@@ -67,7 +85,7 @@ public class NvrtcTests(ITestOutputHelper output)
     private static string? FaultOf(string program, string target)
     {
         var (hasCompiled, log) = Compile(ProgramCache.WithPrelude("nvrtc.cl", program), [.. Nvrtc.OptionsFor(target), "-Xptxas=-v"]);
-        bool isProduct = Regex.IsMatch(program, @"void (\w*gemm|few_rows|direct_convolution)\(");
+        bool isProduct = Regex.IsMatch(program, @"void (\w*gemm|few_rows|direct_convolution|attention\w*)\(");
         string macros = string.Join(", ", Regex.Matches(program, @"(?m)^#define (T|TILE_\w|INDEX_TYPE) (.*)"));
         return !hasCompiled ? log
             : isProduct && !log.Contains(" 0 bytes spill stores", StringComparison.Ordinal) ? $"{macros}\n{log}"
