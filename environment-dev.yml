@@ -10,6 +10,7 @@ dependencies:
   - pytorch=*=cpu*  # dev.py asks for the MKL build where there is one
   - safetensors
   - tokenizers
+  - transformers
   - sentencepiece
   - array-api-strict
   - onnx>=1.18

@@ -1,5 +1,6 @@
-"""Tokenizers that read Hugging Face's files and give the same ids."""
+"""Tokenizers and pretrained models, from Hugging Face's files."""
 
+from ._pretrained import load_model
 from ._tokenizer import Tokenizer
 
-__all__ = ["Tokenizer"]
+__all__ = ["Tokenizer", "load_model"]

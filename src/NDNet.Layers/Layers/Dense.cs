@@ -14,6 +14,14 @@ public sealed class Dense : Layer
         AddWeightAndBias([outFeatures, inFeatures], outFeatures, bias);
     }
 
+    /// <summary>Takes over parameters that were read from a file.</summary>
+    internal Dense(StateArray weight, StateArray? bias)
+    {
+        Activation = null;
+        Set("weight", weight);
+        Set("bias", bias);
+    }
+
     /// <summary>The length of the input's last axis.</summary>
     public int InFeatures => Weight.Shape[1];
 

@@ -26,6 +26,13 @@ public sealed class Embedding : Layer
         AddParameter("weight", table);
     }
 
+    /// <summary>Takes over a table that was read from a file.</summary>
+    internal Embedding(StateArray table, int? paddingIdx)
+    {
+        Set("weight", table);
+        PaddingIdx = paddingIdx;
+    }
+
     /// <summary>The number of ids.</summary>
     public int NumEmbeddings => Weight.Shape[0];
 

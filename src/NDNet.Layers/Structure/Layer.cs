@@ -62,6 +62,9 @@ public abstract partial class Layer
     /// <summary>Null unless this is the whole of a model that was loaded from a file.</summary>
     internal virtual ILoadedModel? Loaded => null;
 
+    /// <summary>Null unless the layer's code knows its inputs so well that it needs no example.</summary>
+    internal virtual OwnSignature? Signature => null;
+
     internal LayerMemory Memory { get; private set; } = new();
 
     /// <summary>The mode that was set, whatever a running model or trainer imposes.</summary>

@@ -13,7 +13,7 @@ internal static class Summary
     {
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
         var specs = example.Arrays.Length > 0 || model.InputNames(Arguments.Forward).Count == 0 ? [.. example.Specs]
-            : model.Loaded?.ExampleSpecs(Arguments.Forward)
+            : model.Loaded?.ExampleSpecs(Arguments.Forward) ?? model.Signature?.Example.Select(input => input.Value.Spec).ToArray()
                 ?? throw Errors.Value($"summary: a model that was not loaded from a file needs an example input.");
         var trace = ModelTrace.Of(model, example, specs, training: false);
         var owners = Owners(trace.Inventory);

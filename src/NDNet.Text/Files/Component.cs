@@ -85,5 +85,12 @@ internal sealed class Component
     public void Supports(string name, bool condition) =>
         Expect(condition, $"The {Title} has {name} = {Names.Quote(Find(name)?.GetRawText().Trim('"'))}, which is not supported.");
 
+    /// <summary>A copy that outlives the file's document, for a reader that makes its own checks.</summary>
+    public JsonElement Whole()
+    {
+        SkipTheRest();
+        return _json.Clone();
+    }
+
     public InvalidDataException Unsupported() => Errors.File($"The {Title} is not supported{(Type is null ? " without a type" : "")}.");
 }

@@ -76,6 +76,10 @@ internal sealed record EntryRequest(
             {
                 name = loaded.Inputs.ElementAtOrDefault(index)?.Axes.ElementAtOrDefault(axis).Name;
             }
+            else if (options.DynamicAxes is null && model.Signature is { } own)
+            {
+                name = own.Axes.ElementAtOrDefault(axis);
+            }
             else
             {
                 // The same axis of two inputs is taken for one, unless the example shows that they differ.

@@ -91,6 +91,11 @@ internal static class ModelWriter
     private static EntryRequest[] Requests(Layer model, IReadOnlyList<Arguments> examples, SaveOptions options)
     {
         StoredModel? loaded = StoredModel.Of(model);
+        if (!examples.Any(example => example.Method == Arguments.Forward) && model.Signature is { } own)
+        {
+            examples = [new(own.Example), .. examples];
+        }
+
         Require(
             examples.Any(example => example.Method == Arguments.Forward)
                 || (loaded is not null && options is { DynamicAxes: null, NamedAxes: null, InputNames: null }),

@@ -1,0 +1,27 @@
+"""Opens pretrained models."""
+
+from __future__ import annotations
+
+import os
+from typing import cast
+
+from ndnet._bridge import call
+from ndnet.nn import Layer
+
+
+def load_model(folder: str | os.PathLike[str]) -> Layer:
+    """Loads a folder that Hugging Face's `transformers` saved, in float32 and evaluation mode.
+
+    `model(input_ids, attention_mask=None, token_type_ids=None)` gives logits, or the last hidden
+    state if there is no head. The parameters have the checkpoint's names, and `ndnet.save` needs
+    no example.
+
+    Args:
+        folder: It holds `config.json` and safetensors, sharded or not, of BERT, DistilBERT,
+            RoBERTa, XLM-RoBERTa, GPT-2, Llama or Qwen2. Nothing is downloaded.
+
+    Raises:
+        FileNotFoundError: The folder, its `config.json` or its safetensors are missing.
+        ValueError: The architecture or a setting is not supported, or a weight is missing.
+    """
+    return cast("Layer", call("TextFacade.LoadModel", folder))

@@ -1,0 +1,28 @@
+namespace NDNet.Text;
+
+/// <summary>What a pretrained model gives.</summary>
+internal enum ModelKind
+{
+    /// <summary>The last hidden state, (batch, time, width): there is no head.</summary>
+    Encoder,
+
+    /// <summary>Logits, (batch, labels).</summary>
+    SequenceClassifier,
+
+    /// <summary>Logits, (batch, time, labels).</summary>
+    TokenClassifier,
+
+    /// <summary>The logits of each next token, (batch, time, vocabulary).</summary>
+    LanguageModel,
+}
+
+/// <summary>What a folder says about its model, beside the layers.</summary>
+/// <param name="Kind">What the model gives.</param>
+/// <param name="Labels">A classifier's, in the order of its logits; null for another kind.</param>
+/// <param name="MaxLength">The most tokens in a row, special ones included.</param>
+/// <param name="PadId">The id of padding, if there is one.</param>
+/// <param name="EosIds">The ids that end a generated text.</param>
+/// <param name="ProblemType">"regression", "single_label_classification" or "multi_label_classification", if it is stated.</param>
+/// <param name="HasTokenTypes">Whether a saved model has the input token_type_ids.</param>
+internal sealed record ModelDescription(
+    ModelKind Kind, IReadOnlyList<string>? Labels, int MaxLength, int? PadId, IReadOnlyList<int> EosIds, string? ProblemType, bool HasTokenTypes);

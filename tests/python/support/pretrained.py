@@ -1,0 +1,80 @@
+"""Small models of `transformers` with random weights, saved as it saves them."""
+
+import json
+
+import numpy as np
+import torch
+import transformers
+
+VOCABULARY, POSITIONS = 37, 24
+BERT = {
+    "hidden_size": 12,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 3,
+    "intermediate_size": 20,
+    "max_position_embeddings": POSITIONS,
+}
+LLAMA = {**BERT, "hidden_size": 32, "num_attention_heads": 4, "num_key_value_heads": 2}
+DISTILBERT = {"dim": 12, "n_layers": 2, "n_heads": 3, "hidden_dim": 20}
+SIZES = {
+    "bert": BERT,
+    "distilbert": {**DISTILBERT, "max_position_embeddings": POSITIONS},
+    "roberta": {**BERT, "type_vocab_size": 1},
+    "xlm-roberta": BERT,
+    "gpt2": {"n_embd": 12, "n_layer": 2, "n_head": 3, "n_positions": POSITIONS},
+    "llama": LLAMA,
+    "qwen2": LLAMA,
+}
+
+
+def reference(name, **settings):
+    """A model of the class of that name, in which no bias is zero and no norm's weight is one."""
+    cls = getattr(transformers, name)
+    common = {"vocab_size": VOCABULARY, "bos_token_id": 0, "eos_token_id": 2}
+    config = cls.config_class(**{**common, **SIZES[cls.config_class.model_type], **settings})
+    torch.manual_seed(0)
+    model = cls(config).eval()
+    with torch.no_grad():
+        for key, parameter in model.named_parameters():
+            is_scale = parameter.ndim == 1 and key.endswith("weight")
+            parameter.normal_(1.0 if is_scale else 0.0, 0.3)
+    return model
+
+
+def saved(folder, name, **settings):
+    model = reference(name, **settings)
+    model.save_pretrained(folder)
+    return model
+
+
+def edit_config(folder, *removed, **settings):
+    path = folder / "config.json"
+    kept = {k: v for k, v in json.loads(path.read_text()).items() if k not in removed}
+    path.write_text(json.dumps({**kept, **settings}))
+
+
+def tokens(model, batch=3, time=7):
+    """Ids and their mask. The second row is padded at its end, and the third at its start."""
+    ids = np.random.default_rng(time).integers(3, VOCABULARY, (batch, time))
+    mask = np.ones_like(ids)
+    mask[1:2, time // 2 + 1 :] = 0
+    mask[2:3, : time // 3] = 0
+    return np.where(mask, ids, model.config.pad_token_id or 0), mask
+
+
+def output(model, ids, mask=None, types=None):
+    given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+    return model(**{name: torch.tensor(x) for name, x in given.items() if x is not None})[0]
+
+
+def expected(model, *inputs):
+    with torch.no_grad():
+        return output(model, *inputs).numpy()
+
+
+def assert_close(actual, wanted, mask=None):
+    """Compares all but the outputs at padding, which mean nothing."""
+    actual = np.asarray(actual)
+    assert (actual.shape, actual.dtype) == (wanted.shape, wanted.dtype)
+    kept = ... if mask is None or actual.ndim < 3 else mask.astype(bool)
+    np.testing.assert_allclose(actual[kept], wanted[kept], rtol=1e-4, atol=5e-5)
