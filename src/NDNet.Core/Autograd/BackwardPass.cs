@@ -11,11 +11,15 @@ internal sealed class BackwardPass
     private readonly List<TapeNode> _nodes = [];
     private readonly HashSet<Edge> _ends;
     private readonly bool _allLeaves;
+    private readonly bool _createGraph;
 
     /// <summary>Runs the pass from outputs with the given gradients.</summary>
     /// <param name="seeds">Each output with its gradient, of the same shape and dtype.</param>
-    /// <param name="ends">Values whose gradients are wanted. The walk does not go past them.</param>
-    /// <param name="allLeaves">Whether the gradients of all leaves that require one are wanted too.</param>
+    /// <param name="ends">Values whose gradients are wanted.</param>
+    /// <param name="allLeaves">
+    /// Whether the gradients of all leaves that require one are wanted too. The walk then stops at the ends; otherwise it goes on from
+    /// one end to another.
+    /// </param>
     /// <param name="createGraph">Whether the pass itself goes on the tape, for a higher derivative.</param>
     /// <param name="conditions">For each seed, its <see cref="Backward.ConditionOf"/>.</param>
     public BackwardPass(
@@ -24,6 +28,7 @@ internal sealed class BackwardPass
     {
         _ends = [.. ends];
         _allLeaves = allLeaves;
+        _createGraph = createGraph;
         using GradMode.Scope mode = GradMode.Use(createGraph);
         Discover(seeds.Select(seed => Edge.Of(seed.Output)));
         for (int i = 0; i < seeds.Count; i++)
@@ -47,7 +52,7 @@ internal sealed class BackwardPass
     {
         if (Recorder.Current is { } recorder)
         {
-            throw recorder.Refuse("it calls backward itself");
+            throw recorder.Refuse("it calls backward itself (nd.grad can be traced)");
         }
 
         ViewLink.Refresh(output);
@@ -116,9 +121,12 @@ internal sealed class BackwardPass
     {
         var seen = new HashSet<TapeNode>();
         var pending = new Stack<Edge>(starts);
+
+        // No end lies behind the node that made the earliest of them.
+        long earliest = _allLeaves ? 0 : _ends.Min(end => end.Node?.Number ?? 0);
         while (pending.TryPop(out Edge edge))
         {
-            if (edge.Node is { } node && !_ends.Contains(edge) && seen.Add(node))
+            if (edge.Node is { } node && node.Number > earliest && !StopsAt(edge) && seen.Add(node))
             {
                 node.RequireUnspent();
                 _nodes.Add(node);
@@ -135,6 +143,8 @@ internal sealed class BackwardPass
             }
         }
     }
+
+    private bool StopsAt(Edge edge) => _allLeaves && _ends.Contains(edge);
 
     private bool Wants(Edge edge) =>
         _ends.Contains(edge) || (edge.Node is { } node ? _useful.Contains(node) : _allLeaves && edge.Leaf is { RequiresGrad: true });
@@ -157,7 +167,7 @@ internal sealed class BackwardPass
         {
             Edge result = new(node, slot, null);
             Value? condition = _gradients.ConditionOf(result);
-            if (!_ends.Contains(result) && _gradients.Remove(result) is { } gradient)
+            if (!StopsAt(result) && (_ends.Contains(result) ? _gradients.Find(result) : _gradients.Remove(result)) is { } gradient)
             {
                 results[slot] = new(gradient, condition);
                 anyExists = hasGradient ? ConditionalGradient.Either(anyExists, condition) : condition;
@@ -224,6 +234,8 @@ internal sealed class BackwardPass
         public override Attributes Attributes => node.Attributes;
 
         public override IReadOnlyList<Spec> Inputs => node.Inputs;
+
+        public override bool IsDifferentiated => pass._createGraph;
 
         public override Term? GradOf(int result) => results[result]?.Under(anyExists);
 

@@ -9,6 +9,12 @@ internal abstract class Backward
 
     public abstract IReadOnlyList<Spec> Inputs { get; }
 
+    /// <summary>
+    /// Whether the gradients will be differentiated in their turn. An output past the results is a constant to that, so a rule that
+    /// reads statistics from one must then compute them from the inputs.
+    /// </summary>
+    public abstract bool IsDifferentiated { get; }
+
     /// <summary>The gradient of the first result, for an op that has only one.</summary>
     public Term Grad => GradOf(0)!;
 

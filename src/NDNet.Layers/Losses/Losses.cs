@@ -50,8 +50,8 @@ public static partial class Losses
     public static NDarray HuberLoss(NDarray prediction, NDarray target, Reduction reduction = Reduction.Mean, double delta = 1)
     {
         Require(delta > 0, $"huber_loss: delta must be positive, got {delta}.");
-        NDarray distance = (prediction - Alike(prediction, target, "huber_loss")).Abs(), near = ND.Minimum(distance, delta);
-        return Reduce(near * (distance - near * 0.5), reduction, "huber_loss");
+        NDarray error = prediction - Alike(prediction, target, "huber_loss"), near = error.Clip(-delta, delta);
+        return Reduce(near * (error - near * 0.5), reduction, "huber_loss");
     }
 
     /// <inheritdoc cref="HingeLoss(NDarray, NDarray, Reduction)"/>

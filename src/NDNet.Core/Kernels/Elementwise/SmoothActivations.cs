@@ -10,7 +10,7 @@ namespace NDNet.Kernels;
 internal static partial class Functions
 {
     /// <summary>GELU's tanh form is x·σ(x·(linear + cubic·x²)), with linear = 2√(2/π).</summary>
-    private const double GeluLinear = 1.5957691216057308, GeluCubic = 0.044715 * GeluLinear;
+    public const double GeluLinear = 1.5957691216057308, GeluCubic = 0.044715 * GeluLinear;
 
     /// <summary>atanh(s) / s in s², highest power first, for s up to ⅓.</summary>
     private static ReadOnlySpan<float> AtanhSingle => [1f / 13, 1f / 11, 1f / 9, 1f / 7, 1f / 5, 1f / 3, 1];

@@ -23,5 +23,9 @@ internal static class ExponentialOps
         "logaddexp", Domain.Float, [b => b.Grad * ShareOfSum(b.X, b.Input(1)), b => b.Grad * ShareOfSum(b.Input(1), b.X)]);
 
     /// <summary>eᵃ / (eᵃ + eᵇ); a half for equal infinities too.</summary>
-    private static Term ShareOfSum(Term a, Term b) => (a - b).Where(a.Apply(ComparisonOps.NotEqual, b)).Apply(ActivationOps.Sigmoid);
+    private static Term ShareOfSum(Term a, Term b)
+    {
+        Term gap = a - b, isInfiniteTie = a.Apply(ComparisonOps.Equal, b) * gap.Apply(FloatOps.IsNaN);
+        return isInfiniteTie.Apply(ConversionOps.Where, gap.Constant(0), gap).Apply(ActivationOps.Sigmoid);
+    }
 }

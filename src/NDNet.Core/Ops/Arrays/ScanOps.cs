@@ -54,6 +54,18 @@ internal sealed class ScanOp(string name, bool product) : Op(name, 1)
 /// <summary>Inputs: the gradient of running products, and their factors. Attribute: axis.</summary>
 internal sealed class ProductAdjointOp() : Op("cumulative_prod_backward", 2, stored: false)
 {
+    /// <summary>The adjoint runs the other way: s[i] = g[i] + x[i]·s[i − 1]. Factor i then gets s[i − 1]·r[i].</summary>
+    public override void Gradient(Backward b)
+    {
+        int axis = Axes.Resolve(b.Attributes.Whole("axis"), b.Grad.Rank);
+        Term factors = ScanOp.Reversed(b.Input(1), axis).Apply(UpdateOps.Roll, b.Attributes.With("shift", 1));
+        Term forward = ScanOp.Reversed(ScanOp.Reversed(b.Grad, axis).Apply(this, b.Attributes, factors), axis);
+        Attributes earlier = SliceOp.Of(axis, null, -1), later = SliceOp.Of(axis, 1, null);
+        b.Give(0, () => forward);
+        b.Give(1, () => (forward.Apply(SlicingOps.Slice, earlier) * b.Y.Apply(SlicingOps.Slice, later))
+            .Apply(SlicingOps.SliceBackward, later.With("shape", b.Grad.Shape)));
+    }
+
     protected override Spec[] Infer(Spec[] x, Attributes a)
     {
         Require(x[0].Shape == x[1].Shape, $"shapes {x[0].Shape} and {x[1].Shape} differ.");

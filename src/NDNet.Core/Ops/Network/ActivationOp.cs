@@ -24,15 +24,22 @@ internal readonly record struct ActivationSetting(string? Name, double Default, 
 internal sealed class ActivationOp<TFunction> : Op
     where TFunction : IActivation
 {
-    public ActivationOp(string name, ActivationSetting a = default, ActivationSetting b = default)
+    /// <summary>The backward op's. Null if the function is made of straight pieces.</summary>
+    private readonly Curvature? _curvature;
+
+    public ActivationOp(string name, ActivationSetting a = default, ActivationSetting b = default, Curvature? curvature = null)
         : base(name, 1)
     {
         (A, B) = (a, b);
-        BackwardOp = new(this);
+        BackwardOp = new(this, curvature);
     }
 
-    private ActivationOp(ActivationOp<TFunction> forward)
-        : base(forward.Name + "_backward", 2, stored: false) => (A, B) = (forward.A, forward.B);
+    private ActivationOp(ActivationOp<TFunction> forward, Curvature? curvature)
+        : base(forward.Name + "_backward", 2, stored: false)
+    {
+        (A, B) = (forward.A, forward.B);
+        _curvature = curvature;
+    }
 
     /// <summary>Null in the backward op itself, whose inputs are the gradient and x.</summary>
     public ActivationOp<TFunction>? BackwardOp { get; }
@@ -49,13 +56,15 @@ internal sealed class ActivationOp<TFunction> : Op
 
     public override void Gradient(Backward b)
     {
-        if (BackwardOp is null)
+        Attributes a = b.Attributes;
+        if (BackwardOp is not null)
         {
-            base.Gradient(b);
+            b.Give(0, () => b.Grad.Apply(BackwardOp, a, b.X));
             return;
         }
 
-        b.Give(0, () => b.Grad.Apply(BackwardOp, b.Attributes, b.X));
+        b.Give(0, () => b.Grad.Apply(this, a, b.Input(1)));
+        b.Give(1, () => _curvature is null ? b.Grad * 0 : b.Grad * b.X * _curvature(b.Input(1), A.Read(a), B.Read(a)));
     }
 
     protected override Spec[] Infer(Spec[] x, Attributes a)

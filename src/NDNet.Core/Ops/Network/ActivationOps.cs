@@ -23,16 +23,19 @@ internal static class ActivationOps
         "clipped_relu", new("slope", 0), new("cut", 20, IsLimit: true));
 
     public static readonly ActivationOp<Functions.LeakyRelu> LeakyRelu = new("leaky_relu", new("negative_slope", 0.01));
-    public static readonly ActivationOp<Functions.Elu> Elu = new("elu", new("alpha", 1), new(null, 1));
-    public static readonly ActivationOp<Functions.Elu> Selu = new("selu", new("alpha", SeluAlpha), new("gamma", SeluGamma));
-    public static readonly ActivationOp<Functions.Gelu> Gelu = new("gelu");
-    public static readonly ActivationOp<Functions.GeluTanh> GeluTanh = new("gelu_tanh");
-    public static readonly ActivationOp<Functions.Silu> Silu = new("silu");
+    public static readonly ActivationOp<Functions.Elu> Elu = new("elu", new("alpha", 1), new(null, 1), Curvatures.Elu);
+
+    public static readonly ActivationOp<Functions.Elu> Selu = new(
+        "selu", new("alpha", SeluAlpha), new("gamma", SeluGamma), Curvatures.Elu);
+
+    public static readonly ActivationOp<Functions.Gelu> Gelu = new("gelu", curvature: Curvatures.Gelu);
+    public static readonly ActivationOp<Functions.GeluTanh> GeluTanh = new("gelu_tanh", curvature: Curvatures.GeluTanh);
+    public static readonly ActivationOp<Functions.Silu> Silu = new("silu", curvature: Curvatures.Silu);
     public static readonly ActivationOp<Functions.HardSigmoid> HardSigmoid = new("hard_sigmoid", new("alpha", 1.0 / 6), new("beta", 0.5));
-    public static readonly ActivationOp<Functions.HardSwish> HardSwish = new("hard_swish");
+    public static readonly ActivationOp<Functions.HardSwish> HardSwish = new("hard_swish", curvature: Curvatures.HardSwish);
 
     public static readonly ActivationOp<Functions.Softplus> Softplus = new(
-        "softplus", new("beta", 1, IsDivisor: true), new("threshold", 20, IsLimit: true));
+        "softplus", new("beta", 1, IsDivisor: true), new("threshold", 20, IsLimit: true), Curvatures.Softplus);
 
     public static readonly Op Softmax = new SoftmaxOp("softmax", log: false);
     public static readonly Op LogSoftmax = new SoftmaxOp("log_softmax", log: true);

@@ -16,6 +16,9 @@ internal static class BatchNormOps
 /// </summary>
 internal sealed class BatchNormOp(bool relu) : Op("batch_norm", 6, stored: !relu), ITakesRelu
 {
+    /// <summary>Where the coefficients have the mean and 1/σ.</summary>
+    private const int MeanRow = 0, InverseRow = 3;
+
     public Op? WithRelu { get; } = relu ? null : new BatchNormOp(relu: true);
 
     public override string Title => "BatchNorm";
@@ -53,9 +56,17 @@ internal sealed class BatchNormOp(bool relu) : Op("batch_norm", 6, stored: !relu
 
     public override (int Input, int Output)[] Updates(Attributes a) => a.Flag("training") ? [(3, 2), (4, 3), (5, 4)] : [];
 
-    public override void Gradient(Backward b) => b.GiveAll(
-        b.Grad.ApplyAll(
+    public override void Gradient(Backward b)
+    {
+        if (b.IsDifferentiated)
+        {
+            GiveInPlainOps(b, relu ? b.Grad.Apply(ActivationOps.ReluBackward, b.Y) : b.Grad);
+            return;
+        }
+
+        b.GiveAll(b.Grad.ApplyAll(
             BatchNormOps.BatchNormBackward, new(("training", b.Attributes.Flag("training")), ("relu", relu)), b.X, b.Output(1)));
+    }
 
     protected override Spec[] Infer(Spec[] x, Attributes a)
     {
@@ -82,6 +93,19 @@ internal sealed class BatchNormOp(bool relu) : Op("batch_norm", 6, stored: !relu
         Operand[] statistics = Statistics<T>(e, [input, .. x[1..]], a);
         e.Run(new BatchNormKernels<T>.Normalize(GridOf(input.Shape), relu), result, input, statistics[0]);
         return [result, .. statistics];
+    }
+
+    private static void GiveInPlainOps(Backward b, Term g)
+    {
+        int[] axes = [0, .. Axes.Range(g.Rank)[2..]];
+        Shape perChannel = [g.Shape[1], .. Enumerable.Repeat(1, g.Rank - 2)];
+        Standardization? batch = b.Attributes.Flag("training") ? new(b.X, axes, b.Attributes.Real("eps")) : null;
+        b.Give(0, () => b.Input(1).Reshape(perChannel) * (batch?.InputGradient(g) ?? g * Coefficient(InverseRow)));
+        b.Give(1, () => (g * (batch?.Result ?? (b.X - Coefficient(MeanRow)) * Coefficient(InverseRow))).Sum(axes));
+        b.Give(2, () => g.Sum(axes));
+
+        // The running statistics themselves may have moved on since.
+        Term Coefficient(int row) => b.Output(1).Apply(SlicingOps.Slice, SliceOp.Of(0, row, row + 1)).Reshape(perChannel);
     }
 }
 

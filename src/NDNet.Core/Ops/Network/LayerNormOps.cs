@@ -27,9 +27,22 @@ internal sealed class LayerNormOp() : Op("layer_norm", new Arity(1, 3))
     public static Operand Optional(Emitter e, Operand[] x, int index, Shape unit, double absent) =>
         index < x.Length ? e.Arrange(x[index]) : e.Fill(e.Temp(new Spec(x[0].DType, unit)), absent);
 
-    public override void Gradient(Backward b) => b.GiveAll(
-        b.Grad.ApplyAll(
-            LayerNormOps.LayerNormBackward, b.Attributes, b.Inputs.Count > 1 ? [b.X, b.Output(1), b.Input(1)] : [b.X, b.Output(1)]));
+    public override void Gradient(Backward b)
+    {
+        bool hasWeight = b.Inputs.Count > 1;
+        if (!b.IsDifferentiated)
+        {
+            b.GiveAll(b.Grad.ApplyAll(
+                LayerNormOps.LayerNormBackward, b.Attributes, hasWeight ? [b.X, b.Output(1), b.Input(1)] : [b.X, b.Output(1)]));
+            return;
+        }
+
+        int[] axes = Axes.Range(b.X.Rank)[Axes.Resolve(b.Attributes.Whole("axis"), b.X.Rank)..];
+        var standard = new Standardization(b.X, axes, b.Attributes.Real("eps"));
+        b.Give(0, () => standard.InputGradient(hasWeight ? b.Grad * b.Input(1) : b.Grad));
+        b.Give(1, () => b.Grad * standard.Result);
+        b.Give(2, () => b.Grad);
+    }
 
     protected override Spec[] Infer(Spec[] x, Attributes a)
     {

@@ -43,6 +43,28 @@ internal sealed class MaxPool2DOp() : Op("max_pool2d", 1)
 /// <summary>Inputs: the result's gradient, the winning taps. The attribute shape is that of the images.</summary>
 internal sealed class MaxPool2DBackwardOp() : Op("max_pool2d_backward", 2, stored: false)
 {
+    /// <summary>Each window reads its winner's cell. One that lies wholly in the padding has none.</summary>
+    public override void Gradient(Backward b) => b.Give(0, () =>
+    {
+        Shape images = b.Grad.Shape, pooled = b.Inputs[0].Shape;
+        var (down, across) = Windows.Of(images, b.Attributes);
+        Term taps = b.Input(1).AsType(DType.Int64), width = taps.Constant(across.Size);
+        Term row = Position(down, taps.Apply(ArithmeticOps.FloorDivide, width), [down.Output, 1]);
+        Term column = Position(across, taps.Apply(ArithmeticOps.Remainder, width), [across.Output]);
+        Term isInside = IsInside(row, down) * IsInside(column, across);
+        var cells = new Attributes(("start", 2), ("end", 3));
+        Term places = (row * across.Input + column).Where(isInside).Apply(ViewOps.Flatten, cells);
+        Term picked = b.Grad.Apply(ViewOps.Flatten, cells).Apply(TakeOps.TakeAlongAxis, new Attributes(("axis", 2)), places);
+        return picked.Reshape(pooled).Where(isInside);
+
+        static Term Position(Window w, Term tap, Shape outputs) =>
+            tap.Constant(0).Beside(tap).Apply(CountingOps.Count, new Attributes(("shape", outputs))) * w.Stride - w.Before
+            + tap * w.Dilation;
+
+        static Term IsInside(Term position, Window w) =>
+            position.Constant(0).Apply(ComparisonOps.LessEqual, position) * position.Apply(ComparisonOps.Less, position.Constant(w.Input));
+    });
+
     protected override Spec[] Infer(Spec[] x, Attributes a)
     {
         Shape images = a.Shape("shape"), result = Windows.Of(images, a).Output(images[0], images[1]);
