@@ -14,6 +14,7 @@ from ._arrays import (
     dtype_functions as _dtype_functions,
     elementwise as _elementwise,
     float_parts as _float_parts,
+    gradients as _gradients,
     indexing as _indexing,
     manipulation as _manipulation,
     namespace as _namespace,
@@ -30,6 +31,7 @@ from ._arrays.creation import *
 from ._arrays.dtype_functions import *
 from ._arrays.elementwise import *
 from ._arrays.float_parts import *
+from ._arrays.gradients import *
 from ._arrays.indexing import *
 from ._arrays.manipulation import *
 from ._arrays.namespace import *
@@ -41,7 +43,7 @@ from ._arrays.sorting import *
 from ._arrays.transcendental import *
 from ._bridge import from_clr
 from ._bridge.devices import Device, devices
-from ._bridge.settings import get_threads, no_grad, seed, set_threads
+from ._bridge.settings import enable_grad, get_threads, no_grad, seed, set_threads
 from ._models.files import load, save, verify
 from ._models.predictor import ArraySignature, Predictor, StreamState
 from ._runtime import load_assembly, version as _version
@@ -66,6 +68,7 @@ __all__ = [
     "bool",
     "devices",
     "distributed",
+    "enable_grad",
     "float32",
     "float64",
     "from_clr",
@@ -97,6 +100,7 @@ __all__ += _creation.__all__
 __all__ += _dtype_functions.__all__
 __all__ += _elementwise.__all__
 __all__ += _float_parts.__all__
+__all__ += _gradients.__all__
 __all__ += _indexing.__all__
 __all__ += _manipulation.__all__
 __all__ += _namespace.__all__

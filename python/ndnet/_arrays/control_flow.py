@@ -32,7 +32,7 @@ def cond(
         false_fn: Returns the same structure, shapes and dtypes.
         operands: A tuple or list of arguments, or a single one.
     """
-    _require_functions("cond", true_fn=true_fn, false_fn=false_fn)
+    require_functions("cond", true_fn=true_fn, false_fn=false_fn)
     arguments = [asarray(x) if trees.is_array(x) else x for x in _spread(operands)]
     structures: list[_Structure] = []
 
@@ -71,7 +71,7 @@ def while_loop(
         max_iterations: Ends the loop after so many iterations, whatever `cond_fn` says. `Trainer`
             compiles a loop's gradient if it has this, or a counter with a fixed end.
     """
-    _require_functions("while_loop", cond_fn=cond_fn, body_fn=body_fn)
+    require_functions("while_loop", cond_fn=cond_fn, body_fn=body_fn)
     structure = _Structure(carried, "while_loop: the carried values are")
     is_one_of_one = isinstance(carried, (tuple, list)) and len(carried) == 1
 
@@ -92,7 +92,8 @@ def _spread(values: Any) -> tuple[Any, ...]:
     return tuple(values) if isinstance(values, (tuple, list)) else (values,)
 
 
-def _require_functions(name: str, **functions: Any) -> None:
+def require_functions(name: str, **functions: Any) -> None:
+    """Refuses an argument that cannot be called."""
     for role, function in functions.items():
         if not callable(function):
             raise TypeError(f"{name}: {role} must be a function, got {type(function).__name__}.")

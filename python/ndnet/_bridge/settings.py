@@ -44,3 +44,13 @@ def no_grad() -> Iterator[None]:
         yield
     finally:
         call("ArrayFacade.SetGradEnabled", before)
+
+
+@contextlib.contextmanager
+def enable_grad() -> Iterator[None]:
+    """Records gradients again inside `no_grad`, as a `with` block or as a decorator."""
+    before = call("ArrayFacade.SetGradEnabled", True)
+    try:
+        yield
+    finally:
+        call("ArrayFacade.SetGradEnabled", before)

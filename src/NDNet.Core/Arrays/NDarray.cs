@@ -55,6 +55,12 @@ public abstract partial class NDarray
             }
 
             Require(array.DType.IsFloat(), $"Only float arrays have gradients, but this one is {array.DType.Name()}.");
+            if (array.Symbol is not null && value && Recorder.Current is Graphs.Trace trace)
+            {
+                trace.RequireGradient(array);
+                return;
+            }
+
             if (array.Symbol is not null)
             {
                 throw array.Unreadable();

@@ -61,7 +61,9 @@ internal static class Fusions
         foreach (Node node in graph.Nodes)
         {
             int first = node.Inputs is [var between, ..] && readers[between] == 1 ? makers[between] : -1;
-            Node? fused = first < 0 ? null : rule(nodes[first]!, node, specs);
+
+            // A backward pass within the graph reads the outputs past the result, which a fused op changes or drops.
+            Node? fused = first < 0 || node.Outputs.Skip(1).Any(id => readers[id] > 0) ? null : rule(nodes[first]!, node, specs);
             if (fused is not null && node.Inputs.Length == 1)
             {
                 // The first node keeps its place, which matters if it updates state, unless the second has inputs to wait for.

@@ -56,6 +56,7 @@ internal static class OpCatalogue
         RecurrentOps.Rnn, RecurrentOps.Lstm, RecurrentOps.Gru,
         SequenceOps.SequenceMask, SequenceOps.CarryIn, SequenceOps.CarryOut,
         ControlOps.Cond, ControlOps.WhileLoop,
+        DerivativeOps.Grad, DerivativeOps.CustomGradient,
     ];
 
     public static IReadOnlyDictionary<string, Op> Stored { get; } = Listed.ToDictionary(op => op.Name);

@@ -28,6 +28,7 @@ internal sealed class Trace : Recorder
         _nesting = outer is null ? 0 : outer._nesting + 1;
         _numbers = numbers;
         NotesLines = outer?.NotesLines ?? false;
+        KeepsDerivatives = outer?.KeepsDerivatives ?? false;
     }
 
     public Graph Graph { get; private set; } = null!;
@@ -42,6 +43,12 @@ internal sealed class Trace : Recorder
 
     /// <summary>Whether the nodes from now on get their <see cref="Node.Line"/>, which is slow.</summary>
     public bool NotesLines { get; set; }
+
+    /// <summary>Whether a derivative is one node, as in a file, and not the ops of its backward pass.</summary>
+    public bool KeepsDerivatives { get; set; }
+
+    /// <summary>Whether the code was given stand-ins, beside those that it captured.</summary>
+    public bool HasInputs => _sources.Count > _captured.Count;
 
     public KnownIntegers Integers { get; } = new();
 
@@ -110,6 +117,19 @@ internal sealed class Trace : Recorder
         }
 
         return id;
+    }
+
+    /// <summary>Has a stand-in require a gradient. As on the tape, what was computed from it before does not count.</summary>
+    public void RequireGradient(Value standIn)
+    {
+        int id = IdOf(standIn);
+        if (standIn.Symbol?.Recorder == this && _nodes.Exists(node => node.Inputs.Contains(id)))
+        {
+            using GradMode.Scope mode = GradMode.Use(true);
+            standIn.Become(Record(ViewOps.Alias, Attributes.None, [standIn], [standIn.Spec])[0]);
+        }
+
+        standIn.Tape = new(null, 0, RequiresGrad: true);
     }
 
     /// <summary>The number in an array, if that is a single integer which no input and no layer's state can change.</summary>

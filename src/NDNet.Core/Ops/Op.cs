@@ -33,6 +33,9 @@ internal abstract class Op
     /// <summary>How many of the outputs are results. Those after them serve the gradient or update state.</summary>
     public virtual int Results => 1;
 
+    /// <summary>Whether the number of results differs from use to use.</summary>
+    public virtual bool IsVariadic => false;
+
     /// <summary>Whether the result shares memory with the first input whenever it can.</summary>
     public virtual bool IsView => false;
 

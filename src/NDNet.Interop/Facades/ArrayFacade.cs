@@ -22,7 +22,9 @@ internal static unsafe class ArrayFacade
     /// <summary>A new leaf over the same memory, so that the argument itself stays as it was.</summary>
     public static NDarray Leaf(NDarray x)
     {
-        NDarray leaf = x.RequiresGrad ? x : NDarray.Of(x.Value.Bare());
+        NDarray leaf = x.RequiresGrad ? x
+            : x.Value.Symbol is null ? NDarray.Of(x.Value.Bare())
+            : NDarray.Apply(Ops.ViewOps.Alias, Ops.Attributes.None, x.Value);
         leaf.RequiresGrad = true;
         return leaf;
     }

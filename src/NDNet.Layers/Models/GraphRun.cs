@@ -8,10 +8,10 @@ namespace NDNet.Layers;
 /// One run of a stored graph. It applies each node's op as code would, so it computes, extends the tape or is traced alike;
 /// and it makes the stored calls as real calls, so a layer that has been replaced takes over its part.
 /// </summary>
-internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph graph) : IFormulaScope
+internal sealed partial class GraphRun(StoredModel model, StoredEntry entry, StoredGraph graph) : IFormulaScope
 {
-    private readonly Dictionary<int, Value> _values = [];
     private readonly LengthLog? _log = LengthLog.Current;
+    private Dictionary<int, Value> _values = [];
     private StoredLayer _layer = model.Root;
 
     public Layer Layer => _layer;
@@ -43,13 +43,16 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
         return shape[axis];
     }
 
-    private NDarray[] Body(int index, NDarray[] inputs)
+    private NDarray[] Body(int index, NDarray[] inputs) =>
+        [.. WithGradients(() => RunCall(index, inputs)).Select(NDarray.Of)];
+
+    private Value[] RunCall(int index, NDarray[] inputs)
     {
         StoredCall call = graph.Calls[index];
         _values.EnsureCapacity(inputs.Length + call.End - call.Start);
         Set(call.Inputs, inputs);
         Run(index, index + 1, call.Start, call.End);
-        return Get(call.Outputs);
+        return Array.ConvertAll(call.Outputs, id => Fetch(new(id)));
     }
 
     /// <summary>Runs the nodes from start to end, which lie in one call, and makes the calls among them.</summary>
@@ -130,14 +133,14 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
 
         Attributes attributes = AttributesOf(node, inputs);
         Value[] results = node.Op is SubgraphOp op
-            ? op.Call(attributes, inputs, SubgraphsOf(index, caller, inner))
+            ? op.Call(attributes, inputs, op.RunsLater ? Deferred(index, caller, inner) : SubgraphsOf(index, caller, inner))
             : Apply(node.Op, attributes, inputs);
         Require(
-            node.Op is not SubgraphOp || results.Length == node.Outputs.Length,
-            $"{node.Op.Title}: its subgraphs give {results.Length} results, but the node has {node.Outputs.Length}.");
+            !node.Op.IsVariadic || results.Length == node.Outputs.Length,
+            $"{node.Op.Title}: it gives {results.Length} results, but the node has {node.Outputs.Length}.");
         for (int i = 0; i < node.Outputs.Length; i++)
         {
-            _values[node.Outputs[i]] = results[i];
+            _values[node.Outputs[i]] = Watched(new(node.Outputs[i]), results[i]);
         }
     }
 
@@ -154,6 +157,7 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
         {
             [var zeros] when op == SequenceOps.CarryIn => [Carries.Read(Layer, attributes.Text("key"), NDarray.Of(zeros)).Value],
             [var next] when op == SequenceOps.CarryOut => [Carries.Write(Layer, attributes.Text("key"), NDarray.Of(next)).Value],
+            _ when op is GradOp grad => grad.Call(attributes, inputs),
             _ => Engine.Apply(op, attributes, inputs),
         };
     }
@@ -171,7 +175,9 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
                 $"{node.Op.Title}: its subgraph '{subgraph.Role}' takes {subgraph.Inputs.Length} inputs, not {parameters.Length}.");
             int start = role == 0 ? index + 1 : node.Subgraphs[role - 1].End;
             Set(subgraph.Inputs, Array.ConvertAll(parameters, NDarray.Of));
+            _nesting++;
             Run(caller, inner, start, subgraph.End);
+            _nesting--;
             Value[] outputs = Array.ConvertAll(subgraph.Outputs, id => Fetch(new(id)));
 
             // No formula may find these afterwards, since the subgraph might not have run.
@@ -206,7 +212,7 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
     {
         for (int i = 0; i < ids.Length; i++)
         {
-            _values[ids[i]] = arrays[i].Value;
+            _values[ids[i]] = Watched(new(ids[i]), arrays[i].Value);
         }
     }
 
@@ -221,6 +227,6 @@ internal sealed class GraphRun(StoredModel model, StoredEntry entry, StoredGraph
         }
 
         NDarray tensor = model.Tensor(name, _layer);
-        return (tensor is StateArray ? tensor : tensor.AsType(model.Current(tensor.DType))).Value;
+        return Watched(reference, (tensor is StateArray ? tensor : tensor.AsType(model.Current(tensor.DType))).Value);
     }
 }

@@ -144,7 +144,7 @@ public class AutogradTests
     }
 
     [Fact]
-    public void SecondDerivativesAreRightOrRefused()
+    public void TheBackwardPassCanBeDifferentiated()
     {
         (_x * _x * _x).Sum().Backward(createGraph: true);
         NDarray first = _x.Grad!;
@@ -154,7 +154,7 @@ public class AutogradTests
 
         _x.Grad = null;
         ND.MaxPool2D(_x.Reshape(1, 1, 1, 3), (1, 3)).Square().Backward(createGraph: true);
-        AssertRefused("second derivative", () => _x.Grad!.Sum().Backward());
+        Assert.Equal([0, 0, 2], ND.Grad(_x.Grad!.Sum(), _x).As<double>().ToArray());
     }
 
     [Fact]

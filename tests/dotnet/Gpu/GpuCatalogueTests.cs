@@ -10,7 +10,7 @@ public class GpuCatalogueTests
     [Fact]
     public void OnlySortingAndShapesThatDependOnDataLackALowering()
     {
-        IEnumerable<Op> lacking = EveryOp().Where(op => op is not SubgraphOp && !Lowerings.All.Has(op));
+        IEnumerable<Op> lacking = EveryOp().Where(op => op is not (SubgraphOp or GradOp) && !Lowerings.All.Has(op));
         Assert.Equal(["argsort", "positions"], lacking.Select(op => op.Name).Order());
     }
 

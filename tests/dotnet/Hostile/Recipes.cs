@@ -59,6 +59,8 @@ internal sealed class Recipes(Random random)
             _ when type == typeof(Func<NDarray, NDarray>) => (Func<NDarray, NDarray>)(_ => hostile ? null! : false),
             _ when type == typeof(Func<NDarray[], NDarray>) => (Func<NDarray[], NDarray>)(_ => hostile ? null! : false),
             _ when type == typeof(Func<NDarray[], NDarray[]>) => (Func<NDarray[], NDarray[]>)(carried => carried),
+            _ when type == typeof(Func<NDarray[], NDarray[], NDarray[], NDarray[]>) =>
+                (Func<NDarray[], NDarray[], NDarray[], NDarray[]>)((gradients, _, _) => gradients),
             _ => null,
         };
 

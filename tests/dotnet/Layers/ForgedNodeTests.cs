@@ -22,7 +22,7 @@ public class ForgedNodeTests
             .ToLookup(item => item.Name, item => item.Value);
         var random = new Random(1);
         List<string> faults = [];
-        foreach (Op op in OpCatalogue.Stored.Values.Where(op => op is not SubgraphOp).OrderBy(op => op.Name, StringComparer.Ordinal))
+        foreach (Op op in OpCatalogue.Stored.Values.Where(op => !op.IsVariadic).OrderBy(op => op.Name, StringComparer.Ordinal))
         {
             ForgedNode[] own = [.. uses.Where(use => use.Op == op).DistinctBy(use => use.ToString())];
             Assert.True(own.Length > 0, $"No fixture has '{op.Name}'. Run support.format_fixtures in tests/python.");
@@ -60,7 +60,7 @@ public class ForgedNodeTests
         from training in (bool[])[false, true]
         let graph = ModelTrace.Of(model.Root, new([]), model.ExampleSpecs(model.Entry("forward")), training).Graph
         from node in graph.Nodes
-        where node.Op is not SubgraphOp
+        where !node.Op.IsVariadic
         select new ForgedNode(node.Op, node.Attributes, Array.ConvertAll(node.Inputs, id => graph.Specs[id]));
 
     private static bool Runs(ForgedNode node, Random random)

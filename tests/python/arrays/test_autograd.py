@@ -130,15 +130,14 @@ def test_numpys_take_and_pythons_round_keep_the_gradient():
     assert (w.grad.tolist(), round(w[1]), round(w[1], 1).item()) == ([0, 2], 2, 2.3)
 
 
-def test_prod_has_a_second_derivative_and_cumulative_prod_says_that_it_has_none():
+def test_prod_and_cumulative_prod_have_second_derivatives():
     w = nd.asarray([2.0, 3.0, 5.0], requires_grad=True)
     w.prod().backward(create_graph=True)
     slope, w.grad = w.grad, None
     slope[0].backward()
     assert w.grad.tolist() == [0, 5, 3]
-    w.cumprod().sum().backward(create_graph=True)
-    with pytest.raises(RuntimeError, match="second derivative"):
-        w.grad.sum().backward()
+    (slope,) = nd.grad(w.cumprod().sum(), w, create_graph=True)
+    assert nd.grad(slope[0], w)[0].tolist() == [0, 6, 3]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import ndnet as nd
 from ndnet._bridge import call
 from ndnet.testing import gradcheck
 from support.control_programs import PROGRAMS, Program, inputs
-from support.format_fixtures import buffer_writes
+from support.format_fixtures import buffer_writes, derivatives
 from support.reference import unbroadcast
 from support.tables import LAYERS, OPS, checks
 from support.tables.checks import DTYPES, assert_close, assert_same, noise
@@ -121,8 +121,7 @@ def test_every_op_that_a_file_can_hold_has_a_row(tmp_path):
         covered |= checks.stored_ops(path)
     layers = [(row.recipe.build(nd.nn), row.draw()) for row in [*LAYERS, *CALLS, STATEFUL]]
     layers += [(Program(function), inputs()[0]) for function in PROGRAMS]
-    writer, options = buffer_writes()
-    layers += [(writer, options["example"])]
+    layers += [(model, options["example"]) for model, options in (buffer_writes(), derivatives())]
     for model, x in [*layers, *[(OfInputs(f), noise(3)) for f in SAMPLERS.values()]]:
         nd.save(model, path, example=x, store_sample=False)
         covered |= checks.stored_ops(path)

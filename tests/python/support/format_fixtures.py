@@ -203,6 +203,22 @@ def buffer_writes():
     return layer(forward, dense=nn.Dense(3, 2), **buffers), {"example": noise((4, 3))}
 
 
+def derivatives():
+    rounded = nd.custom_gradient(
+        lambda x, step: nd.round(x / step) * step, lambda g, x, step: (g / x.shape[0], None)
+    )
+
+    def forward(self, x):
+        x = nd.asarray(x, requires_grad=True)
+        y = nn.gelu(self.dense(x))
+        slope, weight = nd.grad(y.sum(), [x, self.dense.weight], create_graph=True)
+        (fixed,) = nd.grad(y, x, y, materialize_grads=True)
+        return slope * fixed + weight.mean(0) + rounded(y, self.step)
+
+    model = layer(forward, dense=nn.Dense(3, 3), step=nn.Buffer(np.full(3, 0.25)))
+    return model, {"example": noise((4, 3))}
+
+
 def arithmetic():
     def forward(self, x):
         n, t = x.shape[:2]
@@ -232,6 +248,7 @@ def limits():
 
 MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
 MODELS += [buffer_writes, arithmetic, maximum, limits]
+MODELS += [derivatives]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 
 

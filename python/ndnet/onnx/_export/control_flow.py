@@ -35,5 +35,13 @@ def _while_loop(a: Attributes, inputs: Sequence[Value], condition: Code, body: C
     return g.control("Loop", start, {"body": g.subgraph(parameters, iteration)}, inputs)
 
 
-RULES: dict[str, Callable[..., list[Value]]] = {"cond": _cond, "while_loop": _while_loop}
+def _custom_gradient(a: Attributes, inputs: Sequence[Value], _backward: Code) -> list[Value]:
+    return list(inputs[: a["results"]])
+
+
+RULES: dict[str, Callable[..., list[Value]]] = {
+    "cond": _cond,
+    "custom_gradient": _custom_gradient,
+    "while_loop": _while_loop,
+}
 """Each takes the attributes, the inputs and then the code of each subgraph."""

@@ -42,6 +42,7 @@ CARRIES = ("carry_in", "carry_out")
 
 REFUSED = {
     "cumulative_prod": "ONNX has no running product at this opset",
+    "grad": "ONNX cannot take a derivative",
     "next_state": "ONNX cannot write to a buffer",
     "nextafter": "ONNX cannot reach a float's bits",
     "random_integers": "ONNX draws only floats",

@@ -64,7 +64,8 @@ internal sealed class CondOp() : SubgraphOp("cond", ["then", "else"])
                 [.. branch.Sources.Select((_, source) => (Value)b.Input(FirstSource + source))],
                 [.. Enumerable.Range(results, branch.Outputs.Length - results).Select(at => (Value)b.Output(PlaceOf(a, role, at)!.Value))],
                 [.. seeded.Select(result => (result, ConditionalGradient.Of(b, result)!.Value))],
-                wanted);
+                wanted,
+                b.IsDifferentiated);
             return ConditionalGradient.Flatten(
                 [.. found.Zip(wanted, (gradient, source) => gradient ?? ConditionalGradient.Absent(b.Inputs[FirstSource + source]))]);
         }

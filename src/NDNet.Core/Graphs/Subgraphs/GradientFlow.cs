@@ -8,10 +8,10 @@ internal static class GradientFlow
     /// <summary>The positions of the sources that a gradient of some outputs reaches.</summary>
     public static IEnumerable<int> SourcesReached(Graph graph, IEnumerable<int> outputs)
     {
-        HashSet<int> reached = [.. Floats(graph, outputs.Select(output => graph.Outputs[output]))];
-        foreach (Node node in graph.Nodes.Reverse().Where(node => Results(graph, node).Any(reached.Contains)))
+        HashSet<int> reached = [.. Floats(graph.Specs, outputs.Select(output => graph.Outputs[output]))];
+        foreach (Node node in graph.Nodes.Reverse().Where(node => Results(graph.Specs, node).Any(reached.Contains)))
         {
-            reached.UnionWith(Floats(graph, node.Inputs));
+            reached.UnionWith(Floats(graph.Specs, node.Inputs));
         }
 
         return Positions(graph.Sources, reached);
@@ -25,12 +25,16 @@ internal static class GradientFlow
         return [.. affected.Intersect(reached).Order()];
     }
 
+    /// <summary>The outputs of a node that can bring it a gradient.</summary>
+    public static IEnumerable<int> Results(IReadOnlyList<Spec> specs, Node node) =>
+        node.Op.IsDifferentiable ? Floats(specs, node.Outputs.Take(node.Op.ResultsOf(node.Attributes))) : [];
+
     private static IEnumerable<int> OutputsAffected(Graph graph, IEnumerable<int> sources)
     {
         HashSet<int> affected = [.. sources.Select(source => graph.Sources[source])];
         foreach (Node node in graph.Nodes.Where(node => node.Inputs.Any(affected.Contains)))
         {
-            affected.UnionWith(Results(graph, node));
+            affected.UnionWith(Results(graph.Specs, node));
         }
 
         return Positions(graph.Outputs, affected);
@@ -48,10 +52,7 @@ internal static class GradientFlow
         return found;
     }
 
-    private static IEnumerable<int> Results(Graph graph, Node node) =>
-        node.Op.IsDifferentiable ? Floats(graph, node.Outputs.Take(node.Op.ResultsOf(node.Attributes))) : [];
-
-    private static IEnumerable<int> Floats(Graph graph, IEnumerable<int> ids) => ids.Where(id => graph.Specs[id].DType.IsFloat());
+    private static IEnumerable<int> Floats(IReadOnlyList<Spec> specs, IEnumerable<int> ids) => ids.Where(id => specs[id].DType.IsFloat());
 
     private static IEnumerable<int> Positions(int[] ids, HashSet<int> chosen) =>
         Enumerable.Range(0, ids.Length).Where(at => chosen.Contains(ids[at]));

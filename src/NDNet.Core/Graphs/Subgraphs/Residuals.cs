@@ -58,15 +58,17 @@ internal static class Residuals
     /// <param name="residuals">Its last outputs, as they were when it ran.</param>
     /// <param name="seeds">The gradients of some of its results.</param>
     /// <param name="wanted">Positions among the sources.</param>
+    /// <param name="createGraph">Whether the pass is differentiated in its turn. There must then be no residuals.</param>
     /// <returns>The gradient of each wanted source; null where none arrives.</returns>
     public static ConditionalGradient?[] Backpropagate(
-        Graph graph, Value[] sources, Value[] residuals, (int Result, ConditionalGradient Seed)[] seeds, int[] wanted)
+        Graph graph, Value[] sources, Value[] residuals, (int Result, ConditionalGradient Seed)[] seeds, int[] wanted,
+        bool createGraph = false)
     {
         // The tape is built anew over the residuals, as if the nodes had just computed them.
         var values = new Value?[graph.Specs.Count];
         foreach (var (id, value) in graph.Sources.Zip(sources).Concat(graph.Outputs[^residuals.Length..].Zip(residuals)))
         {
-            values[id] = (Value)value.Apply(ViewOps.Detach);
+            values[id] = new(value.Spec, ((Value)value.Apply(createGraph ? ViewOps.Alias : ViewOps.Detach)).Symbol!.Value);
         }
 
         Value[] leaves = Array.ConvertAll(wanted, source => values[graph.Sources[source]]!);
@@ -88,7 +90,7 @@ internal static class Residuals
         }
 
         var pass = new BackwardPass(
-            [.. seeds.Select(pair => (values[graph.Outputs[pair.Result]]!, pair.Seed.Gradient))], [], allLeaves: true,
+            [.. seeds.Select(pair => (values[graph.Outputs[pair.Result]]!, pair.Seed.Gradient))], [], allLeaves: true, createGraph,
             conditions: Array.ConvertAll(seeds, pair => pair.Seed.Condition));
         return Array.ConvertAll(leaves, leaf => pass.Find(Edge.Of(leaf)));
     }

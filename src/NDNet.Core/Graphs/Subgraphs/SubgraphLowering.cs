@@ -26,6 +26,7 @@ internal abstract class SubgraphLowering(Emitter e, SubgraphOp op, Attributes a,
         CondOp => Cond(outputs),
         WhileLoopOp => WhileLoop(outputs),
         ReverseLoopOp => ReverseLoop(),
+        CustomGradientOp => inputs[.._results],
         _ => throw new System.Diagnostics.UnreachableException(op.Name),
     };
 

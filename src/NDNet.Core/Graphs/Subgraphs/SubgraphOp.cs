@@ -31,10 +31,21 @@ internal abstract class SubgraphOp(string name, string[] roles, bool stored = tr
     /// <summary>The input for which the subgraphs' first source stands.</summary>
     public abstract int FirstSource { get; }
 
+    /// <summary>Whether only a later backward pass runs the subgraphs. The results are then the first inputs.</summary>
+    public virtual bool RunsLater => false;
+
+    public sealed override bool IsVariadic => true;
+
     public sealed override int ResultsOf(Attributes a) => (int)a.Whole("results");
 
     /// <summary>How many sources the op itself gives values to. The rest were captured.</summary>
     public abstract int Parameters(Attributes a);
+
+    /// <summary>How many of the node's inputs are the op's own. The rest were captured.</summary>
+    public virtual int OwnInputs(Attributes a) => FirstSource + Parameters(a);
+
+    /// <summary>For each parameter, the one of the op's own inputs whose shape and dtype it has.</summary>
+    public virtual T[] ParametersLike<T>(Attributes a, T[] inputs) => inputs[FirstSource..];
 
     public Subgraph[] Subgraphs(Attributes a) => Array.ConvertAll(roles, role => a.Get<Subgraph>(role, "a subgraph"));
 
@@ -62,7 +73,7 @@ internal abstract class SubgraphOp(string name, string[] roles, bool stored = tr
     public virtual Attributes WithResiduals(Attributes a) => a;
 
     /// <summary>The node without the outputs, inner nodes and inputs that nothing needs.</summary>
-    public Node Trim(Node node, Predicate<int> isNeeded)
+    public virtual Node Trim(Node node, Predicate<int> isNeeded)
     {
         Attributes a = node.Attributes;
         Subgraph[] subgraphs = Subgraphs(a);

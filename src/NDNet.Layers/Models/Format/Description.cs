@@ -66,6 +66,10 @@ internal sealed class StoredGraph(StoredNode[] nodes, StoredCall[] calls)
 
     public StoredCall[] Calls => calls;
 
+    /// <summary>What its derivatives are taken for: the last inputs of those nodes.</summary>
+    public HashSet<Reference> Differentiated { get; } =
+        [.. nodes.Where(node => node.Op is Graphs.GradOp).SelectMany(node => node.Inputs.TakeLast(node.Outputs.Length))];
+
     /// <summary>Where a layer's calls stand in <see cref="Calls"/>, in order.</summary>
     public int[] CallsOf(string layer) => _callsByLayer.GetValueOrDefault(layer, []);
 

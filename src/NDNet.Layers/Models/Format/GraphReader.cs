@@ -114,7 +114,7 @@ internal sealed class GraphReader(HashSet<string> layers, IReadOnlyDictionary<st
             int[] outputs = List(json, "outputs", id => id.GetInt32());
             int after = subgraphs is [.., var last] ? Math.Max(Whole(last, "end"), index + 1) : index + 1;
             Expect(
-                outputs.SequenceEqual(_values.Add(op is SubgraphOp ? outputs.Length : op.Results, scope, after)),
+                outputs.SequenceEqual(_values.Add(op.IsVariadic ? outputs.Length : op.Results, scope, after)),
                 $"The outputs of node {index} ({op.Name}) are not numbered in order.");
             var stored = new StoredSubgraph[subgraphs.Length];
             for (int i = 0; i < stored.Length; i++)

@@ -109,7 +109,7 @@ internal sealed class GraphFitting(TensorNames tensors, LengthTable table, Numbe
             item.Name == "training" && Mode(node.Op, owner.Layer, (bool)item.Value) is { } mode
                 ? mode
                 : Fit(Attribute(item.Name, place), nearest)))];
-        int[] results = node.Op is SubgraphOp ? node.Outputs : node.Outputs[..node.Op.Results];
+        int[] results = node.Op.IsVariadic ? node.Outputs : node.Outputs[..node.Op.Results];
         int[] outputs = Array.ConvertAll(results, id => _numbers[id] = _count++);
         _nodes.Add(new(node.Op, path, inputs, outputs, attributes));
 

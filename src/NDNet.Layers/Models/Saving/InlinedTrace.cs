@@ -52,7 +52,7 @@ internal sealed class InlinedTrace
                 continue;
             }
 
-            int parameters = op.Parameters(node.Attributes), own = op.FirstSource + parameters;
+            int parameters = op.Parameters(node.Attributes), own = op.OwnInputs(node.Attributes);
             _nodes.Add(new(op, op.Settings(node.Attributes), inputs[..own], outputs[..op.ResultsOf(node.Attributes)]) { Line = node.Line });
             _subgraphs[position] =
                 [.. op.Roles.Zip(op.Subgraphs(node.Attributes), (role, inner) => Inline(role, inner.Graph, parameters, inputs[own..]))];

@@ -73,14 +73,15 @@ internal sealed class ValueSignatures : IFormulaScope
                 _specs.AddRange(new Spec[node.Outputs.Length]);
                 foreach (StoredSubgraph subgraph in node.Subgraphs)
                 {
-                    _specs.AddRange(given[op.FirstSource..]);
+                    _specs.AddRange(op.ParametersLike(node.Evaluate(this), given));
                     InferNodes(index, subgraph.End);
                     index = subgraph.End;
                 }
 
-                foreach (var (result, output) in node.Outputs.Zip(node.Subgraphs[^1].Outputs))
+                Spec[] last = Array.ConvertAll(node.Subgraphs[^1].Outputs, output => _specs[output]);
+                foreach (var (result, spec) in node.Outputs.Zip(op.RunsLater ? given : last))
                 {
-                    _specs[result] = _specs[output];
+                    _specs[result] = spec;
                 }
             }
         }
