@@ -45,6 +45,7 @@ from ._bridge import from_clr
 from ._bridge.devices import Device, devices
 from ._bridge.settings import enable_grad, get_threads, no_grad, seed, set_threads
 from ._models.files import load, save, verify
+from ._models.generation import GeneratedToken
 from ._models.predictor import ArraySignature, Predictor, StreamState
 from ._runtime import load_assembly, version as _version
 from ._training.fit_options import EarlyStopping, FitEvent
@@ -60,6 +61,7 @@ __all__ = [
     "Device",
     "EarlyStopping",
     "FitEvent",
+    "GeneratedToken",
     "History",
     "NDarray",
     "Predictor",

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ndnet._arrays.exports import to_numpy
 from ndnet._arrays.ndarray import ArrayLike
@@ -16,7 +18,9 @@ from ndnet._bridge.handles import Handle, stand_for
 from ndnet._bridge.routes import Routes, follow
 from ndnet.nn import Layer, _columns
 
+from . import generation
 from .changes import Attributes
+from .generation import GeneratedToken
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,7 @@ class Predictor:
         """Returns the output as a NumPy array, or a tuple of them.
 
         A model with stateful layers needs a `state` from `new_state`, which the call moves on.
+        Given one, a model with `nn.CausalSelfAttention` goes on from the tokens that it has seen.
         """
         if state is not None and not isinstance(state, StreamState):
             # The model's own argument of that name.
@@ -118,7 +123,7 @@ class Predictor:
             route = self._routes.find(
                 arrays,
                 tuple(named),
-                lambda: call("ModelFacade.Route", self._predictor, arrays, names),
+                lambda: call("ModelFacade.Route", self._predictor, arrays, names, state),
             )
             if route:
                 return trees.one_or_tuple(follow(route, arrays, state))
@@ -130,6 +135,61 @@ class Predictor:
             self._attributes.explain(error)
             raise
         return trees.one_or_tuple([to_numpy(export) for export in exports])
+
+    def generate(
+        self,
+        ids: ArrayLike,
+        *,
+        max_new_tokens: int,
+        temperature: float = 0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        stop: int | Iterable[int] | None = None,
+        seed: int | None = None,
+        lengths: ArrayLike | None = None,
+    ) -> NDArray[np.int64]:
+        """Continues prompts with a model that goes from ids to logits, and returns the new ids.
+
+        A model with a KV cache or with stateful layers reads each id once. Any other is given the
+        whole sequence for each new id. Passing the model's `max_length` is an error.
+
+        Args:
+            ids: One prompt, of shape (time,); a batch, of shape (batch, time); or a list of
+                prompts of any lengths.
+            max_new_tokens: The most ids to add to each prompt.
+            temperature: 0 takes the likeliest id. Otherwise ids are drawn from
+                softmax(logits / temperature).
+            top_k: Draws only from so many of the likeliest ids.
+            top_p: Then draws only from the fewest ids that together have this probability.
+            stop: The id, or the ids, that end a row. The one that does is its last.
+            seed: Makes the draws repeatable, in either language. By default they follow
+                `ndnet.seed`.
+            lengths: For prompts that are padded at their ends: each row's number of ids.
+
+        Returns:
+            Ids of shape (new,) for one prompt, and else (batch, new). A row that stopped before
+            the others repeats its stop id.
+        """
+        return generation.finish(self._start_generation(**locals()))
+
+    def stream(
+        self,
+        ids: ArrayLike,
+        *,
+        max_new_tokens: int,
+        temperature: float = 0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        stop: int | Iterable[int] | None = None,
+        seed: int | None = None,
+        lengths: ArrayLike | None = None,
+    ) -> Iterator[GeneratedToken]:
+        """As `generate`, but yields each token, with its `row` and `id`, as soon as it is chosen."""
+        return generation.tokens_of(self._start_generation(**locals()))
+
+    def _start_generation(self, /, **arguments: Any) -> Handle:
+        del arguments["self"]
+        return generation.start(self._predictor, **arguments)
 
     def _names_of(self, positional: int, named: dict[str, Any]) -> list[str]:
         if positional > len(self._names):

@@ -33,6 +33,8 @@ internal sealed class GpuPlan : DevicePlan
         Instructions = linker.Link(run);
         CommitInstructions = linker.Link(commit);
 
+        Appended = [.. run.SelectMany(step => step.Operands).Where(x => x.IsWritten && x.Slot < Sources.Length).Select(x => x.Slot)];
+
         List<Step> steps = [.. run, .. commit];
         var arena = new ArenaLayout(steps, e.Slots, e.IsTemporary, kept: outputs);
         IEnumerable<int> used = steps.SelectMany(step => step.Operands).Concat(outputs).Select(operand => operand.Slot);
@@ -59,6 +61,9 @@ internal sealed class GpuPlan : DevicePlan
 
     /// <summary>Each one's place in the arena.</summary>
     public (int Slot, long Offset)[] Temporaries { get; }
+
+    /// <summary>The sources that a run itself writes to, which are KV caches.</summary>
+    public int[] Appended { get; }
 
     public StepOperand[] OutputPlaces { get; }
 

@@ -43,6 +43,10 @@ internal sealed class GpuRun : DeviceRun
         _frame.Begin();
         _run.Run();
         _frame.End();
+        if (Backend.Limits.IsolatesArrays)
+        {
+            CopyBackAppended(sources);
+        }
     }
 
     public override DeviceSpan Output(int output) => _frame.SpanOf(_plan.OutputPlaces[output]);
@@ -101,6 +105,14 @@ internal sealed class GpuRun : DeviceRun
                 // A kernel may be given an empty array, which it does not read.
                 _frame.Slots[source] = bytes == 0 ? new(_memory[0]) : isolates ? Isolate(sources[source], bytes) : sources[source];
             }
+        }
+    }
+
+    private void CopyBackAppended(ReadOnlySpan<DeviceSpan> sources)
+    {
+        foreach (int source in _plan.Appended)
+        {
+            Backend.Host.Copy(GpuBackend.AddressOf(sources[source]), GpuBackend.AddressOf(_frame.Slots[source]), _plan.Sources[source].Bytes);
         }
     }
 

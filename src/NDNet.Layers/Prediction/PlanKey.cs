@@ -32,6 +32,13 @@ internal sealed class PlanKey
         return hash ^ (hash >>> 6);
     }
 
+    /// <summary>The same inputs for another number of tokens. Those that start with the first one's (batch, time) follow it.</summary>
+    public PlanKey WithSteps(int steps) => new(
+        Array.ConvertAll(Inputs, input => input.Rank >= 2 && input.Shape[..2] == Inputs[0].Shape[..2]
+            ? input with { Shape = input.Shape.With(1, steps) }
+            : input),
+        Names);
+
     public bool Matches(PlanKey other) => other == this || (HasNames(other.Names) && Inputs.AsSpan().SequenceEqual(other.Inputs));
 
     public bool Matches(ReadOnlySpan<NDarray> inputs, string[]? names)

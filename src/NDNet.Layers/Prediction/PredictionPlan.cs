@@ -8,6 +8,7 @@ internal sealed class PredictionPlan : CachedPlan
 {
     /// <summary>The sources that each call binds: state, with its name in the call's stream if it is carried.</summary>
     private readonly List<BoundState> _state = [];
+    private readonly CacheLayout? _cache;
 
     /// <summary>For inputs on which the model cannot be traced.</summary>
     public PredictionPlan(PlanKey key, bool usesThreads)
@@ -19,11 +20,13 @@ internal sealed class PredictionPlan : CachedPlan
 
     /// <param name="call">The trace. Holding its constants lets the plans for other shapes share them.</param>
     /// <param name="plan">That trace, compiled.</param>
-    public PredictionPlan(TracedCall call, Plan plan)
+    /// <param name="cache">What it takes from a KV cache, if it goes on from one.</param>
+    public PredictionPlan(TracedCall call, Plan plan, CacheLayout? cache)
         : base(call.Key.Hash, plan.Bytes, plan.Held.Concat(call.Constants))
     {
         Key = call.Key;
         Plan = plan;
+        _cache = cache;
         foreach (var (index, value) in call.Captured.Index())
         {
             int source = Key.Inputs.Length + index;
@@ -44,24 +47,36 @@ internal sealed class PredictionPlan : CachedPlan
     /// <summary>Null if the model cannot be traced.</summary>
     public Plan? Plan { get; }
 
-    /// <summary>Whether a call has anything to commit.</summary>
+    public CacheUse CacheUse => _cache?.Use ?? default;
+
+    /// <summary>Whether the workspace has anything to commit.</summary>
     public bool CarriesState { get; }
 
     /// <summary>Binds all but the inputs.</summary>
-    public void BindState(Workspace workspace, Carries? stream)
+    public void BindState(Workspace workspace, StreamState? stream)
     {
         foreach (var (source, value, name) in _state)
         {
-            workspace.Bind(source, name is { } carried ? stream!.Get(carried, value.Spec) : value);
+            workspace.Bind(source, name is { } carried ? stream!.Carries.Get(carried, value.Spec) : value);
+        }
+
+        if (_cache is not null)
+        {
+            stream!.Cache!.Bind(workspace, _cache);
         }
     }
 
     /// <summary>Moves the stream on, once the outputs are known to be wanted.</summary>
-    public void Commit(Workspace workspace)
+    public void Commit(Workspace workspace, StreamState? stream)
     {
         if (CarriesState)
         {
             workspace.Commit();
+        }
+
+        if (_cache is not null)
+        {
+            stream!.Cache!.Commit(_cache);
         }
     }
 

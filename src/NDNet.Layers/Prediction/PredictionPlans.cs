@@ -11,17 +11,20 @@ namespace NDNet.Layers;
 internal sealed class PredictionPlans(
     Backend backend, Func<PlanKey, Carries, Trace> record, long budget = PlanCache<PredictionPlan>.DefaultBudget)
 {
+    private const int AnalysesKept = 64;
+
     private readonly Lock _gate = new();
     private readonly PlanCache<PredictionPlan> _cache = new(budget);
     private readonly Backend _backend = backend;
     private readonly PlanCompiler _compiler = backend.CreateCompiler();
     private readonly ConstantPool _constants = new();
+    private List<(PlanKey Key, TimeAnalysis? Analysis)> _analyses = [];
     private TracedCall? _latest;
 
     /// <summary>Whether a user's code is part of the model.</summary>
     public bool MayChange { get; init; }
 
-    public PredictionPlan For(ReadOnlySpan<NDarray> inputs, string[]? names)
+    public PredictionPlan For(ReadOnlySpan<NDarray> inputs, string[]? names, CacheUse use = default)
     {
         int hash = 0;
         foreach (NDarray input in inputs)
@@ -31,46 +34,69 @@ internal sealed class PredictionPlans(
 
         foreach (PredictionPlan plan in _cache.Candidates(hash))
         {
-            if (plan.Key.Matches(inputs, names))
+            if (plan.CacheUse == use && plan.Key.Matches(inputs, names))
             {
                 return _cache.Touch(plan);
             }
         }
 
-        return For(new PlanKey(Array.ConvertAll(inputs.ToArray(), input => input.Value.Spec), names));
+        return For(new PlanKey(Array.ConvertAll(inputs.ToArray(), input => input.Value.Spec), names), use);
     }
 
-    public PredictionPlan For(DType dtype, ReadOnlySpan<int> shape)
+    public PredictionPlan For(DType dtype, ReadOnlySpan<int> shape, CacheUse use = default)
     {
         foreach (PredictionPlan plan in _cache.Candidates(PlanKey.Mix(0, shape)))
         {
-            if (plan.Key is { Inputs: [var input], Names: null } && input.DType == dtype && shape.SequenceEqual(input.Shape))
+            if (plan.Key is { Inputs: [var input], Names: null } && input.DType == dtype && shape.SequenceEqual(input.Shape)
+                && plan.CacheUse == use)
             {
                 return _cache.Touch(plan);
             }
         }
 
-        return For(new PlanKey([new(dtype, Shape.Create(shape))], null));
+        return For(new PlanKey([new(dtype, Shape.Create(shape))], null), use);
     }
 
-    public PredictionPlan For(PlanKey key)
+    public PredictionPlan For(PlanKey key, CacheUse use = default)
     {
-        if (Find(key) is { } known)
+        if (Find(key, use) is { } known)
         {
             return known;
         }
 
         lock (_gate)
         {
-            return Find(key) ?? _cache.Add(Make(key));
+            return Find(key, use) ?? _cache.Add(Make(key, use));
         }
     }
 
-    private PredictionPlan? Find(PlanKey key)
+    /// <summary>
+    /// How the model treats time, on inputs like these, of which the first has the shape (batch, time, …). Null if it cannot be traced
+    /// on a few tokens.
+    /// </summary>
+    public TimeAnalysis? Analyze(PlanKey key)
+    {
+        PlanKey shorter = key.WithSteps(TimeAnalysis.Steps);
+        lock (_gate)
+        {
+            if (_analyses.Find(known => known.Key.Matches(shorter)) is { Key: not null } found)
+            {
+                return found.Analysis;
+            }
+
+            TimeAnalysis? analysis = TryTrace(shorter) is { } call && TryTrace(key.WithSteps(TimeAnalysis.Steps + 1)) is { } longer
+                ? TimeAnalyzer.Analyze(call, longer)
+                : null;
+            _analyses = [(shorter, analysis), .. _analyses.Take(AnalysesKept - 1)];
+            return analysis;
+        }
+    }
+
+    private PredictionPlan? Find(PlanKey key, CacheUse use)
     {
         foreach (PredictionPlan plan in _cache.Candidates(key.Hash))
         {
-            if (plan.Key.Matches(key))
+            if (plan.CacheUse == use && plan.Key.Matches(key))
             {
                 return _cache.Touch(plan);
             }
@@ -79,13 +105,17 @@ internal sealed class PredictionPlans(
         return null;
     }
 
-    private PredictionPlan Make(PlanKey key)
+    private PredictionPlan Make(PlanKey key, CacheUse use)
     {
         RequireUnchanged();
         TracedCall call;
         try
         {
             call = new(key, record, _constants);
+        }
+        catch (UntraceableException refusal) when (use != default)
+        {
+            throw TimeAnalysis.Refusal($"it cannot be traced: {refusal.Reason}");
         }
         catch (UntraceableException refusal)
         {
@@ -94,8 +124,13 @@ internal sealed class PredictionPlans(
         }
 
         _latest = MayChange ? call : null;
-        return new(call, _compiler.Compile(Fusions.ForPrediction(call.Graph), call.FixedSources));
+        var (graph, cache) = use == default ? (call.Graph, null) : WithCache(call, use);
+        return new(call, _compiler.Compile(Fusions.ForPrediction(graph), call.FixedSources), cache);
     }
+
+    private (Graph, CacheLayout?) WithCache(TracedCall call, CacheUse use) => Analyze(call.Key)?.Obstacle is { } obstacle
+        ? throw TimeAnalysis.Refusal(obstacle)
+        : CachedGraph.Of(call.Graph, use);
 
     /// <summary>
     /// A snapshot cannot hold what a user's code reads beside its weights, so the latest trace is made again and compared. What the
@@ -103,7 +138,7 @@ internal sealed class PredictionPlans(
     /// </summary>
     private void RequireUnchanged()
     {
-        if (_latest is { } before && Again(before) is { } now && !now.Matches(before) && Again(before)?.Matches(now) == true)
+        if (_latest is { } before && TryTrace(before.Key) is { } now && !now.Matches(before) && TryTrace(before.Key)?.Matches(now) == true)
         {
             throw new InvalidOperationException(
                 "Predictor: the model has changed since the predictor was made, so its answers would differ from one shape of input to "
@@ -111,11 +146,11 @@ internal sealed class PredictionPlans(
         }
     }
 
-    private TracedCall? Again(TracedCall call)
+    private TracedCall? TryTrace(PlanKey key)
     {
         try
         {
-            return new(call.Key, record, _constants);
+            return new(key, record, _constants);
         }
         catch (Exception error) when (error is not (OperationCanceledException or OutOfMemoryException))
         {

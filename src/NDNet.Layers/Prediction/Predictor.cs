@@ -23,7 +23,7 @@ public sealed record PredictorOptions
 /// Runs a model in evaluation mode, on a snapshot of its weights, through a plan for each shape of input. Any number of
 /// threads may share one, and the model may go on training meanwhile.
 /// </summary>
-public sealed unsafe class Predictor
+public sealed unsafe partial class Predictor
 {
     private readonly Layer _model;
     private readonly PredictorOptions _options;
@@ -31,6 +31,8 @@ public sealed unsafe class Predictor
     private readonly PredictionPlans _plans;
     private readonly string _metadata;
     private readonly bool _stateful;
+    private readonly bool _cached;
+    private bool _hasWarnedOfNoCache;
 
     /// <param name="model">Any model: built in, loaded, or a subclass.</param>
     /// <param name="options">The entry point, the device and the threads.</param>
@@ -49,8 +51,9 @@ public sealed unsafe class Predictor
         ILoadedModel? file = model.Loaded;
         _model = file?.Duplicate() ?? model;
         _context = new() { Training = false, Snapshot = new(_model, weights) };
-        _plans = new((_options.Device ?? Device.Cpu).Backend, Record) { MayChange = !model.Inventory.IsBuiltIn };
+        _plans = new(Device.Backend, Record) { MayChange = !model.Inventory.IsBuiltIn };
         _stateful = model.Inventory.IsStateful;
+        _cached = model.Inventory.IsCached;
         _metadata = file?.Metadata ?? "{}";
         var (inputs, outputs) = file?.Describe(_options.Method) ?? ([], []);
         Inputs = [.. inputs];
@@ -70,12 +73,17 @@ public sealed unsafe class Predictor
     /// <summary>A copy of the metadata that the model was saved with.</summary>
     public JsonObject Metadata => JsonNode.Parse(_metadata)!.AsObject();
 
-    /// <summary>The state for a batch of streams, at their start. A model with stateful layers needs one for every call.</summary>
+    private Device Device => _options.Device ?? Device.Cpu;
+
+    /// <summary>
+    /// The state for a batch of streams, at their start. A model with stateful layers needs one for every call. A model with
+    /// causal self-attention keeps its KV cache there, and without one takes each call for a whole sequence.
+    /// </summary>
     public StreamState NewState(int batch = 1)
     {
-        Require(_stateful, $"Predictor: the model has no stateful layers, so there is no state to carry.");
+        Require(_stateful || _cached, $"Predictor: the model has no stateful layers and no KV cache, so there is no state to carry.");
         Require(batch > 0, $"Predictor: the batch size must be positive, got {batch}.");
-        return new(this, batch);
+        return new(this, batch) { Cache = _cached ? new(batch, Device.Remote) : null };
     }
 
     /// <summary>The output for the next steps of some streams, whose state moves on.</summary>
@@ -94,7 +102,7 @@ public sealed unsafe class Predictor
     public void RunInto(ReadOnlySpan<NDarray> inputs, ReadOnlySpan<NDarray> outputs, StreamState? state = null)
     {
         using StreamState.Turn turn = StreamState.Take(state);
-        PredictionPlan plan = _plans.For(inputs, null);
+        PredictionPlan plan = _plans.For(inputs, null, CacheUseOf(state, inputs));
         if (plan.Plan is null)
         {
             EagerPrediction eager = RunEagerly(plan, inputs, state);
@@ -120,7 +128,7 @@ public sealed unsafe class Predictor
             workspace.Read(i, target.Address);
         }
 
-        plan.Commit(workspace);
+        plan.Commit(workspace, state);
     }
 
     /// <summary>Runs a model with one float32 input and one float32 output. Once warm, it allocates nothing.</summary>
@@ -140,7 +148,7 @@ public sealed unsafe class Predictor
 
         Require(elements == input.Length, $"Predictor: shape {Text.Tuple(shape)} does not match the {input.Length} elements given.");
         using StreamState.Turn turn = StreamState.Take(state);
-        PredictionPlan plan = _plans.For(DType.Float32, shape);
+        PredictionPlan plan = _plans.For(DType.Float32, shape, CacheUseOf(state, shape));
         if (plan.Plan is null)
         {
             EagerPrediction eager = RunEagerly(plan, [ND.Array(input, plan.Key.Inputs[0].Shape)], state);
@@ -154,13 +162,13 @@ public sealed unsafe class Predictor
         int size = RequireRoom(output, plan.Plan.Outputs);
         using Workers.Limit threads = Workers.Use(_options.Threads);
         using Workspace workspace = plan.Plan.BorrowWorkspace();
-        plan.BindState(workspace, CarriesOf(state));
+        plan.BindState(workspace, Validated(state));
         fixed (float* source = input, destination = output)
         {
             workspace.Bind(0, (byte*)source);
             workspace.Run();
             workspace.Read(0, (byte*)destination);
-            plan.Commit(workspace);
+            plan.Commit(workspace, state);
         }
 
         return size;
@@ -169,7 +177,7 @@ public sealed unsafe class Predictor
     internal NDarray[] Run(Arguments arguments, StreamState? state, bool isSingle = false)
     {
         using StreamState.Turn turn = StreamState.Take(state);
-        PredictionPlan plan = _plans.For(arguments.Arrays, arguments.Names);
+        PredictionPlan plan = _plans.For(arguments.Arrays, arguments.Names, CacheUseOf(state, arguments.Arrays));
         if (plan.Plan is null)
         {
             // The model's code may keep its inputs, so only a collection can tell when they are free.
@@ -198,13 +206,15 @@ public sealed unsafe class Predictor
             workspace.RunInto(addresses);
         }
 
-        plan.Commit(workspace);
+        plan.Commit(workspace, state);
         return Array.ConvertAll(results, NDarray.Of);
     }
 
     /// <summary>A route for inputs like these, or null if the model cannot be traced.</summary>
-    internal PredictionRoute? RouteFor(Arguments example) =>
-        _plans.For(example.Arrays, example.Names) is { Plan: { } plan, Key: var key } ? new(this, key, plan.Outputs) : null;
+    internal PredictionRoute? RouteFor(Arguments example, StreamState? state = null) =>
+        _plans.For(example.Arrays, example.Names, CacheUseOf(state, example.Arrays)) is { Plan: { } plan, Key: var key }
+            ? new(this, key, plan.Outputs)
+            : null;
 
     /// <summary>The call of a route.</summary>
     /// <param name="key">What the inputs are.</param>
@@ -214,7 +224,7 @@ public sealed unsafe class Predictor
     internal void Run(PlanKey key, byte** arrays, Spec[] outputs, StreamState? state)
     {
         using StreamState.Turn turn = StreamState.Take(state);
-        PredictionPlan plan = _plans.For(key);
+        PredictionPlan plan = _plans.For(key, CacheUseOf(state, key.Inputs is [var first, ..] ? first.Shape : []));
         if (plan.Plan?.Outputs is not { } given || (given != outputs && !given.AsSpan().SequenceEqual(outputs)))
         {
             throw Errors.State($"Predictor: the model's code has changed since it first ran on such inputs. Make a new predictor.");
@@ -222,14 +232,14 @@ public sealed unsafe class Predictor
 
         using Workers.Limit threads = Workers.Use(_options.Threads);
         using Workspace workspace = plan.Plan.BorrowWorkspace();
-        plan.BindState(workspace, CarriesOf(state));
+        plan.BindState(workspace, Validated(state));
         for (int i = 0; i < key.Inputs.Length; i++)
         {
             workspace.Bind(i, arrays[i]);
         }
 
         workspace.RunInto(arrays + key.Inputs.Length);
-        plan.Commit(workspace);
+        plan.Commit(workspace, state);
     }
 
     private static void RequireRoom(ReadOnlySpan<NDarray> outputs, Spec[] results)
@@ -261,7 +271,7 @@ public sealed unsafe class Predictor
 
     private void Bind(Workspace workspace, PredictionPlan plan, ReadOnlySpan<NDarray> inputs, StreamState? state)
     {
-        plan.BindState(workspace, CarriesOf(state));
+        plan.BindState(workspace, Validated(state));
         for (int i = 0; i < inputs.Length; i++)
         {
             workspace.Bind(i, inputs[i].Value);
@@ -272,10 +282,16 @@ public sealed unsafe class Predictor
     {
         using Workers.Limit threads = Workers.Use(_options.Threads);
         Arguments arguments = ArgumentsOf(plan.Key, Array.ConvertAll(inputs.ToArray(), input => input.Value.OnHost()));
-        return new(_model, arguments, _context with { Carries = CarriesOf(state) }, plan.UsesThreads);
+        return new(_model, arguments, _context with { Carries = Validated(state)?.Carries }, plan.UsesThreads);
     }
 
-    private Carries? CarriesOf(StreamState? state)
+    private CacheUse CacheUseOf(StreamState? state, ReadOnlySpan<NDarray> inputs) =>
+        state?.Cache is null ? default : CacheUseOf(state, inputs is [var first, ..] ? Promotion.Given(first).Shape : []);
+
+    private CacheUse CacheUseOf(StreamState? state, ReadOnlySpan<int> firstInput) =>
+        state?.Cache is null ? default : Validated(state)!.Cache!.UseFor(firstInput);
+
+    private StreamState? Validated(StreamState? state)
     {
         Require(state is not null || !_stateful, $"Predictor: the model has stateful layers, so a call needs a state from new_state.");
         Require(state is null || state.Owner == this, $"Predictor: the state belongs to another predictor.");
@@ -284,7 +300,7 @@ public sealed unsafe class Predictor
             throw recorder.Refuse("it moves a predictor's stream on");
         }
 
-        return state?.Carries;
+        return state;
     }
 
     private Trace Record(PlanKey key, Carries carries)

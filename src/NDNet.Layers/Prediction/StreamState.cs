@@ -1,8 +1,8 @@
 namespace NDNet.Layers;
 
 /// <summary>
-/// Where one batch of streams stands in a model with stateful layers. The caller owns it, so one <see cref="Predictor"/> serves
-/// any number of streams. One call at a time may use it, and a second is refused.
+/// Where one batch of streams stands in a model with stateful layers or a KV cache. The caller owns it, so one
+/// <see cref="Predictor"/> serves any number of streams. One call at a time may use it, and a second is refused.
 /// </summary>
 public sealed class StreamState
 {
@@ -14,11 +14,15 @@ public sealed class StreamState
 
     internal Carries Carries { get; }
 
+    /// <summary>Null if attention and positions are to take each call for a whole sequence.</summary>
+    internal KeyValueCache? Cache { get; init; }
+
     /// <summary>Goes back to the start of a sequence.</summary>
     public void Reset()
     {
         using Turn turn = Take(this);
         Carries.Zero();
+        Cache?.Clear();
     }
 
     /// <summary>Two calls at once would each read a state that the other is writing, and both give wrong answers.</summary>

@@ -80,18 +80,16 @@ internal sealed class CausalAttention : Layer
             $"{Kind}: expected queries, keys and values of shape (batch, heads, time, size), and perhaps a mask.");
         NDarray query = inputs[0], key = Cached(inputs[1], timeAxis: 2), value = Cached(inputs[2], timeAxis: 2);
         NDarray? mask = inputs.Count == 4 ? Cached(KeyMask(inputs[3], key), timeAxis: 3) : null;
-        return [Plain(query, key, value, mask)];
-    }
-
-    private NDarray Plain(NDarray query, NDarray key, NDarray value, NDarray? mask)
-    {
-        int steps = query.Shape[2], groups = query.Shape[1] / key.Shape[1];
-        NDarray grouped = query.Reshape(query.Shape[0], key.Shape[1], groups, steps, query.Shape[3]);
-        NDarray scores = ND.MatMul(grouped, key.ExpandDims(2).SwapAxes(3, 4)) * (_scale ?? 1 / Math.Sqrt(query.Shape[3]));
-        NDarray allowed = ND.Ones([steps, steps], DType.Bool).Tril().Beside(query);
-        allowed = mask is null ? allowed : ND.LogicalAnd(allowed, mask.ExpandDims(2));
-        NDarray weights = ND.Where(allowed, ND.Softmax(ND.Where(allowed, scores, -1e30), -1), 0);
-        return ND.MatMul(ND.Dropout(weights, Dropout, Training), value.ExpandDims(2)).Flatten(1, 2);
+        var options = new AttentionOptions
+        {
+            AttnMask = mask,
+            IsCausal = true,
+            EnableGqa = true,
+            Scale = _scale,
+            DropoutP = Dropout,
+            Training = Training,
+        };
+        return [ND.ScaledDotProductAttention(query, key, value, options)];
     }
 
     /// <summary>As bools of shape (batch, 1, 1, time).</summary>

@@ -1,0 +1,110 @@
+using NDNet.Autograd;
+using NDNet.Graphs;
+using NDNet.Ops;
+using NDNet.Storage;
+
+namespace NDNet.Layers;
+
+/// <summary>Makes a <see cref="TimeAnalysis"/> from traces of two lengths. Any axis whose length differs between them is one of time.</summary>
+internal sealed class TimeAnalyzer
+{
+    private readonly Graph _graph, _longer;
+
+    private TimeAnalyzer(Graph graph, Graph longer)
+    {
+        _graph = WithoutCounting(graph);
+        _longer = WithoutCounting(longer);
+    }
+
+    private bool GivesEachToken =>
+        _graph.Outputs is [int output, ..] && _graph.Specs[output].Shape is [_, TimeAnalysis.Steps, _] && TimeAxes(output) is [1];
+
+    /// <param name="call">A trace at <see cref="TimeAnalysis.Steps"/> tokens.</param>
+    /// <param name="longer">One at a token more.</param>
+    public static TimeAnalysis Analyze(TracedCall call, TracedCall longer)
+    {
+        var analyzer = new TimeAnalyzer(call.Graph, longer.Graph);
+        string? obstacle = analyzer.FindObstacle(call, longer);
+        return new(obstacle, CachedGraph.MaxLengthOf(call.Graph), obstacle is null && call.Carried.Count == 0 && analyzer.GivesEachToken);
+    }
+
+    /// <summary>What makes the positions that are marked does not count, since a stream shifts them.</summary>
+    private static Graph WithoutCounting(Graph graph) => Rewrites.Prune(
+        graph with { Nodes = [.. graph.Nodes.Select(node => node.Op == CacheOps.TokenPositions ? node with { Inputs = [] } : node)] });
+
+    private static bool TakesLastToken(Node node) => node.Op switch
+    {
+        SelectOp => node.Attributes.Whole("index") == -1,
+        SliceOp => node.Attributes is var a && a.Has("start") && a.Whole("start") == -1 && !a.Has("stop") && !(a.Has("step") && a.Whole("step") < 0),
+        _ => false,
+    };
+
+    private string? FindObstacle(TracedCall call, TracedCall longer)
+    {
+        bool isSameCode = _graph.Nodes.Count == _longer.Nodes.Count && _graph.Sources.SequenceEqual(_longer.Sources)
+            && _graph.Nodes.Zip(_longer.Nodes).All(pair => pair.First.Op == pair.Second.Op
+                && pair.First.Inputs.SequenceEqual(pair.Second.Inputs) && pair.First.Outputs.SequenceEqual(pair.Second.Outputs))
+            && _graph.Specs.Select(spec => spec.Rank).SequenceEqual(_longer.Specs.Select(spec => spec.Rank));
+        if (!isSameCode)
+        {
+            return "it computes in another way when the length changes";
+        }
+
+        HashSet<int> read = [.. _graph.Nodes.SelectMany(node => node.Inputs)];
+        Value?[] constants = call.FixedSources, others = longer.FixedSources;
+        return _graph.Sources.Where((id, source) => read.Contains(id) && constants[source] != others[source]).Any()
+            ? "it uses a number or an array that follows the input's length, such as positions or a mask of its own"
+            : _graph.Nodes.Select(ObstacleIn).FirstOrDefault(obstacle => obstacle is not null);
+    }
+
+    private string? ObstacleIn(Node node)
+    {
+        bool readsTime = Array.Exists(node.Inputs, HasTime), givesTime = node.Outputs is [int result, ..] && HasTime(result);
+        if (!readsTime)
+        {
+            bool isAlike = !givesTime || node.Op is FullOp or BroadcastToOp or RandomOp or CacheMarkOp;
+            return isAlike ? null : $"it makes positions of its own ({node.Op.Title})";
+        }
+
+        return MixesTokens(node) && !TakesLastToken(node) ? $"its {node.Op.Title} works across tokens" : null;
+    }
+
+    private bool MixesTokens(Node node) => node.Op switch
+    {
+        AttentionOp => HasTime(node.Inputs[1]) ? !IsMadeBy(node.Inputs[1], CacheOps.KvCache) : node.Attributes.Flag("causal"),
+        RecurrentOp => !node.Attributes.Flag("state") || node.Attributes.Flag("reverse") || !FeedsState(node),
+        SubgraphOp or SequenceMaskOp => true,
+        _ when node.Outputs is not [int result, ..] || TimeAxes(result).Length != 1 => true,
+        CacheMarkOp or ReshapeOp or PermuteDimsOp => false,
+        _ when node.Attributes.Has("dilation") => TimeAxes(node.Inputs[0]) is [.., >= 2],
+        BatchNormOp => false,
+        _ => AxesOf(node).Intersect(TimeAxes(node.Inputs[0])).Any(),
+    };
+
+    /// <summary>The axes of its first input along which a node works.</summary>
+    private int[] AxesOf(Node node)
+    {
+        Attributes a = node.Attributes;
+        long[] axes = a.Has("axes") ? a.List("axes") : a.Has("axis") ? [a.Whole("axis")] : [];
+        return Array.ConvertAll(axes, axis => (int)(axis < 0 ? axis + _graph.Specs[node.Inputs[0]].Rank : axis));
+    }
+
+    /// <summary>Whether a recurrent node's final state reaches the next call, by way of views and stacking alone.</summary>
+    private bool FeedsState(Node recurrent)
+    {
+        HashSet<int> final = [recurrent.Outputs[1]];
+        foreach (Node node in _graph.Nodes.Where(node => (node.Op.IsView || node.Op is ConcatOp) && final.Overlaps(node.Inputs)))
+        {
+            final.Add(node.Outputs[0]);
+        }
+
+        return _graph.Nodes.Any(node => node.Op == StateOps.NextState && final.Contains(node.Inputs[1]));
+    }
+
+    private bool IsMadeBy(int id, Op op) => _graph.Nodes.Any(node => node.Op == op && node.Outputs[0] == id);
+
+    private bool HasTime(int id) => _graph.Specs[id].Shape != _longer.Specs[id].Shape;
+
+    private int[] TimeAxes(int id) =>
+        Array.FindAll(Axes.Range(_graph.Specs[id].Rank), axis => _graph.Specs[id].Shape[axis] != _longer.Specs[id].Shape[axis]);
+}
