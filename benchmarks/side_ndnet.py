@@ -11,6 +11,7 @@ import numpy as np
 from workloads import (
     ARRAYS,
     CHAINS,
+    FACTORIZATIONS,
     FORMULAS,
     LARGE_NETWORKS,
     NETWORKS,
@@ -59,6 +60,10 @@ def train(name: str) -> Variants:
 def predict(name: str) -> Variants:
     predictor, row = nd.Predictor(nd.load(f"{name}.ndnet")), np.load(f"{name}.npy")
     return [lambda: predictor(row)]
+
+
+def linalg(name: str) -> Variants:
+    return [FACTORIZATIONS[name].bind(nd)]
 
 
 def arrays(name: str) -> Variants:

@@ -1,9 +1,9 @@
-"""The array operations in NumPy, which runs them on one thread."""
+"""The array operations in NumPy, which runs all but `linalg` on one thread."""
 
 from __future__ import annotations
 
 import numpy as np
-from workloads import ARRAYS, Variants
+from workloads import ARRAYS, FACTORIZATIONS, Variants
 
 
 def start(threads: int) -> str:
@@ -12,3 +12,7 @@ def start(threads: int) -> str:
 
 def arrays(name: str) -> Variants:
     return [ARRAYS[name].bind(np)]
+
+
+def linalg(name: str) -> Variants:
+    return [FACTORIZATIONS[name].bind(np)]

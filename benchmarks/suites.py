@@ -11,6 +11,7 @@ from workloads import (
     ARRAYS,
     CHAINS,
     DEPTHS,
+    FACTORIZATIONS,
     FORMULAS,
     IDLE_SECONDS,
     LARGE_NETWORKS,
@@ -120,6 +121,7 @@ SUITES = {
         ),
         _unusual("callers", "callers", "fresh-ndnet", None, _CALLERS, 0, figure=_size),
         _unusual("planning", "planning", "ndnet", None, DEPTHS, 0, figure=_time_per_layer),
+        _unusual("linalg", "linalg", "ndnet", "numpy", FACTORIZATIONS, 0.2),
         _unusual("chain", "chain", "ndnet", "eager", CHAINS, 0.3),
         _unusual("spelled-out", "formula", "ndnet", "builtin", FORMULAS, 0.2),
     )

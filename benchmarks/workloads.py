@@ -160,6 +160,28 @@ ARRAYS = {
     for name in OPERATIONS
 }
 
+
+@dataclass(frozen=True)
+class Factorization:
+    """A function of `linalg` on float64 matrices that are symmetric and positive definite."""
+
+    name: str
+    shape: tuple[int, ...]
+
+    def bind(self, xp: ModuleType) -> Callable[[], object]:
+        """The call, in NumPy or a library like it. A system has one right-hand side."""
+        a = np.random.default_rng(0).standard_normal(self.shape)
+        given = [a @ a.mT + np.eye(self.shape[-1])]
+        given += [a[..., :1].copy()] if self.name == "solve" else []
+        return partial(getattr(xp.linalg, self.name), *map(xp.asarray, given))
+
+
+FACTORIZATIONS = {
+    f"{name} {'x'.join(map(str, shape))}": Factorization(name, shape)
+    for shape in ((512, 512), (10_000, 4, 4))
+    for name in ("solve", "cholesky", "qr", "inv", "eigh", "svd")
+}
+
 # By name: the shape of both operands of a chain of elementwise ops.
 CHAINS = {f"eight ops 10^{power}": (10**power,) for power in (4, 6, 7)}
 # By name: a function that NDNet has built in, and the shape of its input.

@@ -5,7 +5,7 @@ import typing as _typing
 
 from numpy import bool, float32, float64, int8, int16, int32, int64, uint8, uint16, uint32, uint64
 
-from . import _pickle_names, distributed, io, nn, optim, random
+from . import _pickle_names, distributed, io, linalg, nn, optim, random
 from ._arrays import (
     bitwise as _bitwise,
     constants as _constants,
@@ -80,6 +80,7 @@ __all__ = [
     "int32",
     "int64",
     "io",
+    "linalg",
     "load",
     "load_assembly",
     "nn",

@@ -11,6 +11,7 @@ __all__ = [
     "isfinite",
     "isinf",
     "isnan",
+    "nan_to_num",
     "nextafter",
     "round",
     "signbit",
@@ -66,3 +67,10 @@ def nextafter(x1: ArrayLike, x2: ArrayLike, /, *, out: Out = None) -> NDarray:
 def round(x: ArrayLike, /, decimals: int = 0, *, out: Out = None) -> NDarray:
     """Returns the nearest multiple of 10**-decimals; at a tie, the even one."""
     return compute("Round", x, decimals, target(out))
+
+
+def nan_to_num(
+    x: ArrayLike, /, *, nan: float = 0, posinf: float | None = None, neginf: float | None = None
+) -> NDarray:
+    """Returns a copy with NaN and ±inf replaced; by default, with 0 and the dtype's extremes."""
+    return compute("NanToNum", x, nan, posinf, neginf)

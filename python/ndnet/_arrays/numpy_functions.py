@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -118,21 +119,48 @@ def _sort(a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None
     return nd.sort(nd.reshape(a, (-1,))) if axis is None else nd.sort(a, axis)
 
 
-def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    is_vector = (x.ndim if axis is None else np.size(axis)) == 1
-    if ord is None or ord == (2 if is_vector else "fro"):
-        squares = nd.sum(nd.square(x), axis, keepdims=keepdims)
-        # The root has no slope at zero, where the norm's gradient is taken to be zero.
-        is_zero = squares == 0
-        return nd.where(is_zero, 0, nd.sqrt(nd.where(is_zero, 1, squares)))
-    if is_vector and ord in (1, np.inf):
-        reduce: Any = nd.sum if ord == 1 else nd.max
-        return reduce(nd.abs(x), axis, keepdims=keepdims)
-    return NotImplemented
+def _quantile(a: Any, q: Any, axis: Any = None, *, method: Any = "linear", **options: Any) -> Any:
+    if method not in ("linear", "lower", "higher", "nearest", "midpoint"):
+        return NotImplemented
+    return nd.quantile(a, q, axis, method=method, **options)
 
 
-def _vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
-    return _norm(x, None, axis, keepdims) if ord == 2 else NotImplemented
+def _percentile(a: Any, q: Any, axis: Any = None, **options: Any) -> Any:
+    return _quantile(a, nd.divide(q, 100), axis, **options)
+
+
+def _nan_to_num(x: Any, copy: bool = True, **options: Any) -> Any:
+    return nd.nan_to_num(x, **options) if copy else NotImplemented
+
+
+def _diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+    return nd.linalg.diagonal(nd.moveaxis(a, (axis1, axis2), (-2, -1)), offset=offset)
+
+
+def _trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Any:
+    return nd.sum(_diagonal(a, offset, axis1, axis2), -1, dtype=dtype)
+
+
+def _lower(a: Any, UPLO: str = "L") -> Any:  # noqa: N803
+    """The matrices whose lower triangle is the one that NumPy is told to read."""
+    if UPLO.upper() not in ("L", "U"):
+        raise ValueError(f"UPLO must be 'L' or 'U', got {UPLO!r}.")
+    return a if UPLO.upper() == "L" else nd.matrix_transpose(a)
+
+
+def _pinv(a: Any, rcond: Any = None, **options: Any) -> Any:
+    # NumPy's own default, which `rtol=None` replaces with the standard's.
+    return nd.linalg.pinv(a, **{"rtol": 1e-15 if rcond is None else rcond, **options})
+
+
+def _qr(a: Any, mode: Any = "reduced") -> Any:
+    if mode == "r":
+        return nd.linalg.qr(a).R
+    return NotImplemented if mode == "raw" else nd.linalg.qr(a, mode)
+
+
+def _svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
+    return nd.linalg.svd(a, full_matrices) if compute_uv else nd.linalg.svdvals(a)
 
 
 def _average(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
@@ -143,25 +171,27 @@ def _same(name: str) -> Callable[..., Any]:
     """For a function whose arguments mean the same in both libraries. It is looked up late."""
 
     def counterpart(*args: Any, **options: Any) -> Any:
-        return getattr(nd, name)(*args, **options)
+        return operator.attrgetter(name)(nd)(*args, **options)
 
     return counterpart
 
 
 _SAME = [
     "argsort", "broadcast_arrays", "broadcast_to", "clip", "count_nonzero", "cumulative_prod",
-    "cumulative_sum", "diff", "dot", "expand_dims", "full_like", "matrix_transpose", "meshgrid",
-    "ones_like", "outer", "roll", "take_along_axis", "tensordot", "tril", "triu",
-    "unstack", "where", "zeros_like",
+    "cumulative_sum", "diag", "diff", "dot", "einsum", "expand_dims", "full_like",
+    "matrix_transpose", "median", "meshgrid", "ones_like", "outer", "roll", "take_along_axis",
+    "tensordot", "tril", "triu", "unstack", "where", "zeros_like",
+]  # fmt: skip
+_SAME_IN_LINALG = [
+    "cholesky", "cross", "det", "diagonal", "inv", "matmul", "matrix_norm", "matrix_power",
+    "matrix_transpose", "norm", "outer", "slogdet", "solve", "svdvals", "tensordot", "trace",
+    "vecdot", "vector_norm",
 ]  # fmt: skip
 
 # Those that call the array's own method, as `np.sum` and `np.reshape` do, need no row.
 _COUNTERPARTS: dict[Any, Callable[..., Any]] = {
     **{getattr(np, name): _same(name) for name in _SAME if hasattr(np, name)},
-    **{
-        getattr(np.linalg, name): _same(name)
-        for name in ("matmul", "matrix_transpose", "outer", "tensordot", "vecdot")
-    },
+    **{getattr(np.linalg, name): _same(f"linalg.{name}") for name in _SAME_IN_LINALG},
     np.append: lambda arr, values, axis=None: nd.concat([arr, values], axis),
     np.astype: lambda x, dtype, /, *, copy=True: x.astype(dtype, copy=copy),
     np.atleast_1d: lambda x, /: _at_least(1, x),
@@ -171,15 +201,24 @@ _COUNTERPARTS: dict[Any, Callable[..., Any]] = {
     np.column_stack: _column_stack,
     np.concatenate: _concatenate,
     np.copy: lambda a: a.copy(),
+    np.cross: _same("linalg.cross"),
+    np.diagonal: _diagonal,
     np.dstack: lambda tup: nd.concat([_at_least_3d(x) for x in tup], 2),
     np.empty_like: _same("zeros_like"),
     np.hstack: _hstack,
-    np.linalg.norm: _norm,
-    np.linalg.vector_norm: _vector_norm,
+    np.linalg.eigh: lambda *args, **options: nd.linalg.eigh(_lower(*args, **options)),
+    np.linalg.eigvalsh: lambda *args, **options: nd.linalg.eigvalsh(_lower(*args, **options)),
+    np.linalg.pinv: _pinv,
+    np.linalg.qr: _qr,
+    np.linalg.svd: _svd,
+    np.nan_to_num: _nan_to_num,
     np.pad: _pad,
+    np.percentile: _percentile,
+    np.quantile: _quantile,
     np.ravel: lambda a: a.ravel(),
     np.sort: _sort,
     np.stack: _stack,
     np.tile: lambda a, /, reps: nd.tile(a, reps),
+    np.trace: _trace,
     np.vstack: lambda tup: nd.concat([_at_least(2, x) for x in tup], 0),
 }

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import operator
+import string
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
+
+from ndnet._bridge import array_like, call
 
 from .ndarray import ArrayLike, NDarray, Out, compute, target
 
 __all__ = [
     "col2img",
     "dot",
+    "einsum",
     "gemm",
     "gemm_atb",
     "gemm_tab",
@@ -68,6 +73,34 @@ def dot(a: ArrayLike, b: ArrayLike, /, out: Out = None) -> NDarray:
 def outer(a: ArrayLike, b: ArrayLike, /, out: Out = None) -> NDarray:
     """Returns the matrix of a[i]·b[j], for flattened a and b."""
     return compute("Outer", a, b, target(out))
+
+
+def einsum(*operands: Any, out: Out = None, optimize: Any = True) -> NDarray:
+    """Returns a sum of products in Einstein's notation: `einsum("bij,bjk->bik", a, b)`.
+
+    It takes all of NumPy's notation, also `einsum(a, [0, 1], b, [1, 2], [0, 2])`. It runs as
+    matrix products, in the order that suits the lengths, whatever `optimize` says.
+    """
+    if operands and isinstance(operands[0], str):
+        subscripts, arrays = operands[0], operands[1:]
+    else:
+        paired = len(operands) // 2 * 2
+        inputs = ",".join(map(_letters, operands[1:paired:2]))
+        subscripts = "->".join([inputs, *map(_letters, operands[paired:])])
+        arrays = operands[:paired:2]
+    given = [array_like(x) for x in arrays]
+    return cast("NDarray", call("ArrayFacade.Einsum", subscripts, given, target(out)))
+
+
+def _letters(indices: Any) -> str:
+    """Writes a list of einsum's indices as subscripts that sort in the same order."""
+    letters = dict(enumerate(string.ascii_uppercase + string.ascii_lowercase))
+    try:
+        return "".join("..." if i is ... else letters[operator.index(i)] for i in indices)
+    except (KeyError, TypeError):
+        raise ValueError(
+            "einsum: give the subscripts first, or after each array a list of numbers from 0 to 51."
+        ) from None
 
 
 def gemm(

@@ -74,6 +74,14 @@ def bernoulli(
     return placed(drawn.astype(dtype, copy=False), device)
 
 
+def categorical(logits: ArrayLike, size: Size = None, *, axis: int = -1) -> NDarray:
+    """Returns class numbers, each drawn with the probabilities softmax(logits) along an axis.
+
+    The other axes broadcast to `size`, and by default are the result's. −inf rules a class out.
+    """
+    return compute("Random.Categorical", logits, size, axis)
+
+
 def permutation(x: int | ArrayLike, axis: int = 0, *, device: str | None = None) -> NDarray:
     """Returns a copy of an array shuffled along one axis, or the numbers below `x` shuffled."""
     array = asarray(x)

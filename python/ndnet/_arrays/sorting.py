@@ -1,4 +1,4 @@
-"""Sorting, searching a sorted array, and finding the distinct elements."""
+"""Sorting, and what rests on it: searches, quantiles and the distinct elements."""
 
 from __future__ import annotations
 
@@ -6,17 +6,27 @@ from typing import Literal, NamedTuple
 
 from ndnet._bridge import call
 
-from .ndarray import ArrayLike, NDarray, along, compute
+from .ndarray import ArrayLike, Axes, NDarray, along, compute
 
 __all__ = [
     "argsort",
+    "median",
+    "quantile",
     "searchsorted",
     "sort",
+    "topk",
     "unique_all",
     "unique_counts",
     "unique_inverse",
     "unique_values",
 ]
+
+
+class TopKResult(NamedTuple):
+    """What `topk` returns."""
+
+    values: NDarray
+    indices: NDarray
 
 
 class UniqueAllResult(NamedTuple):
@@ -57,6 +67,38 @@ def argsort(
 ) -> NDarray:
     """Returns the positions from which `sort` takes its elements."""
     return compute("ArgSort", *along(x, axis), descending)
+
+
+def topk(
+    x: ArrayLike, /, k: int, axis: int = -1, largest: bool = True, sorted: bool = True
+) -> TopKResult:
+    """Returns the k largest or smallest elements along an axis, and their positions.
+
+    The most extreme comes first, whatever `sorted` says. NaN counts as the largest, and equal
+    elements keep their order.
+    """
+    return TopKResult(*call("ND.TopK", x, k, axis, largest))
+
+
+def median(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> NDarray:
+    """Returns the middle element along some axes, or the mean of the two; NaN if there is one."""
+    return compute("Median", x, axis, keepdims)
+
+
+def quantile(
+    x: ArrayLike,
+    /,
+    q: ArrayLike,
+    axis: Axes = None,
+    *,
+    method: Literal["linear", "lower", "higher", "nearest", "midpoint"] = "linear",
+    keepdims: bool = False,
+) -> NDarray:
+    """Returns the values below which the shares q of the elements lie; NaN if there is one.
+
+    The axes of q come first. `method` says what to do between two elements, as in NumPy.
+    """
+    return compute("Quantile", x, q, axis, method, keepdims)
 
 
 def searchsorted(

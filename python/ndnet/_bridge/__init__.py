@@ -190,6 +190,8 @@ def _raise_if_failed(result: Any) -> None:
         raise _raised.pop(threading.get_ident())
     elif result.kind == "AxisError":
         raise np.exceptions.AxisError(titles.retitle(result.kind, result.message))
+    elif result.kind == "LinAlgError":
+        raise np.linalg.LinAlgError(titles.retitle(result.kind, result.message))
     elif result.kind == "CancelledError":
         from concurrent.futures import CancelledError
 

@@ -9,7 +9,7 @@ from typing import Any
 # The modules whose public functions and methods compute on arrays.
 _FUNCTIONS = ("ndnet._arrays.", "ndnet.nn._")
 _TITLE = re.compile(r"^\w+: ")
-_KINDS = ("AxisError", "IndexError", "OverflowError", "TypeError", "ValueError")
+_KINDS = ("AxisError", "IndexError", "LinAlgError", "OverflowError", "TypeError", "ValueError")
 
 
 def retitle(kind: str, message: str) -> str:

@@ -63,4 +63,19 @@ public static partial class ND
     /// <inheritdoc cref="NextAfter(NDarray, NDarray, NDarray?)"/>
     public static NDarray<T> NextAfter<T>(NDarray<T> a, NDarray<T> b, NDarray<T>? destination = null)
         where T : unmanaged, IFloatingPoint<T> => NextAfter((NDarray)a, b, destination).As<T>();
+
+    /// <summary>A copy with NaN and the infinities replaced, by default with 0 and the dtype's extremes. Those get no gradient.</summary>
+    public static TArray NanToNum<TArray>(this TArray x, double nan = 0, double? posInf = null, double? negInf = null)
+        where TArray : NDarray
+    {
+        if (!Promotion.Given(x).DType.IsFloat())
+        {
+            return x.Copy();
+        }
+
+        double largest = x.DType == DType.Float32 ? float.MaxValue : double.MaxValue;
+        NDarray result = Where(Equal(x, double.PositiveInfinity), posInf ?? largest, x.AsType(x.DType));
+        result = Where(Equal(x, double.NegativeInfinity), negInf ?? -largest, result);
+        return (TArray)Where(IsNaN(x), nan, result);
+    }
 }

@@ -47,6 +47,32 @@ public static partial class ND
         where TArray : NDarray => (TArray)NDarray.Apply(
             TakeOps.TakeAlongAxis, new(("axis", axis)), Promotion.Given(x).Value, Positions(Promotion.Given(indices).Beside(x)));
 
+    /// <summary>A copy with values added at positions along one axis. Values for the same place add up, in the same order each time.</summary>
+    /// <param name="x">The array.</param>
+    /// <param name="axis">The axis that the indices run along.</param>
+    /// <param name="indices">
+    /// The position of each value, with x's lengths on the other axes. Or a vector, with the position of each whole slice of values.
+    /// </param>
+    /// <param name="values">What is added; or one number for every index.</param>
+    public static NDarray ScatterAdd(this NDarray x, int axis, NDarray indices, NDarray values) => Named("scatter_add", () =>
+    {
+        DType dtype = Promotion.Common(x, values);
+        int along = Axes.Resolve(axis, x.Rank);
+        NDarray places = NDarray.Of(Positions(Promotion.Given(indices).Beside(x)));
+        Require(
+            indices.Rank == 1 || (indices.Rank == x.Rank && indices.Shape.With(along, 0) == x.Shape.With(along, 0)),
+            $"indices of shape {indices.Shape} must be a vector, or match the array's shape {x.Shape} on every axis but {along}.");
+        places = indices.Rank == 1 ? places.ExpandDims((int[])[.. Axes.Range(x.Rank).Except([along])]) : places;
+        Shape shape = x.Shape.With(along, places.Shape[along]);
+        Require(values.Rank == 0 || values.Shape == shape, $"expected a number or values of shape {shape}, got {values.Shape}.");
+        NDarray terms = values.AsType(dtype).Beside(x).BroadcastTo(shape);
+        return x + NDarray.Apply(TakeOps.ScatterAdd, new(("axis", along), ("shape", x.Shape)), terms.Value, places.Value);
+    });
+
+    /// <inheritdoc cref="ScatterAdd(NDarray, int, NDarray, NDarray)"/>
+    public static NDarray<T> ScatterAdd<T>(this NDarray<T> x, int axis, NDarray indices, NDarray<T> values)
+        where T : unmanaged => ScatterAdd((NDarray)x, axis, indices, values).As<T>();
+
     /// <summary>For each axis, the position of every element as many times as its value says.</summary>
     private static NDarray<long>[] Places(NDarray counts) => Recorder.Current is { } recorder
         ? throw recorder.Refuse(

@@ -81,13 +81,33 @@ public static partial class ND
         public static NDarray<bool> Bernoulli(Shape shape, NDarray p)
         {
             Require(Axes.Broadcasts(Promotion.Given(p).Shape, shape), $"bernoulli: p of shape {p.Shape} does not fit shape {shape}.");
-            Require(
-                p.Number is { } number
-                    ? number.Real is >= 0 and <= 1
-                    : Recorder.Current is not null || p.Size == 0 || (p.Min().Item() >= 0 && p.Max().Item() <= 1),
-                $"bernoulli: a probability must be from 0 to 1.");
+            Require(IsProbability(p), $"bernoulli: a probability must be from 0 to 1.");
             return Less(Sample(RandomOps.RandomUniform, shape, DType.Float64).Beside(p), p);
         }
+
+        /// <summary>Class numbers, each drawn with the probabilities softmax(logits).</summary>
+        /// <param name="logits">
+        /// Log-probabilities, up to a constant; −∞ rules a class out. NaN, +∞ and a row of only −∞ are errors. A trace cannot read
+        /// them, and gives such a row the number of classes, which no embedding or index accepts.
+        /// </param>
+        /// <param name="shape">The result's, to which the other axes of the logits broadcast. By default it has just those.</param>
+        /// <param name="axis">The axis of the classes.</param>
+        public static NDarray<long> Categorical(NDarray logits, Shape? shape = null, int axis = -1) => Named("categorical", () =>
+        {
+            NDarray rows = logits.Detach().MoveAxis(axis, -1).AsType(DType.Float64);
+            Shape batch = rows.Shape[..^1];
+            Require(rows.Shape[^1] > 0, $"there must be at least one class, got logits of shape {logits.Shape}.");
+            Require(Axes.Broadcasts(batch, shape ?? batch), $"logits of shape {logits.Shape} do not fit shape {shape}.");
+
+            // A draw takes the first class whose running total is above it. The last is exactly 1, which no draw reaches.
+            NDarray totals = Exp(rows - rows.Max(-1, keepDims: true)).CumulativeSum(-1), whole = totals.At(Subscript.Ellipsis, ^1..);
+            Require(
+                Recorder.Current is not null || !IsNaN(whole).Any().Item(),
+                $"the logits must not hold NaN or +inf, and each row needs one above -inf.");
+            NDarray bounds = Where(IsNaN(whole), 0, totals / whole);
+            NDarray draws = Sample(RandomOps.RandomUniform, shape ?? batch, DType.Float64).Beside(logits);
+            return rows.Rank == 1 ? bounds.SearchSorted(draws, SearchSide.Right) : LessEqual(bounds, draws.ExpandDims(-1)).CountNonzero(-1);
+        });
 
         /// <summary>The numbers below a count, in random order.</summary>
         public static NDarray<long> Permutation(int count) => NDarray.Apply(RandomOps.RandomPermutation, new(("count", count))).As<long>();

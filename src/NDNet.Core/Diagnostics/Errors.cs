@@ -8,6 +8,7 @@ internal enum Fault
     Index,
     Axis,
     Overflow,
+    LinAlg,
 }
 
 /// <summary>Makes the exceptions for bad input. C# sees a plain <see cref="ArgumentException"/> whatever the kind.</summary>
@@ -24,6 +25,8 @@ internal static class Errors
     public static ArgumentException Axis(FormattableString message) => Tag(Value(message), Fault.Axis);
 
     public static ArgumentException Overflow(FormattableString message) => Tag(Value(message), Fault.Overflow);
+
+    public static ArgumentException LinAlg(FormattableString message) => Tag(Value(message), Fault.LinAlg);
 
     public static InvalidOperationException State(FormattableString message) => new(FormattableString.Invariant(message));
 

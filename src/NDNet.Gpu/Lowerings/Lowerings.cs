@@ -29,6 +29,7 @@ internal static class Lowerings
         RandomLowerings.AddTo(table);
         IndexingLowerings.AddTo(table);
         CountingLowerings.AddTo(table);
+        SortingLowerings.AddTo(table);
         return table;
     }
 }

@@ -29,6 +29,9 @@ internal static unsafe class ArrayFacade
         return leaf;
     }
 
+    public static NDarray Einsum(string subscripts, NDarray[] operands, NDarray? destination) =>
+        ND.EinsumInto(subscripts, operands, destination);
+
     public static (DType, Shape) Describe(NDarray x) => (x.DType, x.Shape);
 
     public static string PlainText(NDarray x) => ArrayText.Plain(x.Value);

@@ -8,10 +8,10 @@ namespace NDNet.Tests.Gpu;
 public class GpuCatalogueTests
 {
     [Fact]
-    public void OnlySortingAndShapesThatDependOnDataLackALowering()
+    public void OnlyFactorizationsAndShapesThatDependOnDataLackALowering()
     {
-        IEnumerable<Op> lacking = EveryOp().Where(op => op is not (SubgraphOp or GradOp) && !Lowerings.All.Has(op));
-        Assert.Equal(["argsort", "positions"], lacking.Select(op => op.Name).Order());
+        IEnumerable<Op> lacking = EveryOp().Where(op => op is not (SubgraphOp or GradOp or LinalgOp) && !Lowerings.All.Has(op));
+        Assert.Equal(["positions"], lacking.Select(op => op.Name).Order());
     }
 
     [Fact]

@@ -30,15 +30,15 @@ public class GpuPlanTests
         try
         {
             var comparison = new Comparison { Device = TestDevices.With(TestDevices.Usual.Limits), MayFallBack = true };
-            comparison.Run(x => -ND.ArgSort(-x[0]), _samples.Real(DType.Float32, 3, 7));
-            comparison.Run(x => ND.ArgSort(x[0]), _samples.Real(DType.Float32, 9));
+            comparison.Run(x => -ND.Linalg.SvdVals(-x[0]), _samples.Real(DType.Float32, 3, 7));
+            comparison.Run(x => ND.Linalg.SvdVals(x[0]), _samples.Real(DType.Float32, 9, 2));
         }
         finally
         {
             Warnings.Issued -= warnings.Add;
         }
 
-        Assert.Equal([$"NDNet runs argsort on the CPU, which is slower, because {TestDevices.Usual.Name} has no kernel for it."], warnings);
+        Assert.Equal([$"NDNet runs svdvals on the CPU, which is slower, because {TestDevices.Usual.Name} has no kernel for it."], warnings);
     }
 
     [Theory]

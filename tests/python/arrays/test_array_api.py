@@ -11,7 +11,7 @@ from support.processes import ROOT
 
 strict = pytest.importorskip("array_api_strict")
 
-LACKING = {"complex64", "complex128", "fft", "imag", "linalg"}
+LACKING = {"complex64", "complex128", "fft", "imag"}
 # array-api-strict's own switches, and what came after 2024.12.
 NOT_IN_THE_STANDARD = re.compile(r".*[sS]trict.*|Device|__version__|isin|broadcast_shapes")
 NAMES = sorted(
@@ -47,6 +47,12 @@ def test_every_name_exists_with_its_parameters(name):
     assert name in nd.__all__ or name.startswith("__")
     if inspect.isfunction(theirs):
         assert_takes_the_parameters_of(ours, theirs)
+
+
+@pytest.mark.parametrize("name", sorted(set(strict.linalg.__all__) - {"eig", "eigvals"}))
+def test_the_linalg_extension_is_whole(name):
+    assert name in nd.linalg.__all__
+    assert_takes_the_parameters_of(getattr(nd.linalg, name), getattr(strict.linalg, name))
 
 
 @pytest.mark.parametrize("name", MEMBERS)

@@ -276,3 +276,11 @@ def test_gradients_where_the_formula_breaks_down(name, point, slope):
     a, b = (nd.asarray(point, requires_grad=True) for _ in range(2))
     getattr(nd, name)(a, b).backward()
     assert (a.grad.item(), b.grad.item()) == (slope, slope)
+
+
+@pytest.mark.parametrize("options", [{}, {"nan": np.inf, "posinf": -np.inf, "neginf": 2}])
+def test_nan_to_num(options):
+    special = np.array([np.nan, np.inf, -np.inf, 1.5])
+    for x in (special, special.astype(np.float32), np.arange(3)):
+        found = np.asarray(nd.nan_to_num(x, **options))
+        np.testing.assert_array_equal(found, np.nan_to_num(x, **options), strict=True)

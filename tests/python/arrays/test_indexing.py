@@ -197,3 +197,23 @@ def test_the_gradients_of_many_slices_leave_the_arriving_one_alone():
     expected[1, :, 0] += 6
     assert_same(x.grad, expected)
     assert g.min() == 1
+
+
+def test_scatter_add():
+    assert nd.scatter_add([0, 0], 0, [0, 1, 0], [1, 2, 4]).tolist() == [5, 2]
+    assert nd.scatter_add(nd.ones((2, 2)), -1, [[0, 0], [-1, 0]], 2).tolist() == [[5, 1], [3, 3]]
+    assert nd.scatter_add(nd.ones(2), 0, [], []).tolist() == [1, 1]
+    for length in (0, 2):
+        with pytest.raises(IndexError, match=r"^scatter_add: .*out of bounds"):
+            nd.scatter_add(nd.ones(length), 0, [2], [1])
+    with pytest.raises(ValueError, match="must be a vector, or match the array's shape"):
+        nd.scatter_add(nd.ones((2, 2)), 0, [[0], [1]], nd.ones((2, 2)))
+    with pytest.raises(ValueError, match=r"values of shape \(3, 2\), got \(2,\)"):
+        nd.scatter_add(nd.ones((2, 2)), 0, [0, 1, 1], nd.ones(2))
+
+
+@pytest.mark.parametrize("k", [-5, -1, 0, 2, 5])
+@pytest.mark.parametrize("shape", [(0,), (3,), (3, 4), (4, 2), (0, 3)])
+def test_diag(shape, k):
+    for x in (np.arange(np.prod(shape), dtype=np.int16).reshape(shape), np.full(shape, np.inf)):
+        np.testing.assert_array_equal(np.asarray(nd.diag(x, k)), np.diag(x, k), strict=True)

@@ -34,10 +34,19 @@ KEPT = [
     "np.transpose(h)", "np.tril(h)", "np.triu(h, k=1)", "np.unstack(h)[1]", "np.var(h, 0)",
     "np.vstack([h, OTHER[0]])", "np.where(h > 0, h, 0)", "np.where(OTHER > 0, OTHER, h)",
     "np.zeros_like(h) + h",
+    "np.cross(h[:, :3], OTHER[:, 1:])", "np.diag(h[0], 1)", "np.diagonal(h, 1)", "np.trace(h, -1)",
+    "np.einsum('ij,kj', h, h, optimize=True)", "np.einsum(h, [0, 1], OTHER, [0, 2], [2, 1])",
+    "np.median(h)", "np.median(h, axis=0)", "np.nan_to_num(h)", "np.percentile(h, [10, 75], 1)",
+    "np.quantile(h, 0.3, method='lower')", "np.linalg.cholesky(h @ h.T)", "np.linalg.det(h[:, 1:])",
+    "np.linalg.eigh(h @ h.T)[1] ** 2", "np.linalg.eigvalsh(h @ h.T, 'U')", "np.linalg.pinv(h)",
+    "np.linalg.inv(h[:, :3])", "np.linalg.matrix_power(h[:, :3], -3)", "np.linalg.norm(h, 2)",
+    "np.linalg.matrix_norm(h, ord='nuc')", "np.linalg.qr(h).Q", "np.linalg.qr(h.T, 'r')",
+    "np.linalg.slogdet(h[:, :3])[1]", "np.linalg.solve(h[:, :3], h[:, 3])", "np.linalg.svd(h)[1]",
+    "np.linalg.svd(h, compute_uv=False)", "np.linalg.trace(h)", "np.linalg.vector_norm(h, ord=0.5)",
 ]  # fmt: skip
 
 CUT = [
-    "np.einsum('ij,kj', h, h)", "np.median(h)", "np.linalg.norm(h, 2)", "np.linalg.svd(h)[1]",
+    "np.kron(h, h)", "np.quantile(h, 0.3, method='hazen')", "np.linalg.lstsq(h, h)[0]",
     "np.pad(h, 1, 'symmetric')", "np.concatenate([h, h], out=np.empty((6, 4)))", "np.nansum(h)",
     "np.ravel(h, 'F')", "np.fft.fft(h)", "np.block([[h], [h]])",
 ]  # fmt: skip

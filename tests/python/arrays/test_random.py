@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ndnet as nd
+from support.tables.models import OfInputs
 from support.strategies import INTEGERS, assert_same
 
 COUNT = 100_000
@@ -104,3 +105,23 @@ def test_threads_do_not_change_the_numbers():
 def test_bad_settings_are_named(message, attempt):
     with pytest.raises(ValueError, match=message):
         attempt()
+
+
+def test_categorical_draws_each_class_as_often_as_it_should():
+    shares = np.array([[0.1, 0, 0.6, 0.3], [0, 0.5, 0.5, 0]])
+    with np.errstate(divide="ignore"):
+        logits = np.log(shares) + 1000
+    together = np.asarray(nd.random.categorical(logits.T, (20_000, 2), axis=0)).T
+    alone = [np.asarray(nd.random.categorical(row, 20_000)) for row in logits]
+    for draws in (together, alone):
+        found = np.array([np.bincount(row, minlength=4) / len(row) for row in draws])
+        np.testing.assert_allclose(found, shares, rtol=0.08)
+    assert nd.random.categorical(logits).shape == (2,)
+
+
+@pytest.mark.parametrize("logits", [[0, np.nan], [0, np.inf], [-np.inf, -np.inf]])
+def test_categorical_refuses_what_is_no_distribution(logits):
+    with pytest.raises(ValueError, match=r"^categorical: the logits must not hold NaN"):
+        nd.random.categorical([[0, 0], logits])
+    predictor = nd.Predictor(OfInputs(nd.random.categorical))
+    assert predictor(np.array([[0, -np.inf], logits])).tolist() == [0, 2]

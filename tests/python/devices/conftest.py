@@ -6,8 +6,9 @@ import pytest
 
 import ndnet as nd
 
-# Only sorting may leave the device. Shapes that depend on data are worked out before any op.
-FALL_BACK = "NDNet runs (?!(argsort|searchsorted) )[a-z0-9_]+ on the CPU"
+# Only factorizations may leave the device. Shapes that depend on data are worked out before any op.
+FACTORIZATIONS = "cholesky|cofactors|det|eigh|eigvalsh|pinv|qr|slogdet|solve[a-z_]*|svd|svdvals"
+FALL_BACK = f"NDNet runs (?!({FACTORIZATIONS}) )[a-z0-9_]+ on the CPU"
 
 
 @pytest.fixture(autouse=True)

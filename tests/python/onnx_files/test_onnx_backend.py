@@ -28,8 +28,7 @@ REFUSED = {
     r"resize_.*_cubic.*": "mode='cubic'",
     r"resize_.*_linear_antialias": "antialias=1",
     r"resize_tf_crop_and_resize.*": "tf_crop_and_resize",
-    r"scatter_elements_with_duplicate_indices": "ScatterElements with reduction",
-    r"scatternd_(add|multiply)": "ScatterND with reduction",
+    r"scatternd_multiply": "ScatterND with reduction",
 }
 # The cases to which NDNet gives another answer, and why.
 DIFFERENT = {

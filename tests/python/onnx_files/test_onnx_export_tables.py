@@ -17,7 +17,7 @@ from support.tables.rows import Layer
 from support.tables.sequences import CALLS, CELLS, Call
 
 FLOAT32_KERNELS = (
-    "Acos|Acosh|Asin|Asinh|Atan|Atanh|Cos|Cosh|Sinh|Tan|Erf|"
+    "Acos|Acosh|Asin|Asinh|Atan|Atanh|Cos|Cosh|Sinh|Tan|Erf|Det|"
     "Conv|ConvTranspose|AveragePool|Resize|Col2Im"
 )
 """ONNX Runtime has these in no other dtype."""

@@ -14,7 +14,7 @@ from support.processes import ROOT
 TIERS = [
     {"_runtime", "_pickle_names"},
     {"_bridge"},
-    {"_arrays", "io", "random"},
+    {"_arrays", "io", "linalg", "random"},
     {"nn"},
     {"_models", "optim"},
     {"_training", "distributed"},

@@ -26,7 +26,9 @@ _RANDOM = _names("Dropout RandomNormalLike RandomUniformLike")
 # ONNX or ONNX Runtime lacks the first for bool, and the others for most integer dtypes too.
 _NUMERIC = _names("Less LessOrEqual")
 _ORDERED = _names("ArgMax ArgMin ReduceMax ReduceMin TopK")
-_WIDE = _ORDERED | _names("Clip CumSum MatMul Max Min Neg Pad Pow ReduceProd ReduceSum Where")
+_WIDE = _ORDERED | _names(
+    "Clip CumSum Einsum MatMul Max Min Neg Pad Pow ReduceProd ReduceSum Where"
+)
 
 # These run at once on literals, so that shapes and reordered weights reach the file as such;
 # but not if the file would grow by it.

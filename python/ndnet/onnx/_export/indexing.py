@@ -18,6 +18,7 @@ from .arrays import (
     unsqueeze,
 )
 from .graph import INT64, Value
+from .reductions import reduce
 from .rules import Attributes, Rule
 from .views import sliced
 
@@ -41,6 +42,17 @@ def _take_along_axis(a: Attributes, x: Value, indices: Value) -> Value:
         return value if shape == [1] * x.rank else value.apply("Expand", shape)
 
     return spread(x, indices).apply("GatherElements", spread(indices, x), axis=axis)
+
+
+def _scatter_add(a: Attributes, values: Value, indices: Value) -> Value:
+    axis, shape = a.axis(values.rank), a["shape"]
+    wide = [shape[i] if i == axis else length(values, i) for i in range(values.rank)]
+    zeros = full(a.graph, wide, 0, values.dtype)
+    places = indices.apply("Expand", values.apply("Shape"))
+    sums = zeros.apply("ScatterElements", places, values, axis=axis, reduction="add")
+    # Where the result has a length of 1 and the values have more, they all go to that one.
+    narrow = [i for i, n in enumerate(shape) if isinstance(n, int) and n == 1]
+    return reduce("ReduceSum", sums, narrow, keep=True)
 
 
 def _coordinates(indices: Sequence[Value]) -> tuple[Value, int]:
@@ -107,6 +119,7 @@ def _update_select(a: Attributes, x: Value, part: Value) -> Value:
 RULES: dict[str, Rule] = {
     "embedding": lambda a, table, ids: table.apply("Gather", ids),
     "take_along_axis": _take_along_axis,
+    "scatter_add": _scatter_add,
     "gather": _gather,
     "scatter": _scatter,
     "update_slice": _update_slice,

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+import string
+
 import numpy as np
 
 from .arrays import full, length, lengths, reshape, transpose
@@ -27,6 +30,15 @@ def _gemm(a: Attributes, x: Value, y: Value, addend: Value | None = None) -> Val
         return x.apply("Gemm", y, *addends, alpha=float(a["alpha"]), beta=float(a["beta"]))
     scaled = [c * a.number("beta", x) for c in addends]
     return sum(scaled, x.apply("MatMul", y) * a.number("alpha", x))
+
+
+def _einsum(a: Attributes, *operands: Value) -> Value:
+    if max(a["labels"], default=0) >= len(string.ascii_letters):
+        raise InexpressibleError("ONNX has only 52 letters for its indices")
+    letters = (string.ascii_letters[label] for label in a["labels"])
+    inputs = ",".join("".join(itertools.islice(letters, x.rank)) for x in operands)
+    output = "".join(string.ascii_letters[label] for label in a["output"])
+    return a.graph.op("Einsum", *operands, equation=f"{inputs}->{output}")
 
 
 def _batch_norm(a: Attributes, x: Value, *state: Value) -> Value:
@@ -70,6 +82,8 @@ def _noise(op: str) -> Rule:
 
 RULES: dict[str, Rule] = {
     "matmul": direct("MatMul"),
+    "einsum": _einsum,
+    "det": direct("Det"),
     "gemm": _gemm,
     "linear": _linear,
     "batch_norm": _batch_norm,

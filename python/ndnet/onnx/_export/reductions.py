@@ -33,6 +33,11 @@ def _count_true(a: Attributes, x: Value, rank: int) -> Value:
     return reduce("ReduceSum", x.cast(INT64), a.axes(rank), bool(a["keepdims"]))
 
 
+def _l2_norm(a: Attributes, x: Value) -> Value:
+    axes = a.axes(x.rank)
+    return reduce("ReduceL2", x, axes, bool(a["keepdims"])) if axes else x.apply("Abs")
+
+
 def _var(a: Attributes, x: Value) -> Value:
     g, axes = a.graph, a.axes(x.rank)
     deviations = centred(x, axes)
@@ -66,11 +71,15 @@ def _cumulative_sum(a: Attributes, x: Value) -> Value:
 
 
 def _argsort(a: Attributes, x: Value) -> Value:
+    return _first_positions(a, x, length(x, a.axis(x.rank)), bool(a["descending"]))
+
+
+def _first_positions(a: Attributes, x: Value, count: int | Value, largest: bool) -> Value:
     g, axis = a.graph, a.axis(x.rank)
     keys = x.cast(g.served("TopK", x.dtype))
     # ONNX puts the lower index first among equals, so this is stable.
-    inputs, largest = [keys, g.ints([length(x, axis)])], int(bool(a["descending"]))
-    return g.emit("TopK", inputs, [keys.dtype, INT64], axis=axis, largest=largest)[1]
+    inputs = [keys, g.ints([count])]
+    return g.emit("TopK", inputs, [keys.dtype, INT64], axis=axis, largest=int(largest))[1]
 
 
 def _searchsorted(a: Attributes, ordered: Value, x: Value) -> Value:
@@ -88,11 +97,13 @@ RULES: dict[str, Rule] = {
     "logsumexp": _reduction("ReduceLogSumExp"),
     "any": lambda a, x: _count_true(a, x, x.rank) > 0,
     "all": lambda a, x: _count_true(a, ~x, x.rank).equals(0),
+    "l2_norm": _l2_norm,
     "var": _var,
     "std": lambda a, x: _var(a, x).apply("Sqrt"),
     "argmax": _position("ArgMax"),
     "argmin": _position("ArgMin"),
     "cumulative_sum": _cumulative_sum,
     "argsort": _argsort,
+    "argtopk": lambda a, x: _first_positions(a, x, a["k"], bool(a["largest"])),
     "searchsorted": _searchsorted,
 }

@@ -41,6 +41,10 @@ CARRIES = ("carry_in", "carry_out")
 """The ops that become inputs and outputs of the graph."""
 
 REFUSED = {
+    **dict.fromkeys(
+        ["cholesky", "eigh", "eigvalsh", "pinv", "qr", "slogdet", "solve", "svd", "svdvals"],
+        "ONNX has no factorizations of matrices",
+    ),
     "cumulative_prod": "ONNX has no running product at this opset",
     "grad": "ONNX cannot take a derivative",
     "next_state": "ONNX cannot write to a buffer",

@@ -61,6 +61,8 @@ def _scattered(n: Use, x: NDarray, values: NDarray, indices: list[NDarray]) -> N
     places = nd.arange(x.size).reshape(x.shape)[tuple(indices)]
     if places.shape != values.shape:
         raise ValueError(f"expected updates of shape {places.shape}, got {values.shape}.")
+    if reduction == "add":
+        return nd.scatter_add(x.flatten(), 0, places.flatten(), values.flatten()).reshape(x.shape)
     # The last value for a place stays, so they go in order, with any NaN at the end.
     values, is_max = values.flatten(), reduction == "max"
     order = nd.argsort(values if is_max else -values if x.dtype.kind == "f" else ~values)
@@ -68,7 +70,7 @@ def _scattered(n: Use, x: NDarray, values: NDarray, indices: list[NDarray]) -> N
     return (nd.maximum if is_max else nd.minimum)(x, best)
 
 
-_lacks_reduction = only(reduction=("none", "max", "min"))
+_lacks_reduction = only(reduction=("none", "add", "max", "min"))
 
 
 @operator("ScatterND", lacks=_lacks_reduction)

@@ -17,6 +17,16 @@ def _matmul(n: Use) -> NDarray:
     return nn.linear(a, b.T) if b.ndim == 2 and b.dtype.kind == "f" else nd.matmul(a, b)
 
 
+@operator("Einsum")
+def _einsum(n: Use) -> NDarray:
+    return nd.einsum(n.get("equation", ""), *n.arrays())
+
+
+@operator("Det")
+def _det(n: Use) -> NDarray:
+    return nd.linalg.det(n.array())
+
+
 @operator("linear")
 def _linear(n: Use) -> NDarray:
     weight = n.array(1)

@@ -28,7 +28,7 @@ def _extreme(x: NDarray, axes: _Axes, keep: bool, *, largest: bool) -> NDarray:
 
 _REDUCTIONS: dict[str, Callable[[NDarray, _Axes, bool], NDarray]] = {
     "ReduceL1": lambda x, axes, keep: nd.sum(nd.abs(x), axes, keepdims=keep),
-    "ReduceL2": lambda x, axes, keep: nd.sqrt(nd.sum(nd.square(x), axes, keepdims=keep)),
+    "ReduceL2": lambda x, axes, keep: nd.linalg.vector_norm(x, axis=axes, keepdims=keep),
     "ReduceLogSum": lambda x, axes, keep: nd.log(nd.sum(x, axes, keepdims=keep)),
     "ReduceLogSumExp": lambda x, axes, keep: nd.logsumexp(x, axes, keepdims=keep),
     "ReduceMax": lambda x, axes, keep: _extreme(x, axes, keep, largest=True),
@@ -69,11 +69,7 @@ def _scan(n: Use) -> NDarray:
 @operator("TopK")
 def _top_k(n: Use) -> list[NDarray]:
     x, k = n.array(), n.number(1, n.get("k"))
-    axis = n.axis(-1, x.ndim)
-    if not 0 <= k <= x.shape[axis]:
-        raise ValueError(f"k must be from 0 to {x.shape[axis]}, got {k}.")
-    places = sliced(nd.argsort(x, axis, descending=bool(n.get("largest", 1))), axis, 0, k)
-    return [nd.take_along_axis(x, places, axis), places]
+    return list(nd.topk(x, k, n.axis(-1, x.ndim), bool(n.get("largest", 1))))
 
 
 def _hardmax(x: NDarray, axis: int) -> NDarray:

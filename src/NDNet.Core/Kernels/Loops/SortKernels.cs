@@ -99,36 +99,64 @@ internal readonly record struct SortItem(ulong Key, int Position)
     }
 }
 
+/// <summary>NaN comes last unless the name says otherwise. The GPU's kernel knows these by number.</summary>
+internal enum SortOrder
+{
+    Ascending,
+    Descending,
+    DescendingFromNaN,
+}
+
 /// <summary>
-/// The positions that put each contiguous row in order. Operands: int64 result, input, and <paramref name="workspaces"/>
-/// times two rows of <see cref="SortItem"/>.
+/// The first <paramref name="kept"/> of the positions that put each contiguous row in order. Operands: int64 result, input, and
+/// <paramref name="workspaces"/> times two rows of <paramref name="capacity"/> <see cref="SortItem"/>s. If a row is longer than
+/// that, the items are sorted and cut short whenever they fill it, and later elements must come before the last that stayed.
 /// </summary>
-internal sealed unsafe class ArgSortKernel<T>(long rows, int length, bool descending, int workspaces) : Kernel
+internal sealed unsafe class ArgSortKernel<T>(long rows, int length, int kept, int capacity, SortOrder order, int workspaces) : Kernel
     where T : unmanaged, INumber<T>, IMinMaxValue<T>
 {
-    public override int Parts(int threads) => PartsFor(16 * rows * length, workspaces, threads);
+    public override int Parts(int threads) => PartsFor(rows * (length + 15L * capacity), workspaces, threads);
 
     [MethodImpl(Hot)]
     public override void Run(byte** operands, int part, int parts)
     {
         var (first, last) = Share(rows, part, parts);
-        SortItem* items = (SortItem*)operands[2] + 2L * part * length;
+        SortItem* items = (SortItem*)operands[2] + 2L * part * capacity;
         for (long row = first; row < last; row++)
         {
-            long* order = (long*)operands[0] + row * length;
             T* x = (T*)operands[1] + row * length;
-            for (int i = 0; i < length; i++)
+            for (int i = 0; i < capacity; i++)
             {
-                items[i] = new(SortItem.KeyOf(x[i], descending), i);
+                items[i] = new(KeyOf(x[i]), i);
             }
 
-            SortItem.Sort(items, items + length, length);
-            for (int i = 0; i < length; i++)
+            SortItem.Sort(items, items + capacity, capacity);
+            for (int next = capacity; next < length;)
             {
-                order[i] = items[i].Position;
+                int count = kept;
+                ulong limit = items[kept - 1].Key;
+                for (; next < length && count < capacity; next++)
+                {
+                    if (KeyOf(x[next]) is var key && key < limit)
+                    {
+                        items[count++] = new(key, next);
+                    }
+                }
+
+                SortItem.Sort(items, items + capacity, count);
+            }
+
+            long* positions = (long*)operands[0] + row * kept;
+            for (int i = 0; i < kept; i++)
+            {
+                positions[i] = items[i].Position;
             }
         }
     }
+
+    [MethodImpl(Inline)]
+    private ulong KeyOf(T x) =>
+        order == SortOrder.DescendingFromNaN ? ~SortItem.KeyOf(x) : SortItem.KeyOf(x, order == SortOrder.Descending);
 }
 
 /// <summary>

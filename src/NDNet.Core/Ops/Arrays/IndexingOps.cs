@@ -8,6 +8,10 @@ internal static class IndexingOps
     public static readonly Op Gather = new GatherOp();
     public static readonly Op GatherBackward = new GatherBackwardOp();
     public static readonly Op Scatter = new ScatterOp();
+
+    /// <summary>For writing to an empty array: an empty result runs no kernel, so none would look at the indices.</summary>
+    public static ArgumentException NoPlaces(Shape shape) =>
+        Errors.Index($"every index is out of bounds for an axis with size 0; the shape is {shape}.");
 }
 
 /// <summary>
@@ -155,8 +159,7 @@ internal sealed class ScatterOp() : AdvancedIndexingOp("scatter", 2)
         Require(Axes.Broadcasts(x[1].Shape, picked), $"values of shape {x[1].Shape} cannot be broadcast to {picked}.");
         if (x[0].Shape.Size == 0 && picked.Size > 0)
         {
-            // An empty result runs no kernel, so none would look at the indices.
-            throw Errors.Index($"every index is out of bounds for an axis with size 0; the shape is {x[0].Shape}.");
+            throw IndexingOps.NoPlaces(x[0].Shape);
         }
 
         return [new(Common(x.AsSpan(0, 2), Domain.All), x[0].Shape)];

@@ -48,7 +48,7 @@ internal sealed class TakeAlongAxisOp() : Op("take_along_axis", 2)
 }
 
 /// <summary>The adjoint of taking: adds values into zeros. Inputs: values, indices. Attributes: axis, shape.</summary>
-internal sealed class ScatterAddOp() : Op("scatter_add", 2, stored: false)
+internal sealed class ScatterAddOp() : Op("scatter_add", 2)
 {
     public override void Gradient(Backward b) =>
         b.Give(0, () => b.Grad.Apply(TakeOps.TakeAlongAxis, b.Attributes.With("shape", null), b.Input(1)));
@@ -58,6 +58,11 @@ internal sealed class ScatterAddOp() : Op("scatter_add", 2, stored: false)
         Require(
             TakeAlongAxisOp.Taken(a.Shape("shape"), x[1], a) == x[0].Shape,
             $"values of shape {x[0].Shape} do not match the indices.");
+        if (a.Shape("shape").Size == 0 && x[0].Shape.Size > 0)
+        {
+            throw IndexingOps.NoPlaces(a.Shape("shape"));
+        }
+
         return [new(Common(x.AsSpan(0, 1), Domain.Number), a.Shape("shape"))];
     }
 

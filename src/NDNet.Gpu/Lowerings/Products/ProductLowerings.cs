@@ -18,7 +18,7 @@ internal static class ProductLowerings
         table.Add(MatMulOps.Gemm, Gemm);
         table.Add(ConvolutionOps.Conv2DInputBackward, (e, x, y, a) => [ConvolutionProducts.InputGradient(e, x[0], x[1], y[0], a)]);
         table.Add(ConvolutionOps.Conv2DWeightBackward, (e, x, y, a) => [ConvolutionProducts.WeightGradient(e, x[0], x[1], y[0], a)]);
-        table.AddComposite(Img2ColOps.Img2Col);
+        table.AddComposite(EinsumOps.Einsum, Img2ColOps.Img2Col);
         table.Add(Img2ColOps.Col2Img, Col2Img);
         table.Add(LayerLowering);
     }

@@ -16,7 +16,7 @@ internal static class ReductionLowerings
         table.Add(ReductionOps.Min, By(Fold.Minimum));
         table.Add(ReductionOps.ArgMax, PositionOf(ReductionOps.Max));
         table.Add(ReductionOps.ArgMin, PositionOf(ReductionOps.Min));
-        table.AddComposite(ReductionOps.Mean, StatisticsOps.Var, StatisticsOps.Std, StatisticsOps.LogSumExp);
+        table.AddComposite(ReductionOps.Mean, StatisticsOps.Var, StatisticsOps.Std, StatisticsOps.LogSumExp, NormOps.L2Norm);
     }
 
     /// <summary>Gathers the reduced axes where the innermost of them lies. If that takes a copy, it joins the fold's kernel.</summary>
