@@ -127,9 +127,10 @@ def _vit() -> Layers:
     return [*tokens, *body, ("permute", 0, 2, 1), ("mean", 2), ("dense", 192, _IMAGE_CLASSES)]
 
 
+GPTS = {"GPT, 4 layers, 12x64": _gpt(4, 12, 64), "GPT, 2 layers, 2x1024": _gpt(2, 2, 1024)}
+
 TRAINED = {
-    "GPT, 4 layers, 12x64": _gpt(4, 12, 64),
-    "GPT, 2 layers, 2x1024": _gpt(2, 2, 1024),
+    **GPTS,
     "ResNet-18, 16x96x96": Network(_resnet18(), (3, 96, 96), 16, optimizer="AdamW"),
     "MobileNet v3 small, 16x96x96": Network(_mobilenet(), (3, 96, 96), 16, optimizer="AdamW"),
 }

@@ -5,9 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import formulas
 import numpy as np
+from architectures import GPTS, Layers
 from workloads import (
     ARRAYS,
     CHAINS,
@@ -24,6 +26,36 @@ from workloads import (
 import ndnet as nd
 from ndnet import nn, optim
 
+
+class _Sum(nn.Layer):
+    """The sum of what two lists of layers make of the input."""
+
+    def __init__(self, first: Layers, second: Layers) -> None:
+        self.first, self.second = _chain(first), _chain(second)
+
+    def forward(self, x: nd.NDarray) -> Any:
+        return self.first(x) + self.second(x)
+
+
+class _Position(nn.Layer):
+    def __init__(self, length: int, width: int) -> None:
+        self.weight = nn.Parameter(formulas.normal((length, width)))
+
+    def forward(self, x: nd.NDarray) -> nd.NDarray:
+        return x + self.weight
+
+
+class _Attention(nn.Layer):
+    def __init__(self, width: int, heads: int, causal: bool) -> None:
+        self.heads, self.causal = heads, causal
+        self.inward, self.outward = nn.Dense(width, 3 * width), nn.Dense(width, width)
+
+    def forward(self, x: nd.NDarray) -> Any:
+        q, k, v = self.inward(x).reshape(*x.shape[:2], 3, self.heads, -1).transpose(2, 0, 3, 1, 4)
+        mixed = nn.scaled_dot_product_attention(q, k, v, is_causal=self.causal)
+        return self.outward(mixed.transpose(0, 2, 1, 3).reshape(x.shape))
+
+
 _LAYERS: dict[str, Callable[..., nn.Layer]] = {
     "dense": nn.Dense,
     "conv": lambda inputs, outputs, size: nn.Conv2D(inputs, outputs, size, padding="same"),
@@ -36,6 +68,12 @@ _LAYERS: dict[str, Callable[..., nn.Layer]] = {
     "lstm": lambda inputs, units, both: nn.LSTM(inputs, units, bidirectional=both),
     "gru": lambda inputs, units, both: nn.GRU(inputs, units, bidirectional=both),
     "last": lambda both: nn.RecurrentLast(bidirectional=both),
+    "gelu": nn.GELU,
+    "layernorm": nn.LayerNorm,
+    "embedding": nn.Embedding,
+    "position": _Position,
+    "attention": _Attention,
+    "add": _Sum,
 }
 
 
@@ -46,13 +84,23 @@ def start(threads: int) -> str:
 
 
 def build(network: Network) -> nn.Layer:
-    return nn.Sequential(*(_LAYERS[kind](*sizes) for kind, *sizes in network.layers))
+    return _chain(network.layers)
+
+
+def _chain(layers: Layers) -> nn.Layer:
+    built = [_LAYERS[kind](*sizes) for kind, *sizes in layers]
+    return nn.Sequential(*built) if built else nn.Identity()
+
+
+def _token_loss(logits: nd.NDarray, labels: nd.NDarray) -> nd.NDarray:
+    return nn.cross_entropy(logits.reshape(-1, logits.shape[-1]), labels.reshape(-1))
 
 
 def train(name: str) -> Variants:
-    network = (NETWORKS | LARGE_NETWORKS)[name]
+    network = (NETWORKS | LARGE_NETWORKS | GPTS)[name]
     model = build(network)
-    trainer = nd.Trainer(model, nn.cross_entropy, optim.Adam(model.parameters()))
+    optimizer = getattr(optim, network.optimizer)(model.parameters())
+    trainer = nd.Trainer(model, _token_loss if network.symbols else nn.cross_entropy, optimizer)
     batches = itertools.cycle(network.batches())
     return [lambda: trainer.step(*next(batches))]
 
@@ -80,6 +128,11 @@ def gemm(name: str) -> Variants:
 def open_minilm(folder: Path) -> Encoder:
     predictor = nd.Predictor(nd.load(folder / "minilm.ndnet"))
     return lambda inputs: predictor(**inputs)
+
+
+def open_bert(folder: Path) -> Encoder:
+    predictor = nd.Predictor(nd.text.load_model(folder / "bert"))
+    return lambda inputs: [predictor(**inputs)]
 
 
 def chain(name: str) -> Variants:

@@ -30,3 +30,7 @@ def predict(name: str) -> Variants:
 def open_minilm(folder: Path) -> Encoder:
     session = _open(folder / "minilm.onnx")
     return partial(session.run, None)
+
+
+def open_bert(folder: Path) -> Encoder:
+    return partial(_open(folder / "bert.onnx").run, None)

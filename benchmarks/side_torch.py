@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from architectures import GPTS
 from torch import nn
 from workloads import LARGE_NETWORKS, NETWORKS, PRODUCTS, Network, Variants
 
@@ -113,7 +114,7 @@ def in_each_layout(network: Network, device: str) -> list[tuple[nn.Module, torch
 
 
 def train(name: str) -> Variants:
-    return steps((NETWORKS | LARGE_NETWORKS)[name], "cpu")
+    return steps((NETWORKS | LARGE_NETWORKS | GPTS)[name], "cpu")
 
 
 def steps(network: Network, device: str) -> Variants:

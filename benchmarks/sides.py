@@ -43,8 +43,10 @@ class Bench:
         missing = [name for name in names if not (self.folder / f"{name}.ndnet").exists()]
         if suite.task in {"predict", "start"} and missing:
             subprocess.run([sys.executable, _HERE / "models.py", self.folder, *missing], check=True)
-        if suite.task in {"encode", "cold"} and not (self.folder / "minilm.ndnet").exists():
+        if suite.task in {"minilm", "cold"} and not (self.folder / "minilm.ndnet").exists():
             subprocess.run([sys.executable, _HERE / "minilm.py", self.folder], check=True)
+        if suite.task == "bert":
+            subprocess.run([sys.executable, _HERE / "bert.py", self.folder], check=True)
         if suite.ours.startswith("cs-") and not self._built:
             self._built = True
             build = ["build", "-c", "Release", "-v", "quiet", "-p:Peers=OnnxRuntime"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from architectures import GPTS
 from workloads import (
     ARRAYS,
     CHAINS,
@@ -103,13 +104,15 @@ SUITES = {
         Suite("train", "train", "ndnet", "torch", NETWORKS, 0.3, _family_but_tiny),
         Suite("predict", "predict", "ndnet", "onnxruntime", NETWORKS, 0.1),
         Suite("predict-cs", "predict", "cs-ndnet", "cs-onnxruntime", NETWORKS, 0.1),
+        Suite("gpt", "train", "ndnet", "torch", GPTS, 0.7, group=None),
+        Suite("bert", "bert", "ndnet", "onnxruntime", TOKEN_BATCHES, 0.5, group=None),
         Suite("gemm", "gemm", "cs-ndnet", "cs-mkl", PRODUCTS, 0.02, _dtype, _rate),
         Suite("arrays", "arrays", "ndnet", "numpy", ARRAYS, 0.05, _scale),
         Suite("memory", "memory", "fresh-ndnet", "fresh-torch", _SIX, 0, figure=_size),
         Suite("start", "start", "fresh-ndnet", "fresh-torch", _SIX, 0),
         Suite("gemm-py", "gemm", "ndnet", "torch", PRODUCTS, 0.02, _dtype, _rate, usual=False),
         Suite("large", "train", "ndnet", "torch", LARGE_NETWORKS, 0.5, usual=False),
-        _unusual("minilm", "encode", "ndnet", "onnxruntime", TOKEN_BATCHES, 0.5),
+        _unusual("minilm", "minilm", "ndnet", "onnxruntime", TOKEN_BATCHES, 0.5),
         _unusual(
             "minilm-cold",
             "cold",

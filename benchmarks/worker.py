@@ -32,16 +32,17 @@ def _time(run: Callable[[], object], seconds: float) -> float:
 
 
 @functools.cache
-def _minilm(side: ModuleType) -> Encoder:
-    encoder: Encoder = side.open_minilm(Path())
+def _encoder(side: ModuleType, model: str) -> Encoder:
+    encoder: Encoder = getattr(side, f"open_{model}")(Path())
     return encoder
 
 
 def _measure(side: ModuleType, task: str, seconds: float, name: str) -> float:
     if task in SCENARIOS:
         return SCENARIOS[task](side, name)
-    if task == "encode":
-        return _time(functools.partial(_minilm(side), tokens(*TOKEN_BATCHES[name])), seconds)
+    if task in {"minilm", "bert"}:
+        encode = _encoder(side, task)
+        return _time(functools.partial(encode, tokens(*TOKEN_BATCHES[name])), seconds)
     return min(_time(run, seconds) for run in getattr(side, task)(name))
 
 

@@ -90,13 +90,8 @@ internal static class Networks
         {
             int length = x.Shape[1], width = x.Shape[2];
             NDarray parts = _inward.Forward(x).Reshape(-1, length, 3, _heads, width / _heads).Transpose(2, 0, 3, 1, 4);
-            NDarray scores = parts[0].MatMul(parts[1].Transpose(0, 1, 3, 2)) * Math.Sqrt((double)_heads / width);
-            if (_isCausal)
-            {
-                scores += ND.Full([length, length], double.NegativeInfinity, DType.Float32).Triu(1);
-            }
-
-            return _outward.Forward(scores.Softmax().MatMul(parts[2]).Transpose(0, 2, 1, 3).Reshape(-1, length, width));
+            NDarray mixed = ND.ScaledDotProductAttention(parts[0], parts[1], parts[2], new() { IsCausal = _isCausal });
+            return _outward.Forward(mixed.Transpose(0, 2, 1, 3).Reshape(-1, length, width));
         }
     }
 }

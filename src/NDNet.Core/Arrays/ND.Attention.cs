@@ -70,10 +70,13 @@ public static partial class ND
             }
         }
 
+        // Without dropout the mode is left out, so that both modes record one graph.
+        bool hasDropout = options.DropoutP != 0;
         var attributes = new Attributes(
-            ("causal", options.IsCausal), ("scale", options.Scale), ("grouped", options.EnableGqa), ("p", options.DropoutP),
-            ("training", options.Training), ("has_mask", options.AttnMask is not null),
-            ("has_key_lengths", options.KeyLengths is not null), ("has_query_offsets", options.QueryOffsets is not null));
+            ("causal", options.IsCausal), ("scale", options.Scale), ("grouped", options.EnableGqa),
+            ("p", hasDropout ? options.DropoutP : null), ("training", hasDropout ? options.Training : null),
+            ("has_mask", options.AttnMask is not null), ("has_key_lengths", options.KeyLengths is not null),
+            ("has_query_offsets", options.QueryOffsets is not null));
         return NDarray.Apply(AttentionOps.Attention, attributes, [.. inputs]);
     }
 

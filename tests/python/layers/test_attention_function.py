@@ -9,7 +9,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import ndnet as nd
 from ndnet import nn
-from support.tables.checks import DTYPES, assert_close
+from support.small_models import layer
+from support.tables.checks import DTYPES, assert_close, assert_same, noise
 
 attention = nn.scaled_dot_product_attention
 
@@ -68,19 +69,15 @@ def in_pytorch(case, arrays, keeps):
         return leaves, peer(*leaves, *map(torch.tensor, keeps), **case.options)
 
 
-def weights_for(y, dtype, seed=1):
-    return np.random.default_rng(seed).normal(size=tuple(y.shape)).astype(dtype)
-
-
 @pytest.mark.parametrize("dtype", DTYPES)
 @each_case
 def test_results_and_gradients_are_pytorchs(case, dtype):
     arrays, keeps = case.draw(dtype)
     peers, expected = in_pytorch(case, arrays, keeps)
-    expected.backward(torch.tensor(weights_for(expected, dtype)))
+    expected.backward(torch.tensor(noise(expected.shape)))
     leaves = [nd.asarray(x, requires_grad=True) for x in arrays]
     y = attention(*leaves, *keeps, **case.options)
-    y.backward(weights_for(y, dtype))
+    y.backward(noise(y.shape, dtype))
     assert_close(y, expected.detach(), dtype)
     for leaf, peer in zip(leaves, peers, strict=True):
         assert_close(leaf.grad, peer.grad, dtype)
@@ -88,7 +85,7 @@ def test_results_and_gradients_are_pytorchs(case, dtype):
 
 def penalize(y, leaves, convert):
     """Leaves in each leaf the gradient of a function of all the first gradients."""
-    (y * y * convert(weights_for(y, np.float64))).sum().backward(create_graph=True)
+    (y * y * convert(noise(y.shape))).sum().backward(create_graph=True)
     penalty = sum((leaf.grad * leaf.grad).sum() for leaf in leaves)
     for leaf in leaves:
         leaf.grad = None
@@ -124,3 +121,86 @@ def test_dropout_is_that_of_plain_ops_to_the_second_derivative(dtype):
     fused = run(lambda q, k, v: attention(q, k, v, dropout_p=0.3, is_causal=True))
     for ours, expected in zip(fused, run(plain), strict=True):
         assert_close(ours, np.asarray(expected.detach()), dtype)
+
+
+def column(*values):
+    return np.array(values, np.float32)[:, None]
+
+
+@pytest.mark.parametrize("hidden", [False, -np.inf])
+@pytest.mark.parametrize("repeats", [1, 20])
+def test_a_fully_masked_row_gives_zeros_and_no_nan(hidden, repeats):
+    mask = np.array([[hidden] * 2, [0.0 if hidden else True] * 2] * repeats)
+    arrays = np.zeros((2 * repeats, 1), np.float32), column(0, 0), column(2, 4)
+    q, k, v = (nd.asarray(x, requires_grad=True) for x in arrays)
+    y = attention(q, k, v, mask)
+    y.sum().backward()
+    assert_same(y.detach(), column(*[0, 3] * repeats))
+    assert_same(v.grad, column(repeats / 2, repeats / 2))
+    assert not np.any(np.asarray(q.grad))
+    assert not np.any(np.asarray(k.grad))
+
+
+def test_grouped_heads_share_consecutively():
+    q, k, v = np.zeros((4, 1, 1)), np.zeros((2, 1, 1)), np.array([10.0, 20]).reshape(2, 1, 1)
+    assert attention(q, k, v, enable_gqa=True).reshape(-1).tolist() == [10, 10, 20, 20]
+
+
+def test_the_lowest_float_as_a_mask_weighs_a_hidden_row_evenly_both_ways():
+    mask = np.full((8, 4), np.finfo(np.float32).min)
+    v = nd.asarray(column(1, 2, 3, 6), requires_grad=True)
+    y = attention(np.ones((8, 1), np.float32), column(1, 2, 3, 4), v, mask)
+    y.sum().backward()
+    assert_same(y.detach(), column(*[3] * 8))
+    assert_same(v.grad, column(2, 2, 2, 2))
+
+
+@pytest.mark.parametrize("queries", [1, 20])
+def test_a_nan_key_reaches_only_the_queries_that_see_it(queries):
+    q, k = np.ones((queries, 1), np.float32), column(1, 1, np.nan, 1)
+    assert np.isnan(attention(q, k, column(1, 1, 1, 1))).all()
+    causal = np.asarray(attention(q, k, column(1, 1, 1, 1), is_causal=True))
+    assert np.isnan(causal).ravel().tolist() == [i >= 2 for i in range(queries)]
+
+
+def test_dropping_everything_gives_zeros():
+    x = np.ones((5, 3))
+    assert_same(attention(x, x, x, dropout_p=1), np.zeros((5, 3)))
+
+
+@pytest.mark.parametrize(
+    ("shapes", "options", "words"),
+    [
+        ([(3,), (2, 3), (2, 3)], {}, r"shape \(\.\.\., length, features\)"),
+        ([(2, 3), (2, 4), (2, 3)], {}, "as many features"),
+        ([(2, 3), (2, 3), (5, 3)], {}, "one length"),
+        ([(4, 2, 3), (2, 2, 3), (2, 2, 3)], {}, "set enable_gqa"),
+        ([(4, 2, 3), (3, 2, 3), (3, 2, 3)], {"enable_gqa": True}, "multiple of the key's 3"),
+        ([(4, 2, 3), (2, 2, 3), (4, 2, 3)], {"enable_gqa": True}, "as many heads"),
+        ([(2, 1, 2, 3), (3, 1, 2, 3), (2, 3)], {}, "cannot be broadcast"),
+        ([(2, 3), (4, 3), (4, 3)], {"attn_mask": np.ones((4, 2), bool)}, r"= \(2, 4\)"),
+        ([(2, 3)] * 3, {"attn_mask": np.ones((2, 2), int)}, "must be bool .* got int64"),
+        ([(2, 3)] * 3, {"dropout_p": 1.5}, "dropout_p must be from 0 to 1"),
+        ([(2, 3)] * 3, {"scale": np.nan}, "scale must be finite"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(shapes, options, words):
+    with pytest.raises((ValueError, TypeError), match=f"scaled_dot_product_attention: .*{words}"):
+        attention(*map(np.ones, shapes), **options)
+
+
+def test_a_saved_model_drops_weights_only_in_training(tmp_path):
+    def forward(self, x):
+        h = self.dense(x)
+        return attention(h, h, h, dropout_p=0.5 if self.training else 0, is_causal=True)
+
+    model, x = layer(forward, dense=nn.Dense(3, 3)), noise((4, 9, 3), np.float32)
+    nd.save(model, tmp_path / "model", example=x[:2, :5], dynamic_axes=(0, 1))
+    loaded, results = nd.load(tmp_path / "model"), []
+    for training in (True, False):
+        for each in (model, loaded):
+            nd.seed(3)
+            results.append(np.asarray(each.train(training)(x).detach()))
+    assert_same(results[1], results[0])
+    assert_same(results[3], results[2])
+    assert not np.array_equal(results[0], results[2])

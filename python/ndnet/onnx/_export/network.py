@@ -68,7 +68,8 @@ def _layer_norm(a: Attributes, x: Value, *parameters: Value) -> Value:
     return sum(parameters[1:], y * parameters[0] if parameters else y)
 
 
-def _dropout(a: Attributes, x: Value) -> Value:
+def dropout(a: Attributes, x: Value) -> Value:
+    """Drops elements as the attributes `p` and `training` say."""
     if not a["training"] or a["p"] == 0:
         return x
     if a["p"] == 1:
@@ -88,7 +89,7 @@ RULES: dict[str, Rule] = {
     "linear": _linear,
     "batch_norm": _batch_norm,
     "layer_norm": _layer_norm,
-    "dropout": _dropout,
+    "dropout": dropout,
     "random_uniform": _noise("RandomUniformLike"),
     "random_normal": _noise("RandomNormalLike"),
 }

@@ -10,6 +10,7 @@ import numpy as np
 
 from . import (
     activations,
+    attention,
     control_flow,
     elementwise,
     formulas,
@@ -26,6 +27,7 @@ from .rules import Attributes, Rule
 
 RULES: dict[str, Rule] = {
     **activations.RULES,
+    **attention.RULES,
     **control_flow.RULES,
     **elementwise.RULES,
     **indexing.RULES,

@@ -22,6 +22,7 @@ from ndnet.nn import Layer
 from ndnet.onnx import _metadata
 
 from . import (  # noqa: F401 - each family enters its operators in the table
+    ops_attention,
     ops_elementwise,
     ops_indexing,
     ops_network,

@@ -32,7 +32,7 @@ internal static class AttentionOps
 /// dropout(softmax(q·kᵀ·scale + mask))·v, with zeros for a query that sees no key.
 /// Inputs: q (…, heads, queries, features), k and v; then, each if its attribute has_mask, has_key_lengths or has_query_offsets says
 /// so, a bool or additive mask, and two int64 for each batch row. Query i sees key j if j &lt; length and, under causal, j ≤ offset + i.
-/// Other attributes: grouped, p, training, and an optional scale.
+/// Other attributes: grouped and, optionally, scale, p and training.
 /// A second output holds each query's statistics and, while it drops anything, a third holds the draw.
 /// </summary>
 internal sealed class AttentionOp() : Op("attention", new Arity(3, 6))

@@ -42,7 +42,7 @@ internal sealed class AttentionUse
         IsCausal = a.Flag("causal");
         Scale = a.Has("scale") ? a.Real("scale") : 1 / Math.Sqrt(Math.Max(Features, 1));
         Require(double.IsFinite(Scale), $"scale must be finite, got {Scale}.");
-        double rate = a.Real("p");
+        double rate = a.Has("p") ? a.Real("p") : 0;
         Require(rate is >= 0 and <= 1, $"dropout_p must be from 0 to 1, got {rate}.");
         Dropout = a.Flag("training") && rate > 0 ? DropoutOf(DType, rate, Keys) : null;
         MaskKind = MaskInput is { } mask ? CheckMask(x[mask]) : MaskKind.None;

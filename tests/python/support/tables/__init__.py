@@ -3,6 +3,7 @@
 from . import (
     layers,
     ops_activations,
+    ops_attention,
     ops_elementwise,
     ops_linalg,
     ops_losses,
@@ -23,6 +24,7 @@ OPS = [
     *ops_activations.ROWS,
     *ops_losses.ROWS,
     *ops_network.ROWS,
+    *ops_attention.ROWS,
     *spatial.OPS,
 ]
 LAYERS = [*layers.ROWS, *spatial.LAYERS, *sequences.ROWS]
