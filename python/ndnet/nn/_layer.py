@@ -260,6 +260,11 @@ def _in_order(layer: Layer, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dic
 
 
 def _run(layer: Layer, entry: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if any(value is None for value in args[1:]):
+        # None leaves an optional input out, so those after it must go by name.
+        names = call("ModelFacade.InputNames", layer, "forward")
+        if len(args) <= len(names) and kwargs.keys().isdisjoint(names[: len(args)]):
+            args, kwargs = (), {**dict(zip(names, args, strict=False)), **kwargs}
     named = {name: value for name, value in kwargs.items() if value is not None}
     arrays = [array_like(value) for value in (*args, *named.values())]
     return trees.one_or_tuple(call(entry, layer, arrays, list(named)))

@@ -6,6 +6,23 @@ namespace NDNet.Layers;
 /// <summary>Holds the inputs of a loaded model to its signature.</summary>
 internal static class InputValidation
 {
+    /// <summary>Adds the inputs that were left out, if all of them may be.</summary>
+    public static Arguments WithDefaults(StoredModel model, StoredEntry entry, Arguments given)
+    {
+        ArraySignature[] missing = [.. entry.Inputs.Where((input, at) => !(given.Names?.Contains(input.Name) ?? at < given.Arrays.Length))];
+        if (missing is [] || Array.Exists(missing, input => input.Default is null))
+        {
+            return given;
+        }
+
+        NDarray first = given.Arrays[given.Names is null ? 0 : Array.IndexOf(given.Names, entry.Inputs[0].Name)];
+        return given with
+        {
+            Arrays = [.. given.Arrays, .. missing.Select(input => ND.FullLike(first.AsType(model.Current(input.DType)), input.Default!.Value))],
+            Names = given.Names is null ? null : [.. given.Names, .. missing.Select(input => input.Name)],
+        };
+    }
+
     /// <summary>Checks the inputs' number, shapes, lengths and dtypes, and converts them to the signature's dtypes.</summary>
     public static NDarray[] Convert(StoredModel model, StoredEntry entry, NDarray[] inputs)
     {

@@ -43,6 +43,7 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
     internal override NDarray[] Invoke(Arguments arguments)
     {
         StoredEntry entry = Model.Entry(arguments.Method);
+        arguments = Path.Length == 0 ? InputValidation.WithDefaults(Model, entry, arguments) : arguments;
         NDarray[] inputs = arguments.InOrder(InputNames(arguments.Method), Kind);
         return GraphRun.Call(this, entry, Path.Length == 0 ? InputValidation.Convert(Model, entry, inputs) : inputs);
     }

@@ -120,7 +120,7 @@ internal sealed class StoredModel : ILoadedModel
             ? Array.ConvertAll(entry.Outputs, Converted)
             : Probes.OutputsOf(Root, new(method, inputs, entry.Sizes, null, null) { OutputNames = EntryRequest.NamesOf(entry) }));
 
-        ArraySignature Converted(ArraySignature array) => new(array.Name, Current(array.DType), array.Axes);
+        ArraySignature Converted(ArraySignature array) => array.As(Current(array.DType));
     }
 
     public IReadOnlyDictionary<string, AxisRange> AxisRanges(string method) => Entry(method).Limits.Ranges;

@@ -29,10 +29,15 @@ public sealed class ArraySignature
     /// <summary>The axes.</summary>
     public IReadOnlyList<AxisSignature> Axes { get; }
 
+    /// <summary>Null unless the input may be left out. It is then full of this number, and has the first input's shape.</summary>
+    internal long? Default { get; init; }
+
     internal string ShapeText => $"({string.Join(", ", Axes)}{(Axes.Count == 1 ? "," : "")})";
 
     /// <summary>As <c>x: float32 (batch, 1, 28, 28)</c>.</summary>
     public override string ToString() => $"{Name}: {DType.Name()} {ShapeText}";
+
+    internal ArraySignature As(DType dtype) => new(Name, dtype, Axes) { Default = Default };
 
     internal Shape ShapeAt(IReadOnlyDictionary<string, int> sizes) => [.. Axes.Select(axis => axis.Length ?? sizes[axis.Name!])];
 

@@ -30,7 +30,7 @@ internal class Bert : EncoderArchitecture
         PadId = ReadPadId(_vocabulary, padId);
     }
 
-    public override Dimensions Dimensions => new(Width, Positions, HasTokenTypes: true);
+    public override Dimensions Dimensions => new(_vocabulary, Width, Positions, HasTokenTypes: true);
 
     protected override double HeadDropout { get; }
 

@@ -25,7 +25,7 @@ internal sealed class DistilBert : EncoderArchitecture
         PadId = ReadPadId(_vocabulary, 0);
     }
 
-    public override Dimensions Dimensions => new(_width, _positions);
+    public override Dimensions Dimensions => new(_vocabulary, _width, _positions);
 
     protected override double HeadDropout => _dropout;
 

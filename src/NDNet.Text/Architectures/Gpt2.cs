@@ -29,7 +29,7 @@ internal sealed class Gpt2 : DecoderArchitecture
         EosIds = config.Ids("eos_token_id", 50256);
     }
 
-    public override Dimensions Dimensions => new(_width, _positions, IsCausal: true);
+    public override Dimensions Dimensions => new(Vocabulary, _width, _positions, IsCausal: true);
 
     public override (string Suffix, ModelKind Kind)[] Classes => [("LMHeadModel", ModelKind.LanguageModel), ("Model", ModelKind.Encoder)];
 

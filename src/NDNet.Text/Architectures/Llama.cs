@@ -31,7 +31,7 @@ internal class Llama : DecoderArchitecture
         _rotary = RotaryScaling.Read(config, _headSize, config.Size("max_position_embeddings", defaults.Positions));
     }
 
-    public override Dimensions Dimensions => new(_width, _rotary.MaxLength, IsCausal: true);
+    public override Dimensions Dimensions => new(Vocabulary, _width, _rotary.MaxLength, IsCausal: true);
 
     public override (string Suffix, ModelKind Kind)[] Classes => [("ForCausalLM", ModelKind.LanguageModel), ("Model", ModelKind.Encoder)];
 

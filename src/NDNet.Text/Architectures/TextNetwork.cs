@@ -11,11 +11,12 @@ internal readonly record struct Tokens(NDarray Ids, NDarray? Mask, NDarray? Type
 }
 
 /// <summary>What all architectures have in common.</summary>
+/// <param name="Vocabulary">The number of ids.</param>
 /// <param name="Width">Of the hidden states.</param>
 /// <param name="MaxLength">The most tokens in a row.</param>
 /// <param name="IsCausal">Whether a token sees only those before it.</param>
 /// <param name="HasTokenTypes">Whether there is a table of token types.</param>
-internal readonly record struct Dimensions(int Width, int MaxLength, bool IsCausal = false, bool HasTokenTypes = false);
+internal readonly record struct Dimensions(int Vocabulary, int Width, int MaxLength, bool IsCausal = false, bool HasTokenTypes = false);
 
 /// <summary>A block that takes token ids: a base model, or one with a head.</summary>
 internal abstract class TextNetwork(Dimensions dimensions, params Part[] parts) : Block(parts)
@@ -27,7 +28,21 @@ internal abstract class TextNetwork(Dimensions dimensions, params Part[] parts) 
     /// <summary>Null unless this is the whole of what was loaded.</summary>
     public ModelDescription? Description { get; set; }
 
-    internal override OwnSignature Signature => new(Example(), ["batch", "time"]);
+    internal override OwnSignature Signature
+    {
+        get
+        {
+            OrderedDictionary<string, long> defaults = new() { ["attention_mask"] = 1 };
+            if (dimensions.HasTokenTypes)
+            {
+                defaults["token_type_ids"] = 0;
+            }
+
+            Shape shape = [2, Math.Min(4, dimensions.MaxLength)];
+            NDarray ids = ND.Remainder(ND.Arange(shape.Size).Reshape(shape), dimensions.Vocabulary);
+            return new([ids, .. defaults.Values.Select(fill => ND.FullLike(ids, fill))], ["batch", "time"], defaults);
+        }
+    }
 
     internal override IReadOnlyList<string> InputNames(string method) => Inputs;
 
@@ -58,11 +73,4 @@ internal abstract class TextNetwork(Dimensions dimensions, params Part[] parts) 
     /// <summary>Calls a part that takes what this model does.</summary>
     protected NDarray Run(string name, Tokens tokens) =>
         Run(name, tokens.Ids, tokens.Mask ?? (tokens.Types is null ? null : ND.OnesLike(tokens.Ids)), tokens.Types);
-
-    private NDarray[] Example()
-    {
-        Shape shape = [2, Math.Min(4, dimensions.MaxLength)];
-        NDarray ids = ND.Arange(shape.Size).Reshape(shape), mask = ND.Ones(shape, DType.Int64), types = ND.Zeros(shape, DType.Int64);
-        return dimensions.IsCausal ? [ids] : dimensions.HasTokenTypes ? [ids, mask, types] : [ids, mask];
-    }
 }

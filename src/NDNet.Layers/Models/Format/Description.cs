@@ -131,13 +131,17 @@ internal sealed record Description(DType? FloatType, StoredLayerInfo[] Layers, S
     private const int MaxDepthInFormat1 = 24;
 
     /// <summary>The oldest format whose readers will do all that it says.</summary>
-    public int Format => Array.TrueForAll(Entries, entry => entry.Limits.IsEmpty && entry.Graphs.SelectMany(graph => graph.Nodes)
-        .SelectMany(node => node.Attributes).All(item => item.Value.IsConstant || IsInFormat1(item.Value))) ? 1 : 2;
+    public int Format => Array.TrueForAll(Entries, IsInFormat1) ? 1 : 2;
 
     public static string ConstantName(int index) => FormattableString.Invariant($"{Members.ReservedName}.constant.{index}");
 
     public static string SampleName(string entry, bool input, int index) =>
         FormattableString.Invariant($"{Members.ReservedName}.sample.{entry}.{(input ? "input" : "output")}.{index}");
+
+    private static bool IsInFormat1(StoredEntry entry) =>
+        entry.Limits.IsEmpty && Array.TrueForAll(entry.Inputs, input => input.Default is null)
+        && entry.Graphs.SelectMany(graph => graph.Nodes).SelectMany(node => node.Attributes)
+            .All(item => item.Value.IsConstant || IsInFormat1(item.Value));
 
     private static bool IsInFormat1(Formula formula) =>
         formula.Depth <= MaxDepthInFormat1 && formula.Parts.OfType<Formula.Function>().All(FormulaFunctions.IsInFormat1);

@@ -51,6 +51,9 @@ internal static class DescriptionReader
         string name = Text(json, "name");
         ArraySignature[] inputs = List(json, "inputs", Signature), outputs = List(json, "outputs", Signature);
         Expect(inputs.DistinctBy(input => input.Name).Count() == inputs.Length, $"Two inputs of '{name}' have one name.");
+        Expect(
+            inputs.All(input => input.Default is null || (input != inputs[0] && input.Axes.SequenceEqual(inputs[0].Axes))),
+            $"An input of '{name}' has a default, but is the first or lacks the first's shape.");
         var sizes = Field(json, "sizes").EnumerateObject().ToDictionary(size => size.Name, size => size.Value.GetInt32());
         Expect(
             inputs.SelectMany(input => input.Axes).All(axis => axis.Length is not null || sizes.GetValueOrDefault(axis.Name!) > 0),
@@ -100,7 +103,10 @@ internal static class DescriptionReader
     private static string? SameAs(JsonElement json) => Optional(json, "same_as")?.GetString();
 
     private static ArraySignature Signature(JsonElement json) =>
-        new(Text(json, "name"), DTypes.Parse(Text(json, "dtype")), List(json, "shape", Axis));
+        new(Text(json, "name"), DTypes.Parse(Text(json, "dtype")), List(json, "shape", Axis))
+        {
+            Default = Optional(json, "default")?.GetInt64(),
+        };
 
     private static AxisSignature Axis(JsonElement json) =>
         json.ValueKind == JsonValueKind.Number ? new(json.GetInt32(), null) : new(null, json.GetString());

@@ -43,7 +43,7 @@ internal static class DescriptionWriter
 
     private static JsonObject Write(ArraySignature array) => Object(
         ("name", array.Name), ("dtype", array.DType.Name()),
-        ("shape", List(array.Axes, axis => axis.Length is { } length ? length : (JsonNode?)axis.Name)));
+        ("shape", List(array.Axes, axis => axis.Length is { } length ? length : (JsonNode?)axis.Name)), ("default", array.Default));
 
     private static JsonObject Write(AxisRange range) => Object(("least", range.Least), ("greatest", range.Greatest));
 

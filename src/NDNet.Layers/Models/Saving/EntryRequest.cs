@@ -28,7 +28,7 @@ internal sealed record EntryRequest(
 
     /// <summary>An entry point as it was loaded.</summary>
     public static EntryRequest Of(StoredModel model, StoredEntry entry) => new(
-        entry.Name, Array.ConvertAll(entry.Inputs, input => new ArraySignature(input.Name, model.Current(input.DType), input.Axes)),
+        entry.Name, Array.ConvertAll(entry.Inputs, input => input.As(model.Current(input.DType))),
         entry.Sizes, null, entry.Tolerances is null ? null : model.Sample(entry, inputs: true))
     { OutputNames = NamesOf(entry), Limits = entry.Limits with { Conditions = [] } };
 
@@ -59,10 +59,19 @@ internal sealed record EntryRequest(
             array.DType.IsFloat() ? floatType ?? array.DType : array.DType,
             [.. array.Shape.Select((length, axis) =>
                 Symbol(index, axis, length) is { } name ? new AxisSignature(null, name) : new(length, null))]))];
+        inputs = [.. inputs.Select(WithDefault)];
         return new(example.Method, inputs, sizes, example.Names, [.. example.Arrays.Select(array => NDarray.Of(array.Value.Bare()))])
         {
             OutputNames = NamesOf(loaded),
         };
+
+        ArraySignature WithDefault(ArraySignature input, int index)
+        {
+            long? fill = model.Signature is { } own && own.Defaults.TryGetValue(input.Name, out long number)
+                ? number
+                : loaded?.Inputs.ElementAtOrDefault(index)?.Default;
+            return index > 0 && input.Axes.SequenceEqual(inputs[0].Axes) ? new(input.Name, input.DType, input.Axes) { Default = fill } : input;
+        }
 
         string? Symbol(int index, int axis, int length)
         {
