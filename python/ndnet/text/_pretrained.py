@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import cast
 
 from ndnet._bridge import call
-from ndnet.nn import Layer
+from ndnet.nn import Layer, _copying
 
 
 def load_model(folder: str | os.PathLike[str]) -> Layer:
@@ -24,4 +23,12 @@ def load_model(folder: str | os.PathLike[str]) -> Layer:
         FileNotFoundError: The folder, its `config.json` or its safetensors are missing.
         ValueError: The architecture or a setting is not supported, or a weight is missing.
     """
-    return cast("Layer", call("TextFacade.LoadModel", folder))
+    return copyable(call("PretrainedFacade.Load", folder))
+
+
+def copyable(model: Layer) -> Layer:
+    """Lets pickle and copy make the layers of a model that has just come from a folder."""
+    blueprint = call("PretrainedFacade.Blueprint", model)
+    if blueprint is not None:
+        _copying.remember(model, _copying.Recipe("PretrainedFacade.Skeleton", blueprint, ("model",)))
+    return model

@@ -7,8 +7,6 @@ internal static class TextFacade
 {
     public static Tokenizer Load(string path) => Tokenizer.Load(path);
 
-    public static Layers.Layer LoadModel(string folder) => PretrainedModel.Load(folder);
-
     public static Tokenizer FromJson(string json) => Tokenizer.FromJson(json);
 
     public static string Json(Tokenizer tokenizer) => tokenizer.Json;

@@ -28,12 +28,12 @@ internal abstract class DecoderArchitecture : Architecture
         if (_isTied)
         {
             // A tied weight is stored under either of its names, or under both.
-            weights.Stored.Rename(HeadWeight, table);
+            weights.Source.Rename(HeadWeight, table);
         }
 
         Part body = weights.Part(Prefix, Base);
         StateArray embedding = body.Layer.Descend(TokenEmbedding).Members.State("weight")!;
-        StateArray head = _isTied && !weights.Stored.Has(HeadWeight) ? embedding : weights.Take(HeadWeight, embedding.Shape);
+        StateArray head = _isTied && !weights.Source.Has(HeadWeight) ? embedding : weights.Take(HeadWeight, embedding.Shape);
         if (_isTied && !ReferenceEquals(head, embedding))
         {
             if (ND.Equal(head, embedding).All().Item())

@@ -26,7 +26,7 @@ internal abstract class TextNetwork(Dimensions dimensions, params Part[] parts) 
     public Dimensions Dimensions => dimensions;
 
     /// <summary>Null unless this is the whole of what was loaded.</summary>
-    public ModelDescription? Description { get; set; }
+    public (Blueprint Blueprint, ModelDescription Description)? Origin { get; set; }
 
     internal override OwnSignature Signature
     {

@@ -8,6 +8,10 @@ internal sealed class ModelConfig(JsonElement json, string file, string prefix =
 {
     public IEnumerable<string> Keys => json.EnumerateObject().Select(setting => setting.Name);
 
+    public string Json => json.GetRawText();
+
+    public static ModelConfig Parse(string json) => new(Component.Parse(json, "configuration", settings => settings.Whole()), "config.json");
+
     /// <summary>A file that is absent is like one that sets nothing.</summary>
     public static ModelConfig Read(string path) => new(TokenizerFiles.ReadSettings(path, settings => settings.Whole()), path);
 

@@ -12,21 +12,19 @@ namespace NDNet.Text;
 /// </summary>
 /// <param name="folder">The model's.</param>
 /// <param name="basePrefix">As "bert".</param>
-internal sealed partial class StoredWeights(string folder, string basePrefix)
+internal sealed partial class StoredWeights(string folder, string basePrefix) : TensorSource
 {
     private const int MostNamed = 5;
 
     private Dictionary<string, (string Name, NDarray Values)>? _tensors;
 
-    /// <summary>Whether the file names its tensors as a model with a head does.</summary>
-    public bool HasBasePrefix => Tensors.Values.Any(tensor => IsUnder(tensor.Name, basePrefix));
+    public override bool HasBasePrefix => Tensors.Values.Any(tensor => IsUnder(tensor.Name, basePrefix));
 
     private Dictionary<string, (string Name, NDarray Values)> Tensors => _tensors ??= Read();
 
-    public bool Has(string name) => Tensors.ContainsKey(Key(name));
+    public override bool Has(string name) => Tensors.ContainsKey(Key(name));
 
-    /// <summary>Hands a tensor over, once.</summary>
-    public StateArray Take(string name, Shape shape)
+    public override StateArray Take(string name, Shape shape)
     {
         Expect(Tensors.Remove(Key(name), out var tensor), $"{folder}: the checkpoint lacks '{name}', which config.json calls for.");
         Value value = tensor.Values.Value;
@@ -35,8 +33,7 @@ internal sealed partial class StoredWeights(string folder, string basePrefix)
         return new((Value)value.AsType(DType.Float32), isParameter: true);
     }
 
-    /// <summary>Lets one tensor stand in for another that the file lacks.</summary>
-    public void Rename(string name, string missing)
+    public override void Rename(string name, string missing)
     {
         if (!Has(missing) && Tensors.Remove(Key(name), out var tensor))
         {
@@ -44,8 +41,7 @@ internal sealed partial class StoredWeights(string folder, string basePrefix)
         }
     }
 
-    /// <summary>Drops the tensors under some paths, for which the model is known to have no use.</summary>
-    public void Discard(params string[] paths)
+    public override void Discard(params string[] paths)
     {
         foreach (string key in Tensors.Keys.Where(key => paths.Any(path => IsUnder(key + ".", path))).ToList())
         {
@@ -53,8 +49,7 @@ internal sealed partial class StoredWeights(string folder, string basePrefix)
         }
     }
 
-    /// <summary>What is left over may mean that config.json describes less than the checkpoint holds.</summary>
-    public void WarnOfUnused()
+    public override void WarnOfUnused()
     {
         string[] names = [.. Tensors.Values.Select(tensor => tensor.Name).Where(name => !DerivedBuffer().IsMatch(name))];
         if (names.Length > 0)

@@ -6,14 +6,14 @@ namespace NDNet.Text;
 internal readonly record struct Part(string Name, Layer Layer);
 
 /// <summary>The tensors under one path of a checkpoint, from which it makes layers.</summary>
-internal sealed record Weights(StoredWeights Stored, string Path = "")
+internal sealed record Weights(TensorSource Source, string Path = "")
 {
     /// <summary>Only for a new head: the standard deviation of the weights of a layer that the checkpoint lacks.</summary>
     public double? NewDeviation { get; init; }
 
     public Weights this[string name] => this with { Path = Members.Join(Path, name) };
 
-    public StateArray Take(string name, Shape shape) => Stored.Take(Members.Join(Path, name), shape);
+    public StateArray Take(string name, Shape shape) => Source.Take(Members.Join(Path, name), shape);
 
     public Part Part(string name, Func<Weights, Layer> make) => new(name, make(this[name]));
 
@@ -24,7 +24,7 @@ internal sealed record Weights(StoredWeights Stored, string Path = "")
     public Part Dense(string name, int inputs, int outputs, bool bias = true)
     {
         Weights own = this[name];
-        return new(name, NewDeviation is { } deviation && !Stored.Has(own["weight"].Path)
+        return new(name, NewDeviation is { } deviation && !Source.Has(own["weight"].Path)
             ? new Dense(Parameter(ND.Random.Normal([outputs, inputs], 0, deviation, DType.Float32)), Parameter(ND.Zeros([outputs], DType.Float32)))
             : new Dense(own.Take("weight", [outputs, inputs]), bias ? own.Take("bias", [outputs]) : null));
 
