@@ -17,8 +17,8 @@ public static class PretrainedModel
     /// <summary>As <see cref="Load"/>, and says what was loaded.</summary>
     /// <param name="folder">The model's.</param>
     /// <param name="newLabels">
-    /// If given, the model is a sequence classifier whose last layer is new, whatever head the checkpoint has. So is the hidden layer
-    /// before it, if the checkpoint lacks one.
+    /// If given, the model is a sequence classifier whose last layer is new, unless the checkpoint's is for just these labels. So is the
+    /// hidden layer before it, if the checkpoint lacks one.
     /// </param>
     /// <param name="dropsHead">Without new labels, whether to load the base model alone, as sentence-transformers does.</param>
     internal static (Layer Model, ModelDescription Description) Open(

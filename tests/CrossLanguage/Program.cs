@@ -10,6 +10,13 @@ if (args[0] == "sequences")
     return;
 }
 
+if (args[0] == "generate")
+{
+    var generator = new Predictor(ModelFile.Load("model.ndnet"));
+    Npy.Write("generated.npy", generator.Generate(Npy.Read<long>("prompts.npy"), new() { MaxNewTokens = 12 }));
+    return;
+}
+
 NDarray<float> x = Npy.Read<float>("x.npy");
 if (args[0] == "create")
 {

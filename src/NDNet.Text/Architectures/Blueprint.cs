@@ -23,21 +23,22 @@ internal sealed record Blueprint(ModelConfig Config, ModelConfig Generation, IRe
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
         var (architecture, kind) = Families.Identify(Config);
         var weights = new Weights(open(architecture.Prefix));
-        if (NewLabels is not null)
+        bool hasNewHead = NewLabels is not null && !(kind == ModelKind.SequenceClassifier && IsHeadFor(NewLabels, Labels()));
+        if (hasNewHead)
         {
-            Require(NewLabels.Count > 0, $"A new head needs at least one label.");
+            Require(NewLabels is [_, ..], $"A new head needs at least one label.");
             Require(architecture is EncoderArchitecture, $"Only BERT and its kin take a new head for labels, and this is a language model.");
             kind = ModelKind.SequenceClassifier;
             weights = weights with { NewDeviation = Config.Positive("initializer_range", 0.02) };
             weights.Source.Discard("classifier.weight", "classifier.bias", "classifier.out_proj");
         }
-        else if (DropsHead)
+        else if (DropsHead && NewLabels is null)
         {
             kind = ModelKind.Encoder;
             weights.Source.Discard("classifier", "pre_classifier");
         }
 
-        ModelDescription description = Describe(architecture, kind);
+        ModelDescription description = Describe(architecture, kind, hasNewHead);
         TextNetwork model = kind != ModelKind.Encoder ? architecture.WithHead(kind, weights, description.Labels?.Count ?? 0)
             : weights.Source.HasBasePrefix ? new Headless(architecture, weights)
             : architecture.Base(weights);
@@ -50,14 +51,18 @@ internal sealed record Blueprint(ModelConfig Config, ModelConfig Generation, IRe
 
     private static IEnumerable<string> Ids(int count) => Enumerable.Range(0, count).Select(id => id.ToString(CultureInfo.InvariantCulture));
 
-    private ModelDescription Describe(Architecture architecture, ModelKind kind)
+    /// <summary>A head whose classes were never named is taken to be for any labels of that number.</summary>
+    private static bool IsHeadFor(IReadOnlyList<string> labels, string[] stored) => stored.SequenceEqual(labels)
+        || (stored.Length == labels.Count && stored.All(label => label.StartsWith("LABEL_", StringComparison.Ordinal)));
+
+    private ModelDescription Describe(Architecture architecture, ModelKind kind, bool hasNewHead)
     {
-        bool hasOwnClassifier = NewLabels is null && kind is ModelKind.SequenceClassifier or ModelKind.TokenClassifier;
+        bool hasOwnClassifier = !hasNewHead && kind is ModelKind.SequenceClassifier or ModelKind.TokenClassifier;
         string? problem = hasOwnClassifier ? Config.Text("problem_type") : null;
         Config.Supports("problem_type", problem is null or "regression" or "single_label_classification" or "multi_label_classification");
         return new(
             kind,
-            hasOwnClassifier ? Labels() : NewLabels,
+            NewLabels ?? (hasOwnClassifier ? Labels() : null),
             architecture.Dimensions.MaxLength,
             Generation.Ids("pad_token_id") is [int padding, ..] ? padding : architecture.PadId,
             Generation.Ids("eos_token_id") is [_, ..] ends ? ends : architecture.EosIds,

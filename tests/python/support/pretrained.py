@@ -1,10 +1,14 @@
 """Small models of `transformers` with random weights, saved as it saves them."""
 
+import functools
 import json
 
 import numpy as np
 import torch
 import transformers
+
+import ndnet as nd
+from ndnet import nn, optim
 
 VOCABULARY, POSITIONS = 37, 24
 BERT = {
@@ -16,6 +20,7 @@ BERT = {
 }
 LLAMA = {**BERT, "hidden_size": 32, "num_attention_heads": 4, "num_key_value_heads": 2}
 DISTILBERT = {"dim": 12, "n_layers": 2, "n_heads": 3, "hidden_dim": 20}
+LANGUAGE_MODELS = ["GPT2LMHeadModel", "LlamaForCausalLM", "Qwen2ForCausalLM"]
 SIZES = {
     "bert": BERT,
     "distilbert": {**DISTILBERT, "max_position_embeddings": POSITIONS},
@@ -78,3 +83,29 @@ def assert_close(actual, wanted, mask=None):
     assert (actual.shape, actual.dtype) == (wanted.shape, wanted.dtype)
     kept = ... if mask is None or actual.ndim < 3 else mask.astype(bool)
     np.testing.assert_allclose(actual[kept], wanted[kept], rtol=1e-4, atol=5e-5)
+
+
+def no_dropout(name):
+    config = getattr(transformers, name).config_class()
+    return {key: 0.0 for key in config.to_dict() if "drop" in key}
+
+
+def assert_trains_alike(folder, name, load, device="cpu"):
+    """Takes two steps with a `Trainer` and with PyTorch, and compares losses and weights."""
+    theirs = saved(folder, name, **no_dropout(name))
+    ours = load(folder)
+    ids, mask = tokens(theirs)
+    per_token = "Sequence" not in name
+    labels = np.where(mask, ids % 2, -100) if per_token else ids[:, -1] % 2
+    last_axis = functools.partial(nn.cross_entropy, axis=-1)
+    trainer = nd.Trainer(ours, last_axis, optim.SGD(ours.parameters(), 0.1), device=device)
+    optimizer = torch.optim.SGD(theirs.parameters(), 0.1)
+    for _ in range(2):
+        logits = output(theirs, ids, mask).flatten(end_dim=-2)
+        loss = torch.nn.functional.cross_entropy(logits, torch.tensor(labels).flatten())
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        np.testing.assert_allclose(trainer.step((ids, mask), labels), loss.item(), rtol=1e-4)
+    for key, values in ours.state_dict().items():
+        assert_close(values, theirs.state_dict()[key].numpy())
