@@ -71,6 +71,7 @@ public abstract partial class NDarray
                 throw Errors.State($"A computed array cannot stop requiring a gradient. Detach it instead.");
             }
 
+            array.Watcher = array.Tape.Producer is null ? null : new(Edge.Of(array));
             array.Tape = new(null, 0, RequiresGrad: value);
         }
     }

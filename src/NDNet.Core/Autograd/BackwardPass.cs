@@ -126,6 +126,7 @@ internal sealed class BackwardPass
         long earliest = _allLeaves ? 0 : _ends.Min(end => end.Node?.Number ?? 0);
         while (pending.TryPop(out Edge edge))
         {
+            edge = edge.Watcher ?? edge;
             if (edge.Node is { } node && node.Number > earliest && !StopsAt(edge) && seen.Add(node))
             {
                 node.RequireUnspent();
@@ -146,14 +147,19 @@ internal sealed class BackwardPass
 
     private bool StopsAt(Edge edge) => _allLeaves && _ends.Contains(edge);
 
-    private bool Wants(Edge edge) =>
-        _ends.Contains(edge) || (edge.Node is { } node ? _useful.Contains(node) : _allLeaves && edge.Leaf is { RequiresGrad: true });
+    private bool Wants(Edge edge) => _ends.Contains(edge) || (edge.Watcher is { } watcher && Wants(watcher))
+        || (edge.Node is { } node ? _useful.Contains(node) : _allLeaves && edge.Leaf is { RequiresGrad: true });
 
     private void Add(Edge edge, Term gradient, Value? condition = null)
     {
         if (Wants(edge))
         {
             _gradients.Add(edge, (Value)gradient, condition);
+        }
+
+        if (edge.Watcher is { } watcher)
+        {
+            Add(watcher, gradient, condition);
         }
     }
 
@@ -192,7 +198,7 @@ internal sealed class BackwardPass
     {
         Edge result = new(node, 0, null);
         if (!(ReadsPart(node) || node.Op is UpdateOp) || !_useful.Contains(node) || _ends.Contains(result)
-            || _gradients.Find(result) is null)
+            || _gradients.Find(result) is null || node.Edges[0].Watcher is not null)
         {
             return false;
         }
@@ -215,7 +221,7 @@ internal sealed class BackwardPass
         // One index takes several of these steps, one for each axis.
         var steps = new Stack<TapeNode>([node]);
         while (steps.Count < Shape.MaxRank && steps.Peek().Edges[0] is { Node: { } earlier } edge
-            && ReadsPart(earlier) && !_ends.Contains(edge))
+            && ReadsPart(earlier) && !_ends.Contains(edge) && earlier.Edges[0].Watcher is null)
         {
             steps.Push(earlier);
         }

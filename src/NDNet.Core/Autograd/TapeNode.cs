@@ -7,6 +7,9 @@ namespace NDNet.Autograd;
 internal readonly record struct Edge(TapeNode? Node, int Slot, Value? Leaf)
 {
     public static Edge Of(Value value) => new(value.Tape.Producer, value.Tape.Slot, value.Tape.IsLeaf ? value : null);
+
+    /// <inheritdoc cref="Value.Watcher"/>
+    public Edge? Watcher => Leaf?.Watcher?.Value;
 }
 
 /// <summary>One use of an op on the tape, with the values that its gradient rule may ask for.</summary>

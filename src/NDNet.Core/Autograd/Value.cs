@@ -52,6 +52,9 @@ internal sealed unsafe class Value : Term
         set => Tape = Tape with { RequiresGrad = value };
     }
 
+    /// <summary>For a leaf that was made of a watched array: where that stood, so that its gradient goes on to there as well.</summary>
+    public StrongBox<Edge>? Watcher { get; set; }
+
     /// <summary>What backward passes have added up for a leaf.</summary>
     public Value? Grad { get; set; }
 

@@ -22,9 +22,15 @@ internal static unsafe class ArrayFacade
     /// <summary>A new leaf over the same memory, so that the argument itself stays as it was.</summary>
     public static NDarray Leaf(NDarray x)
     {
-        NDarray leaf = x.RequiresGrad ? x
-            : x.Value.Symbol is null ? NDarray.Of(x.Value.Bare())
-            : NDarray.Apply(Ops.ViewOps.Alias, Ops.Attributes.None, x.Value);
+        if (x.RequiresGrad)
+        {
+            return x;
+        }
+
+        // A trace, or a tape that watches the argument, must see where the leaf came from.
+        Value given = x.Value;
+        bool isFollowed = given.Symbol is not null || (given.Tape.IsTracked && Recorder.Current is null);
+        NDarray leaf = isFollowed ? NDarray.Apply(Ops.ViewOps.Alias, Ops.Attributes.None, given) : NDarray.Of(given.Bare());
         leaf.RequiresGrad = true;
         return leaf;
     }

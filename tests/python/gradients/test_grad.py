@@ -148,6 +148,23 @@ def test_under_no_grad_it_needs_enable_grad():
         assert not (nd.asarray(x, requires_grad=True) * 2).requires_grad
 
 
+@pytest.mark.parametrize("in_place", [False, True])
+def test_requiring_a_gradient_does_not_hide_an_input_from_the_caller(in_place):
+    def inner(self, x):
+        x = x if in_place else nd.asarray(x, requires_grad=True)
+        x.requires_grad = True
+        return nd.grad((x[0][1:] ** 3).sum(), x, create_graph=True)[0]
+
+    def outer(self, x):
+        return nd.grad((self.inner(x * 2) + x).sum(), x)[0]
+
+    slope, x = layer(inner), np.float64([[1, 2, 3]])
+    assert slope(x).tolist() == [[0, 12, 27]]
+    assert slope.backward(np.ones((1, 3))).tolist() == [[0, 12, 18]]
+    model = layer(outer, inner=slope)
+    assert model(x).tolist() == nd.Predictor(model)(x).tolist() == [[1, 49, 73]]
+
+
 def test_a_replaced_layer_of_a_loaded_model_is_differentiated(tmp_path):
     x = noise((3, 2), np.float32)
     nd.save(Slope(nn.Dense(2, 2)), tmp_path / "model", example=x)
