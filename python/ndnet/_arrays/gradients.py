@@ -63,13 +63,28 @@ def custom_gradient(
             returns a gradient, or None, for each positional argument.
     """
     require_functions("custom_gradient", forward=forward, backward=backward)
-    takes_output = _takes_output(backward)
+    # Unlike a closure, this can be pickled with the layer that holds it.
+    return functools.partial(_apply, forward, backward, _takes_output(backward))
 
-    @functools.wraps(forward, updated=())
-    def function(*args: Any, **kwargs: Any) -> Any:
-        return _Call(args, kwargs).run(forward, backward, takes_output)
 
-    return function
+def _apply(
+    forward: Callable[..., Any],
+    backward: Callable[..., Any],
+    takes_output: bool,
+    /,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    inputs = {at: asarray(x) for at, x in enumerate(args) if trees.is_array(x)}
+    # The rule outlives the call, and must not keep its arrays.
+    others = [None if at in inputs else x for at, x in enumerate(args)]
+    arguments = _Arguments(list(inputs), others, kwargs)
+    compute = Function(functools.partial(arguments.forward, forward))
+    anchor = np.zeros(1).view(_Anchor)
+    anchor.function = Function(functools.partial(arguments.backward, backward, takes_output))
+    arrays = list(inputs.values())
+    results = call("GradientFacade.Custom", compute.id, anchor.function.id, arrays, anchor)
+    return arguments.like_result(results)
 
 
 def _arrays(role: str, given: Any) -> list[NDarray]:
@@ -103,30 +118,15 @@ class _Anchor(np.ndarray):
     function: Function
 
 
-class _Call:
-    """One call's arguments, of which C# sees only the arrays."""
+class _Arguments:
+    """One call's arguments, with gaps for the arrays, which are all that C# sees."""
 
-    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self._places = [at for at, x in enumerate(args) if trees.is_array(x)]
-        self._inputs = [asarray(args[at]) for at in self._places]
-        self._args = [None if at in self._places else x for at, x in enumerate(args)]
-        self._kwargs = kwargs
+    def __init__(self, places: list[int], args: list[Any], kwargs: dict[str, Any]) -> None:
+        self._places, self._args, self._kwargs = places, args, kwargs
         self._is_tuple = False
 
-    def run(
-        self, forward: Callable[..., Any], backward: Callable[..., Any], takes_output: bool
-    ) -> Any:
-        """Applies the function."""
-        compute = Function(functools.partial(self._forward, forward))
-        anchor = np.zeros(1).view(_Anchor)
-        anchor.function = Function(functools.partial(self._backward, backward, takes_output))
-        # The rule outlives the call, and must not keep its arrays.
-        inputs, self._inputs = self._inputs, []
-        results = call("GradientFacade.Custom", compute.id, anchor.function.id, inputs, anchor)
-        return self._like_result(results)
-
-    def _forward(self, forward: Callable[..., Any], inputs: list[NDarray]) -> list[Any]:
-        result = forward(*self._arguments(inputs), **self._kwargs)
+    def forward(self, forward: Callable[..., Any], inputs: list[NDarray]) -> list[Any]:
+        result = forward(*self._filled(inputs), **self._kwargs)
         self._is_tuple = isinstance(result, (tuple, list))
         outputs = result if self._is_tuple else [result]
         if not all(map(trees.is_array, outputs)):
@@ -135,7 +135,7 @@ class _Call:
             )
         return [array_like(y) for y in outputs]
 
-    def _backward(
+    def backward(
         self,
         backward: Callable[..., Any],
         takes_output: bool,
@@ -143,8 +143,8 @@ class _Call:
         inputs: list[NDarray],
         outputs: list[NDarray],
     ) -> list[Any]:
-        named = self._kwargs | ({"output": self._like_result(outputs)} if takes_output else {})
-        result = backward(self._like_result(gradients), *self._arguments(inputs), **named)
+        named = self._kwargs | ({"output": self.like_result(outputs)} if takes_output else {})
+        result = backward(self.like_result(gradients), *self._filled(inputs), **named)
         found = result if isinstance(result, (tuple, list)) else [result]
         if result is None or len(found) != len(self._args):
             raise ValueError(
@@ -153,9 +153,9 @@ class _Call:
             )
         return [array_like(found[at]) for at in self._places]
 
-    def _arguments(self, inputs: list[NDarray]) -> list[Any]:
+    def _filled(self, inputs: list[NDarray]) -> list[Any]:
         arrays = dict(zip(self._places, inputs, strict=True))
         return [arrays.get(at, x) for at, x in enumerate(self._args)]
 
-    def _like_result(self, arrays: list[NDarray]) -> Any:
+    def like_result(self, arrays: list[NDarray]) -> Any:
         return tuple(arrays) if self._is_tuple else arrays[0]

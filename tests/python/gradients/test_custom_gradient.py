@@ -1,6 +1,7 @@
 """`nd.custom_gradient`. The programs of test_grad.py put it through plans and files."""
 
 import gc
+import pickle
 import weakref
 
 import numpy as np
@@ -63,6 +64,11 @@ def test_the_result_and_the_rules_gradient_may_be_overwritten(x):
     y *= 3
     (y + x).sum().backward()
     assert (x.tolist(), x.grad.tolist()) == ([0.25, 1.5, -2.75], [-2, -2, -2])
+
+
+def test_it_can_be_pickled(x):
+    function = pickle.loads(pickle.dumps(nd.custom_gradient(nd.round, nd.multiply)))
+    assert nd.grad(function(x).sum(), x)[0].tolist() == x.tolist()
 
 
 def test_without_gradients_only_forward_runs(x):
