@@ -43,7 +43,7 @@ public class LinalgTests
         NDarray lower = ND.Linalg.Cholesky(square);
         AssertNear(a, q.MatMul(r));
         AssertNear(a, (u * s).MatMul(vh));
-        AssertNear(a, ND.Linalg.Solve(a, a.MatMul(a)));
+        AssertNear(a, square.MatMul(ND.Linalg.Solve(square, a)));
         AssertNear(square, (vectors * values).MatMul(vectors.Transpose()));
         AssertNear(square, lower.MatMul(lower.Transpose()));
 

@@ -143,3 +143,21 @@ def test_memory_stays_flat_with_nothing_disposed_of(device):
         x = x + 1
         assert call("DeviceFacade.Usage", device)[0] - before < 30 * x.nbytes
     assert x[-1].item() == 300
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: nd.einsum("ii,ij->j", *[x.astype(np.int32)] * 2),
+        lambda x: nd.linalg.inv(x) + nd.linalg.matrix_rank(x).astype(x.dtype),
+        lambda x: nd.linalg.matrix_power(x, 0) * nd.linalg.norm(x, "nuc") * nd.linalg.trace(x),
+        lambda x: nd.quantile(x, [0.2, 0.9], 0, method="nearest"),
+        lambda x: nd.random.categorical(x * 1e4) + nd.random.categorical(x[0] * 1e4, 3),
+        lambda x: nd.scatter_add(x, 1, [2, 2], 1),
+    ],
+)
+def test_functions_that_make_arrays_of_their_own_make_them_there(function, device):
+    x = np.array([[4, 1, 0], [1, 5, 2], [3, 0, 6]], np.float32)
+    y = function(nd.asarray(x, device=device))
+    assert y.device == device
+    assert_close(y, function(nd.asarray(x)), np.float32)

@@ -1,3 +1,5 @@
+using System.Runtime.CompilerServices;
+
 namespace NDNet.Kernels;
 
 /// <summary>
@@ -7,6 +9,7 @@ namespace NDNet.Kernels;
 internal static unsafe class BandReduction
 {
     /// <summary>A = Q·T·Qᵀ for a symmetric matrix that is not empty. Q, which takes its place, acts on all coordinates but the first.</summary>
+    [MethodImpl(Kernel.Hot)]
     public static Reflectors Tridiagonalize(in MatrixView a, in Band band, ref MatrixScratch scratch)
     {
         int n = a.Rows;
@@ -38,6 +41,7 @@ internal static unsafe class BandReduction
     /// aᵀ = Q·B·Pᵀ with B upper bidiagonal, for a matrix that is not empty and has no more rows than columns. Q takes its place, and P
     /// acts on all coordinates but the first.
     /// </summary>
+    [MethodImpl(Kernel.Hot)]
     public static (Reflectors Q, Reflectors P) Bidiagonalize(in MatrixView a, in Band band, ref MatrixScratch scratch)
     {
         int n = a.Rows;

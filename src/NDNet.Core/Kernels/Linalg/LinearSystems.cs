@@ -1,3 +1,5 @@
+using System.Runtime.CompilerServices;
+
 namespace NDNet.Kernels;
 
 /// <summary>The <see cref="MatrixRoutine"/>s that solve a square system, or find a determinant on the way to that.</summary>
@@ -31,6 +33,7 @@ internal static class LinearSystems
     }
 
     /// <summary>det(A)·A⁻ᵀ. The errors of the two factors cancel, so it is accurate however near A is to a singular matrix.</summary>
+    [MethodImpl(Kernel.Hot)]
     public static void Cofactors(ReadOnlySpan<MatrixView> results, ReadOnlySpan<MatrixView> inputs, MatrixScratch scratch)
     {
         MatrixScratch own = scratch;

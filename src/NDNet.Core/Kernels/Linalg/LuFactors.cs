@@ -66,6 +66,7 @@ internal readonly unsafe struct LuFactors
     }
 
     /// <summary>The columns before <paramref name="first"/> have been subtracted from these already.</summary>
+    [MethodImpl(Kernel.Hot)]
     private void FactorColumns(int first, int count, MatrixScratch scratch)
     {
         MatrixView a = _factors.Block(first, first, _factors.Rows - first, count);

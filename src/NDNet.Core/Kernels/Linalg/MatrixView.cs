@@ -73,6 +73,7 @@ internal readonly unsafe struct MatrixView(double* data, int rows, int columns, 
         }
     }
 
+    [MethodImpl(Kernel.Hot)]
     public void Clear()
     {
         for (int row = 0; row < Rows; row++)
@@ -81,6 +82,7 @@ internal readonly unsafe struct MatrixView(double* data, int rows, int columns, 
         }
     }
 
+    [MethodImpl(Kernel.Hot)]
     public void ClearBelowDiagonal()
     {
         for (int row = 1; row < Rows; row++)
@@ -98,6 +100,7 @@ internal readonly unsafe struct MatrixView(double* data, int rows, int columns, 
         }
     }
 
+    [MethodImpl(Kernel.Hot)]
     public void DivideBy(double divisor)
     {
         for (int row = 0; row < Rows; row++)
@@ -106,9 +109,11 @@ internal readonly unsafe struct MatrixView(double* data, int rows, int columns, 
         }
     }
 
+    [MethodImpl(Kernel.Hot)]
     public void SwapRows(int first, int second) => VectorLoops.Swap(At(first), At(second), first == second ? 0 : Columns);
 
     /// <summary>NaN if there is one.</summary>
+    [MethodImpl(Kernel.Hot)]
     public double LargestMagnitude()
     {
         double largest = 0;

@@ -1,3 +1,5 @@
+using System.Runtime.CompilerServices;
+
 namespace NDNet.Kernels;
 
 /// <summary>Triangular systems and Cholesky's factorization. Both halve their rows, so that most of the work is matrix products.</summary>
@@ -10,6 +12,7 @@ internal static unsafe class Triangular
     public static int FirstHalf(int count) => (count / 2 + Leaf - 1) / Leaf * Leaf;
 
     /// <summary>Replaces b with t⁻¹·b. Only t's own triangle is read, and with a unit diagonal not that.</summary>
+    [MethodImpl(Kernel.Hot)]
     public static void Solve(in MatrixView t, in MatrixView b, bool isLower, bool hasUnitDiagonal = false)
     {
         int n = t.Rows;
@@ -45,6 +48,7 @@ internal static unsafe class Triangular
     }
 
     /// <summary>The rows above <paramref name="first"/> have been subtracted from these already.</summary>
+    [MethodImpl(Kernel.Hot)]
     private static void FactorRows(in MatrixView a, int first, int count)
     {
         if (count > Leaf)

@@ -134,12 +134,14 @@ internal sealed unsafe class ArgSortKernel<T>(long rows, int length, int kept, i
             for (int next = capacity; next < length;)
             {
                 int count = kept;
-                ulong limit = items[kept - 1].Key;
-                for (; next < length && count < capacity; next++)
+                SortItem limit = items[kept - 1];
+                while (next < length && count < capacity)
                 {
-                    if (KeyOf(x[next]) is var key && key < limit)
+                    next = SkipLosers(x, next, x[limit.Position]);
+                    for (long end = Math.Min((long)next + Vector<T>.Count, length); next < end && count < capacity; next++)
                     {
-                        items[count++] = new(key, next);
+                        items[count] = new(KeyOf(x[next]), next);
+                        count += items[count].Key < limit.Key ? 1 : 0;
                     }
                 }
 
@@ -152,6 +154,22 @@ internal sealed unsafe class ArgSortKernel<T>(long rows, int length, int kept, i
                 positions[i] = items[i].Position;
             }
         }
+    }
+
+    /// <summary>Passes over whole vectors in which no element comes before the limit. A NaN on either side stops it.</summary>
+    [MethodImpl(Inline)]
+    private int SkipLosers(T* x, int next, T limit)
+    {
+        for (var limits = new Vector<T>(limit); length - next >= Vector<T>.Count; next += Vector<T>.Count)
+        {
+            Vector<T> values = Vector.Load(x + next);
+            if (order == SortOrder.Ascending ? !Vector.LessThanOrEqualAll(limits, values) : !Vector.LessThanOrEqualAll(values, limits))
+            {
+                break;
+            }
+        }
+
+        return next;
     }
 
     [MethodImpl(Inline)]

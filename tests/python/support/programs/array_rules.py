@@ -74,6 +74,7 @@ def along_an_axis(p):
         f"xp.cumulative_sum({v}, axis={axis})",
         f"xp.cumulative_prod(xp.tanh({v}), axis={axis})",
         f"xp.prod(xp.cos({v}), axis={axis})",
+        f"xp.linalg.vector_norm(xp.cos({v}) + 2, axis={axis})",
         f"xp.sort({v}, axis={axis})",
     ]
     text = p.random.choice(choices)
@@ -90,6 +91,8 @@ def product(p):
         lambda: f"{_leaf(p, (n, shape[-2:][0]))} @ {v}",
         lambda: f"{v} @ {p.pick(2, 3, 4)}.mT",
         lambda: f"{p.pick(2, 3, 4)}.mT @ {v}",
+        lambda: f"xp.einsum('...i,ji,j->j...', {v}, {_leaf(p, (n, shape[-1]))}, {_leaf(p, (n,))})",
+        lambda: f"xp.einsum('...ij,...kj->k...', {p.pick(2, 3, 4)}, {v})",
         lambda: f"F.linear({v}, {p.pick(2)})",
     ]
     p.assign(f"({p.random.choice(choices)()}) / 4", sums=True)
