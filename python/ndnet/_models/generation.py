@@ -24,7 +24,9 @@ def start(predictor: Handle, ids: Any, *, stop: Any, lengths: Any, **options: An
     """Validates a request, and returns its run, of which nothing has been computed yet."""
     if _is_ragged(ids):
         if lengths is not None:
-            raise ValueError("generate: prompts of unequal lengths are not padded: give no lengths.")
+            raise ValueError(
+                "generate: prompts of unequal lengths are not padded: give no lengths."
+            )
         lengths = [len(row) for row in ids]
         ids = [[*np.asarray(row).tolist(), *[0] * (max(lengths) - len(row))] for row in ids]
     if isinstance(stop, (set, frozenset, range)):

@@ -30,5 +30,7 @@ def copyable(model: Layer) -> Layer:
     """Lets pickle and copy make the layers of a model that has just come from a folder."""
     blueprint = call("PretrainedFacade.Blueprint", model)
     if blueprint is not None:
-        _copying.remember(model, _copying.Recipe("PretrainedFacade.Skeleton", blueprint, ("model",)))
+        _copying.remember(
+            model, _copying.Recipe("PretrainedFacade.Skeleton", blueprint, ("model",))
+        )
     return model

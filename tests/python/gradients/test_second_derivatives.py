@@ -79,7 +79,10 @@ def test_pytorch_has_a_twin_for_every_activation_loss_normalization_and_pool():
 @each(TWINS)
 def test_an_op_against_pytorch(row):
     arrays = row.draw()
-    tensors, floats = [torch.tensor(x, requires_grad=is_float(x)) for x in arrays], floats_of(arrays)
+    tensors, floats = (
+        [torch.tensor(x, requires_grad=is_float(x)) for x in arrays],
+        floats_of(arrays),
+    )
     total = slopes(THEIRS, TWINS[row], tensors, floats)
     wanted = [tensors[i] for i in floats]
     found = (
@@ -116,7 +119,9 @@ def test_an_op_in_a_plan(row):
     def function(*given):
         return slopes(OURS, row, given, floats) + sum(given[i].sum() * 0 for i in floats)
 
-    found = planned_gradients(OfParameters(function, arrays).astype(np.float64), np.zeros(1), np.ones(()))
+    found = planned_gradients(
+        OfParameters(function, arrays).astype(np.float64), np.zeros(1), np.ones(())
+    )
     assert_near(found, eagerly(row, arrays), 1e-12)
 
 

@@ -134,7 +134,9 @@ def test_draws_have_the_distribution_of_hugging_faces_filters(temperature, top_k
     scores = TopPLogitsWarper(top_p)(None, scores) if top_p else scores
     expected = scores.softmax(-1)[0].numpy()
     options = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "seed": 1}
-    new = nd.Predictor(Fixed(logits)).generate(np.zeros((200, 1), int), max_new_tokens=200, **options)
+    new = nd.Predictor(Fixed(logits)).generate(
+        np.zeros((200, 1), int), max_new_tokens=200, **options
+    )
     shares = np.bincount(new.ravel(), minlength=12) / new.size
     assert ((shares > 0) == (expected > 0)).all()
     assert (np.abs(shares - expected) <= 4 * np.sqrt(expected * (1 - expected) / new.size)).all()

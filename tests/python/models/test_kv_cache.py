@@ -54,7 +54,9 @@ def test_states_are_independent():
     model, ids = Gpt(), some_ids(2, 6)
     predictor = nd.Predictor(model)
     states = [predictor.new_state(), predictor.new_state()]
-    steps = [[predictor(ids[[r], t, None], state=states[r])[0, 0] for r in (0, 1)] for t in range(6)]
+    steps = [
+        [predictor(ids[[r], t, None], state=states[r])[0, 0] for r in (0, 1)] for t in range(6)
+    ]
     assert_allclose(np.swapaxes(steps, 0, 1), whole(model, ids), atol=1e-4)
 
 

@@ -18,7 +18,13 @@ SCALINGS = [
     {"rope_type": "default"},
     {"rope_type": "linear", "factor": 4.0},
     {"rope_type": "dynamic", "factor": 2.0},
-    {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 0.5, "high_freq_factor": 1.5, **SHORT},
+    {
+        "rope_type": "llama3",
+        "factor": 8.0,
+        "low_freq_factor": 0.5,
+        "high_freq_factor": 1.5,
+        **SHORT,
+    },
     {"rope_type": "yarn", "factor": 2.0, **SHORT},
     {"rope_type": "yarn", "factor": 2.0, "mscale": 2.0, "mscale_all_dim": 0.5, **SHORT},
     {"rope_type": "yarn", "factor": 2.0, "attention_factor": 1.5, "truncate": False, **SHORT}

@@ -33,7 +33,9 @@ def through_a_file(model, folder, **options):
 def greedy(reference, prompt, count):
     ids = torch.tensor(prompt)
     options = {"max_new_tokens": count, "do_sample": False, "eos_token_id": None}
-    return reference.generate(ids, attention_mask=torch.ones_like(ids), **options)[:, -count:].numpy()
+    return reference.generate(ids, attention_mask=torch.ones_like(ids), **options)[
+        :, -count:
+    ].numpy()
 
 
 @pytest.mark.parametrize("name", FAMILIES)

@@ -25,5 +25,11 @@ ROWS = [
     Op(attention, ref.attention, (B, 4, 2, 3), (B, 2, 3, 3), (B, 2, 3, N), enable_gqa=True),
     Op(masked_attention, ref.masked_attention, (B, 6, N), (B, 2, N), mask(B, 6, 2), scale=0.125),
     Op(masked_attention, ref.masked_attention, (B, 2, 5, 2), (B, 1, N, 2), (5, N), is_causal=True),
-    Op(cached_attention, ref.cached_attention, (B, 2, 5, 2), (B, 2, N, 2), integers(B, low=-2, high=6)),
+    Op(
+        cached_attention,
+        ref.cached_attention,
+        (B, 2, 5, 2),
+        (B, 2, N, 2),
+        integers(B, low=-2, high=6),
+    ),
 ]
