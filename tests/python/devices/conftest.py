@@ -25,4 +25,4 @@ def device():
     """Set-up installs PoCL on Linux, so there, and in CI, its absence fails every test."""
     if sys.platform != "linux" and not os.getenv("CI") and len(nd.devices()) == 1:
         pytest.skip("This machine has no OpenCL device")
-    return nd.Device("opencl")
+    return nd.Device(os.getenv("NDNET_TEST_DEVICE", "opencl"))

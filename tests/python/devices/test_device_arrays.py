@@ -43,7 +43,7 @@ def x(device):
 def test_a_maker_gives_there_what_it_gives_on_the_cpu(name, device):
     expected = MAKERS[name]()
     nd.seed(0)
-    actual = MAKERS[name](device="opencl")
+    actual = MAKERS[name](device=device.name)
     assert (actual.device, expected.device) == (device, "cpu")
     assert_same(actual, expected)
 
@@ -52,7 +52,7 @@ def test_what_is_made_from_an_array_stays_with_it(x, device):
     made = [nd.asarray(x), nd.array(x), nd.zeros_like(x), x.astype(nd.int32), copy.copy(x)]
     made += [copy.deepcopy(x), nd.asarray([x, x]), nd.from_dlpack(x), x.T, x + 1, np.add(x, x)]
     assert {array.device for array in made} == {device}
-    assert x.to_device("opencl") is nd.asarray(x, copy=False, device=device) is x
+    assert x.to_device(device.name) is nd.asarray(x, copy=False, device=device) is x
     assert nd.zeros_like(x, device="cpu").device == nd.asarray(x, device="cpu").device == "cpu"
 
 

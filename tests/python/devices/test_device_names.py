@@ -17,7 +17,7 @@ def test_the_list_starts_with_the_cpu_and_describes_each(device):
     devices = nd.devices()
     assert (devices[0].name, devices[0].is_gpu) == ("cpu", False)
     assert device in devices[1:]
-    assert re.fullmatch(r"opencl:\d+", device.name)
+    assert re.fullmatch(r"(opencl|cuda):\d+", device.name)
     for each in devices:
         assert each.description
         assert each.memory > 2**20

@@ -192,7 +192,7 @@ def test_verify_replays_the_sample_there(device, tmp_path, capsys):
     for verify in (
         lambda: nd.verify(path, device=device),
         lambda: nd.verify(path.read_bytes(), device=device),
-        lambda: main(["verify", str(path), "--device", "opencl"]),
+        lambda: main(["verify", str(path), "--device", device.name]),
     ):
         before = usage(device)
         assert verify() < 1e-5
