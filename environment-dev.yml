@@ -17,6 +17,8 @@ dependencies:
   - onnxruntime
   - onnxscript
   - pandas
+  - h5py
+  - zarr
   - matplotlib-base
   - mpi4py
   - mpich  # dev.py leaves it out on Windows, for which it is not built

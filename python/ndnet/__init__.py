@@ -48,6 +48,7 @@ from ._models.files import load, save, verify
 from ._models.generation import GeneratedToken
 from ._models.predictor import ArraySignature, Predictor, StreamState
 from ._runtime import load_assembly, version as _version
+from ._training.data import Examples
 from ._training.fit_options import EarlyStopping, FitEvent
 from ._training.history import History
 from ._training.trainer import Trainer
@@ -60,6 +61,7 @@ __all__ = [
     "ArraySignature",
     "Device",
     "EarlyStopping",
+    "Examples",
     "FitEvent",
     "GeneratedToken",
     "History",

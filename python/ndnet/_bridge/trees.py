@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -58,16 +58,18 @@ def one_or_tuple(items: list[Any]) -> Any:
     return items[0] if len(items) == 1 else tuple(items)
 
 
-def inputs_of(x: Any) -> tuple[list[Any], list[str] | None]:
+def inputs_of(
+    x: Any, convert: Callable[[Any], Any] = array_like
+) -> tuple[list[Any], list[str] | None]:
     """Reads a model's inputs: one array, a tuple of them, or a dict in which None is left out."""
     if isinstance(x, tuple):
-        return [array_like(item) for item in x], None
+        return [convert(item) for item in x], None
     if type(x) is not np.ndarray and isinstance(x, Mapping):
-        given = {name: array_like(item) for name, item in x.items() if item is not None}
+        given = {name: convert(item) for name, item in x.items() if item is not None}
         return list(given.values()), list(given)
     if isinstance(x, list) and x and is_array(x[0]) and np.shape(x[0]) != np.shape(x[-1]):
         raise ValueError(
             f"A list is one array, but this one holds shapes {tuple(np.shape(x[0]))} and "
             f"{tuple(np.shape(x[-1]))}. Several inputs go in a tuple, and rows must be padded."
         )
-    return [array_like(x)], None
+    return [convert(x)], None

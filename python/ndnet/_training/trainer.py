@@ -17,7 +17,7 @@ from ndnet._bridge.routes import Routes, follow
 from ndnet.nn import Layer, _losses, _subclass
 from ndnet.optim import Optimizer
 
-from .data import Data, examples, is_pair, validation_data
+from .data import Data, Examples, examples, is_pair, validation_data, weights_of
 from .fit_options import EarlyStopping, FitEvent, callback
 from .history import History
 from .mpi import rank, world
@@ -90,16 +90,16 @@ class Trainer:
         )
         self._routes = Routes(limit=16)  # Each holds a copy of a small batch.
 
-    def step(self, x: Any, y: Any) -> float:
+    def step(self, x: Any, y: Any, *, sample_weight: Any = None) -> float:
         """Makes one update, in training mode, and returns the loss before it.
 
-        If every label is ignored, there is no update and the loss is NaN.
+        If every label is ignored or has no weight, there is no update and the loss is NaN.
 
         Raises:
             FloatingPointError: The loss or a gradient is not finite. Nothing was updated.
         """
         batch = [x, y]
-        route = self._routes.find(
+        route = sample_weight is None and self._routes.find(
             batch, (), lambda: call("TrainingFacade.Route", self._trainer, x, y)
         )
         if route:
@@ -108,7 +108,8 @@ class Trainer:
                 report_dropped()
             return float(follow(route, batch)[0])
         arrays = examples(*self._order.for_training(x, y))
-        return cast("float", call("TrainingFacade.Step", self._trainer, *arrays))
+        weights = weights_of(sample_weight)
+        return cast("float", call("TrainingFacade.Step", self._trainer, *arrays, weights))
 
     def fit(
         self,
@@ -117,6 +118,8 @@ class Trainer:
         *,
         epochs: int,
         batch_size: int = 32,
+        sample_weight: Any = None,
+        accumulate: int = 1,
         validation: Any = None,
         metrics: Metrics = (),
         shuffle: bool = True,
@@ -132,13 +135,20 @@ class Trainer:
 
         Args:
             x: The inputs, one example a row. Without `y`, an iterable of `(x, y)` batches.
+                An array in a file, such as h5py's or zarr's, is read a batch at a time.
             y: The targets.
             epochs: How many times to go through the data, counting the epochs in a checkpoint.
             batch_size: The rows of arrays in each step. The last batch of an epoch may be shorter,
                 or one row longer if the model has BatchNorm.
-            validation: `(x, y)`, or an iterable of batches, to evaluate on after each epoch.
+            sample_weight: How much each row counts in the loss and the metrics, in shape (N,).
+                A weight of 2 is as if the row came twice in its batch.
+            accumulate: How many batches make one update, which is that of one batch so many times
+                as large. Only one is in memory at a time.
+            validation: `(x, y)`, `Examples` with weights, or an iterable of batches, to evaluate
+                on after each epoch.
             metrics: Names ("accuracy", "top5_accuracy", "mae") and functions of the prediction and
-                the target that give a batch's mean; or a dict that names such functions.
+                the target that give a batch's mean; or a dict that names such functions. One with
+                a parameter `sample_weight` is given any weights.
             shuffle: Whether each epoch takes the rows of arrays in a new random order.
             early_stopping: When to end the run and restore the weights of its best epoch.
             checkpoint: A file that keeps the state of the run. If it exists, the run resumes from
@@ -156,11 +166,15 @@ class Trainer:
         if not isinstance(early_stopping, EarlyStopping | None):
             raise TypeError(f"early_stopping must be an nd.EarlyStopping, got {early_stopping!r}.")
         self._order.forget_validation()
-        data = Data(x, y, self._order.for_training)
-        if y is None and isinstance(x, (list, tuple)) and x and is_pair(x[0]):
+        data = Data(Examples(x, y, sample_weight), self._order.for_training, batch_size)
+        if y is None and isinstance(x, (list, tuple)) and x:
             # The first batch sets the order of the columns, which the validation must follow.
-            self._order.for_training(*x[0])
-        held_out = None if validation is None else validation_data(validation, self._order)
+            first = (x[0].x, x[0].y) if isinstance(x[0], Examples) else x[0]
+            if is_pair(first):
+                self._order.for_training(*first)
+        held_out = (
+            None if validation is None else validation_data(validation, self._order, batch_size)
+        )
         measures, _functions = self._metrics(metrics)
         callbacks = [callback("on_step", on_step), callback("on_epoch", on_epoch)]
         canceller = None if cancel is None else call("TrainingFacade.Canceller")
@@ -172,6 +186,7 @@ class Trainer:
             {
                 "epochs": epochs,
                 "batch_size": batch_size,
+                "accumulate": accumulate,
                 "metrics": measures,
                 "shuffle": shuffle,
                 "early_stopping": early_stopping and dataclasses.asdict(early_stopping),
@@ -191,13 +206,19 @@ class Trainer:
         return History(call("TrainingFacade.History", run))
 
     def evaluate(
-        self, x: Any, y: Any = None, metrics: Metrics = (), *, batch_size: int = 256
+        self,
+        x: Any,
+        y: Any = None,
+        metrics: Metrics = (),
+        *,
+        batch_size: int = 256,
+        sample_weight: Any = None,
     ) -> dict[str, float]:
         """Returns the mean of "loss", and of each metric, in evaluation mode.
 
-        It takes data and metrics as `fit` does.
+        It takes data, weights and metrics as `fit` does.
         """
-        data = Data(x, y, self._order.for_evaluation)
+        data = Data(Examples(x, y, sample_weight), self._order.for_evaluation, batch_size)
         measures, _functions = self._metrics(metrics)
         walk = call(
             "TrainingFacade.BeginEvaluation", self._trainer, data.handle, measures, batch_size
@@ -216,7 +237,8 @@ class Trainer:
         for name, metric in named:
             if callable(metric):
                 functions.append(_measuring(self._model, metric))
-                measures.append(call("TrainingFacade.Metric", name, functions[-1].id))
+                weighs = "sample_weight" in _parameters(metric)
+                measures.append(call("TrainingFacade.Metric", name, functions[-1].id, weighs))
             elif isinstance(metric, str) and metric == name:
                 measures.append(call("TrainingFacade.Metric", name))
             else:
@@ -234,23 +256,24 @@ def _named(metric: Any) -> tuple[str, Any]:
 
 def _measuring(model: Layer, function: Callable[[Any, Any], Any]) -> Function:
     is_dotnet = type(function).__name__ == "MethodBinding"
-    order = -1 if not is_dotnet and _takes_target_first(function) else 1
+    order = -1 if not is_dotnet and _parameters(function)[:1] == ["y_true"] else 1
 
-    def measure(outputs: list[Any], targets: list[Any]) -> Any:
+    def measure(outputs: list[Any], targets: list[Any], weights: Any = None) -> Any:
         if is_dotnet:
             result = function(*(array.clr for array in (*outputs, *targets)))
             return result if isinstance(result, (int, float)) else from_clr(result)
         pair = _subclass.restructure(model, outputs), trees.one_or_tuple(targets)
-        return function(*pair[::order])
+        named = {} if weights is None else {"sample_weight": weights}
+        return function(*pair[::order], **named)
 
     return Function(measure)
 
 
-def _takes_target_first(function: Callable[[Any, Any], Any]) -> bool:
+def _parameters(function: Callable[..., Any]) -> list[str]:
     try:
-        return next(iter(inspect.signature(function).parameters), None) == "y_true"
+        return list(inspect.signature(function).parameters)
     except (TypeError, ValueError):  # A function written in C need not say.
-        return False
+        return []
 
 
 def _pull(

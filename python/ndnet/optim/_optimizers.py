@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from ndnet._arrays.ndarray import NDarray
-
 from ._base import Optimizer
+from ._groups import Params
 from ._schedules import Schedule
 
 
@@ -18,7 +15,7 @@ class SGD(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[NDarray],
+        params: Params,
         lr: float = 1e-3,
         momentum: float = 0,
         dampening: float = 0,
@@ -46,7 +43,7 @@ class Adam(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[NDarray],
+        params: Params,
         lr: float = 1e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
@@ -72,7 +69,7 @@ class AdamW(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[NDarray],
+        params: Params,
         lr: float = 1e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
@@ -100,7 +97,7 @@ class RMSprop(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[NDarray],
+        params: Params,
         lr: float = 1e-2,
         alpha: float = 0.99,
         eps: float = 1e-8,
@@ -129,7 +126,7 @@ class Adagrad(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[NDarray],
+        params: Params,
         lr: float = 1e-2,
         lr_decay: float = 0,
         weight_decay: float = 0,
@@ -156,7 +153,7 @@ class Adadelta(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[NDarray],
+        params: Params,
         lr: float = 1.0,
         rho: float = 0.9,
         eps: float = 1e-6,
@@ -178,7 +175,7 @@ class Adamax(Optimizer):
 
     def __init__(
         self,
-        params: Iterable[NDarray],
+        params: Params,
         lr: float = 2e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,

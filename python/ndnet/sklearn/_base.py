@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import itertools
 import numbers
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +22,7 @@ from ndnet._bridge.settings import own_seed
 from ndnet._bridge.wire import refuse_masked
 
 from . import _scaling
+from ._weights import Rows
 
 try:
     from sklearn.utils.validation import validate_data
@@ -47,6 +49,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     # For a pickle that has none.
     device = "cpu"
+    # The examples that the model has seen, and the optimizer that `partial_fit` goes on with.
+    _seen = 0.0
+    _optimizer: optim.Optimizer | None = None
 
     def __init__(
         self,
@@ -81,15 +86,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self: _Self, X: Any, y: Any) -> _Self:
-        """Trains a new model. If that fails or is interrupted, the estimator stays as it was."""
-        before = dict(vars(self))
-        try:
-            self._check_parameters()
-            self._fit(X, y)
-        except BaseException:
-            self.__dict__ = before
-            raise
+    def fit(self: _Self, X: Any, y: Any, sample_weight: Any = None) -> _Self:
+        """Trains a new model. If that fails or is interrupted, the estimator stays as it was.
+
+        A `sample_weight` of 2 gives the model that repeating the row does.
+        """
+        with self._whole_or_not_at_all():
+            self._fit(X, y, sample_weight, is_partial=False)
         return self
 
     def save(
@@ -122,41 +125,81 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         rows = self._sample if example is None else self._rows(example)
         nd.save(self.model_, path, example=rows, metadata={**names, **(metadata or {})})
 
-    def _fit(self, X: Any, y: Any) -> None:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, is_partial: bool) -> None:
         raise NotImplementedError
 
-    def _examples(self, X: Any, y: Any, **options: bool) -> tuple[NDArray[Any], NDArray[Any]]:
-        _refuse_masked(X, y)
+    @contextlib.contextmanager
+    def _whole_or_not_at_all(self) -> Iterator[None]:
+        before = dict(vars(self))
+        try:
+            self._check_parameters()
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _goes_on(self, is_partial: bool) -> bool:
+        return is_partial and hasattr(self, "model_")
+
+    def _examples(
+        self, X: Any, y: Any, sample_weight: Any, **options: bool
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        _refuse_masked(X, y, sample_weight)
         X, y = validate_data(self, X, y, dtype=[np.float64, np.float32], **options)
         return X, y
 
     def _train(
-        self, X: NDArray[Any], y: Any, outputs: int, loss: Any, last: dict[str, nn.Layer]
+        self, rows: Rows, outputs: int, loss: Any, last: dict[str, nn.Layer], is_partial: bool
     ) -> None:
-        dtype, (rows, features) = np.dtype(self.dtype), X.shape
-        first, sample = {}, nd.zeros((3, features))
-        if self.standardize:
-            columns = _scaling.moments(X, dtype, "X", stacklevel=4)
-            first["standardize"] = _scaling.standardizer(columns, dtype)
-            sample = columns["mean"] + columns["std"] * [[0.0], [1.0], [-1.0]]
-        batch_size = self.batch_size or min(max(rows // _BATCHES, _MIN_BATCH), _MAX_BATCH)
-        decay = min(_DECAY_ROWS / rows, _MAX_DECAY) if self.model is None else _MILD_DECAY
-        steps = self.epochs * -(-rows // batch_size)
-        with own_seed(int(check_random_state(self.random_state).randint(2**31 - 1))):
-            body = nn.Sequential(first, network=self._network(features, outputs)).astype(dtype)
-            self._check_output(body, X[:2], outputs)
-            optimizer = optim.AdamW(
-                body.parameters(),
-                self.learning_rate,
-                weight_decay=decay if self.weight_decay is None else self.weight_decay,
-                schedule=optim.Cosine(steps, per="step", warmup=steps // 20),
-            )
+        goes_on = self._goes_on(is_partial)
+        self._seen = rows.represented + (self._seen if goes_on else 0)
+        batch_size = self.batch_size or min(max(len(rows.x) // _BATCHES, _MIN_BATCH), _MAX_BATCH)
+        epochs = 1 if is_partial else self.epochs
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        # Each further call shuffles and drops out in its own way.
+        with own_seed(seed + int(self._seen) % 2**31 if goes_on else seed):
+            parts, optimizer = self._copy_of_body() if goes_on else (self._body(rows, outputs), None)
+            body = nn.Sequential(parts)
+            optimizer = optimizer or optim.AdamW(body.parameters())
+            optimizer.lr = self.learning_rate
+            optimizer.weight_decay = self._decay()
+            if not is_partial:
+                steps = epochs * -(-len(rows.x) // batch_size)
+                optimizer.schedule = optim.Cosine(steps, per="step", warmup=steps // 20)
             trainer = nd.Trainer(body, loss, optimizer, threads=self.threads, device=self.device)
             self.history_ = trainer.fit(
-                X, y, epochs=self.epochs, batch_size=batch_size, progress=bool(self.verbose)
+                rows.x,
+                rows.y,
+                sample_weight=rows.weights,
+                epochs=epochs,
+                batch_size=batch_size,
+                progress=bool(self.verbose),
             )
-        self.model_ = nn.Sequential(first, {"network": body["network"]}, last).eval()
+        self.model_ = nn.Sequential(parts, last).eval()
+        self._optimizer = optimizer if is_partial else None
+
+    def _decay(self) -> float:
+        if self.weight_decay is not None:
+            return self.weight_decay
+        return min(_DECAY_ROWS / self._seen, _MAX_DECAY) if self.model is None else _MILD_DECAY
+
+    def _body(self, rows: Rows, outputs: int) -> dict[str, nn.Layer]:
+        """Returns new layers from raw rows to logits or standardized targets."""
+        dtype, features = np.dtype(self.dtype), rows.x.shape[1]
+        parts, sample = {}, nd.zeros((3, features))
+        if self.standardize:
+            columns = _scaling.moments(rows.x, rows.weights, dtype, "X", stacklevel=5)
+            parts["standardize"] = _scaling.standardizer(columns, dtype)
+            sample = columns["mean"] + columns["std"] * [[0.0], [1.0], [-1.0]]
+        parts["network"] = self._network(features, outputs)
+        self._check_output(nn.Sequential(parts).astype(dtype), rows.x[:2], outputs)
         self._sample = np.array(sample, dtype)
+        return parts
+
+    def _copy_of_body(self) -> tuple[dict[str, nn.Layer], optim.Optimizer | None]:
+        """Training a copy leaves the model whole if it fails."""
+        names = ["standardize", "network"][3 - len(self.model_) :]
+        return copy.deepcopy(({name: self.model_[name] for name in names}, self._optimizer))
 
     def _network(self, features: int, outputs: int) -> nn.Layer:
         if isinstance(self.model, nn.Layer):

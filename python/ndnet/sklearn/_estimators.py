@@ -12,9 +12,11 @@ from sklearn.utils.multiclass import check_classification_targets
 
 import ndnet as nd
 from ndnet import nn
+from ndnet._bridge import columns
 
 from . import _scaling
 from ._base import Estimator
+from ._weights import arranged
 
 
 class NDNetClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
@@ -43,10 +45,12 @@ class NDNetClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     Attributes:
         classes_: The labels, sorted.
         model_: The layers "standardize", "network" and "softmax", from rows to probabilities.
-        history_: The loss in each epoch.
+        history_: The loss in each epoch of the latest call.
         n_features_in_: The number of columns.
         feature_names_in_: Their names, if the table had any.
     """
+
+    classes_: NDArray[Any]
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """Returns each row's probabilities, in the order of `classes_`."""
@@ -57,17 +61,42 @@ class NDNetClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         best: NDArray[np.int64] = np.asarray(nd.argmax(self._outputs(X), axis=1))
         return self.classes_[best]
 
-    def _fit(self, X: Any, y: Any) -> None:
-        X, y = self._examples(X, y)
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> NDNetClassifier:
+        """Trains for one epoch on these rows, at a constant rate, going on from any earlier call.
+
+        The first call sets the scale of the columns, and needs `classes`: all the labels to come.
+        """
+        with self._whole_or_not_at_all():
+            if not hasattr(self, "model_"):
+                if classes is None:
+                    raise ValueError("classes must be passed on the first call to partial_fit.")
+                self.classes_ = np.unique(classes)
+            elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+                raise ValueError(
+                    f"classes is {np.unique(classes).tolist()}, but the model was made for "
+                    f"{self.classes_.tolist()}."
+                )
+            self._fit(X, y, sample_weight, is_partial=True)
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, is_partial: bool) -> None:
+        X, y = self._examples(X, y, sample_weight, reset=not self._goes_on(is_partial))
         check_classification_targets(y)
-        classes, labels = np.unique(y, return_inverse=True)
-        if len(classes) < 2:
+        if not is_partial:
+            self.classes_ = np.unique(y)
+        elif unknown := set(np.unique(y).tolist()) - set(self.classes_.tolist()):
+            raise ValueError(f"y has labels that are not among the classes: {sorted(unknown)}.")
+        rows = arranged(X, np.searchsorted(self.classes_, y), sample_weight)
+        present = self.classes_ if is_partial else self.classes_[np.unique(rows.y)]
+        if len(present) < 2:
             raise ValueError(
                 f"{type(self).__name__} needs two classes or more, but y has one class: "
-                f"{classes.tolist()}."
+                f"{present.tolist()}."
             )
-        self.classes_: NDArray[Any] = classes
-        self._train(X, labels, len(classes), nn.cross_entropy, {"softmax": nn.Softmax()})
+        last: dict[str, nn.Layer] = {"softmax": nn.Softmax()}
+        self._train(rows, len(self.classes_), nn.cross_entropy, last, is_partial)
 
 
 class NDNetRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
@@ -88,23 +117,48 @@ class NDNetRegressor(RegressorMixin, Estimator):  # type: ignore[misc]
         """Returns the predictions in float64, with as many axes as `fit`'s y had."""
         return self._outputs(X).astype(np.float64).reshape(-1, *self._target_shape)
 
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> NDNetRegressor:
+        """Trains for one epoch on these rows, at a constant rate, going on from any earlier call.
+
+        The first call sets the scale of the columns and of the targets.
+        """
+        with self._whole_or_not_at_all():
+            self._fit(X, y, sample_weight, is_partial=True)
+        return self
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
-    def _fit(self, X: Any, y: Any) -> None:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, is_partial: bool) -> None:
+        goes_on, dtype = self._goes_on(is_partial), np.dtype(self.dtype)
+        if not goes_on:
+            self._note_names(y)
+        elif hasattr(y, "columns") and hasattr(self, "target_names_"):
+            y = columns.select(y, self.target_names_.tolist(), "y")
+        options = {"multi_output": True, "y_numeric": True, "reset": not goes_on}
+        X, y = self._examples(X, y, sample_weight, **options)
+        y = check_array(y, ensure_2d=False, dtype=[np.float64, np.float32], input_name="y")
+        rows = arranged(X, y.reshape(len(y), -1), sample_weight)
+        if goes_on:
+            moments = dict(self.model_["rescale"].state_dict())
+            if (known := len(moments["mean"])) != rows.y.shape[1]:
+                raise ValueError(f"y has {rows.y.shape[1]} targets, but the model has {known}.")
+        else:
+            self._target_shape = y.shape[1:]
+            moments = _scaling.moments(rows.y, rows.weights, dtype, "y", stacklevel=3)
+        if is_partial:
+            # A target that has been constant so far may not stay so.
+            moments["std"] = nd.where(moments["std"] > 0, moments["std"], 1.0)
+        with nd.no_grad():
+            scaled = np.asarray(_scaling.standardizer(moments, dtype)(rows.y))
+        last = {"rescale": _scaling.rescaler(moments, dtype)}
+        self._train(rows._replace(y=scaled), rows.y.shape[1], nn.mse_loss, last, is_partial)
+
+    def _note_names(self, y: Any) -> None:
         names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
         if all(isinstance(name, str) for name in names):
             self.target_names_ = np.array(names, object)
         elif hasattr(self, "target_names_"):
             del self.target_names_
-        X, y = self._examples(X, y, multi_output=True, y_numeric=True)
-        y = check_array(y, ensure_2d=False, dtype=[np.float64, np.float32], input_name="y")
-        self._target_shape = y.shape[1:]
-        targets, dtype = y.reshape(len(y), -1), np.dtype(self.dtype)
-        columns = _scaling.moments(targets, dtype, "y", stacklevel=3)
-        with nd.no_grad():
-            scaled = _scaling.standardizer(columns, dtype)(targets)
-        last = {"rescale": _scaling.rescaler(columns, dtype)}
-        self._train(X, scaled, targets.shape[1], nn.mse_loss, last)

@@ -27,12 +27,21 @@ class Rescale(nn.Layer):
 
 
 def moments(
-    table: NDArray[Any], dtype: np.dtype[Any], name: str, stacklevel: int
+    table: NDArray[Any],
+    weights: NDArray[Any] | None,
+    dtype: np.dtype[Any],
+    name: str,
+    stacklevel: int,
 ) -> dict[str, nd.NDarray]:
     """Returns the "mean" and "std" of each column. That of a constant column is exactly 0."""
     wide = nd.asarray(table, nd.float64)
     low, high, limits = nd.min(wide, 0), nd.max(wide, 0), np.finfo(dtype)
-    mean, std = nd.mean(wide, 0), nd.std(wide, 0)
+    if weights is None:
+        mean, std = nd.mean(wide, 0), nd.std(wide, 0)
+    else:
+        shares = nd.asarray(weights) / nd.sum(weights)
+        mean = shares @ wide
+        std = nd.sqrt(shares @ nd.square(wide - mean))
     # A spread of a few steps of the table's own dtype is a constant that was computed.
     noise = 4 * float(np.finfo(table.dtype).eps) * nd.abs(mean)
     varies = (high - low > noise) & (std > float(limits.tiny))

@@ -144,6 +144,9 @@ internal sealed class Trace : Recorder
         };
     }
 
+    /// <summary>The number in a value of the graph, if that is a literal of the code.</summary>
+    public Scalar? NumberOf(int id) => _capturedIds.FirstOrDefault(entry => entry.Value == id).Key?.Number;
+
     /// <summary>The number of the value that a stand-in is a view of, however indirectly; or else its own.</summary>
     public int OriginOf(Symbol symbol) => OriginOf(symbol.Id);
 

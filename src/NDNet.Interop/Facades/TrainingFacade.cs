@@ -18,10 +18,10 @@ internal static class TrainingFacade
         new(model, Measured("loss", loss), optimizers, options);
 
     [TransientLoans]
-    public static double Step(Trainer trainer, NDarray[] x, string[]? names, NDarray[] y)
+    public static double Step(Trainer trainer, NDarray[] x, string[]? names, NDarray[] y, NDarray? sampleWeight)
     {
-        double loss = trainer.Step(new Arguments(x, names), y);
-        Loans.EndTransient([.. x, .. y]);
+        double loss = sampleWeight is null ? trainer.Step(new Arguments(x, names), y) : trainer.Step(Batch(x, names, y, sampleWeight));
+        Loans.EndTransient(sampleWeight is null ? [.. x, .. y] : [.. x, .. y, sampleWeight]);
         return loss;
     }
 
@@ -30,20 +30,31 @@ internal static class TrainingFacade
     public static Column Column(NDarray array) => Layers.Column.Of(array);
 
     /// <summary>An array that kernels cannot read where it lies. Python converts the rows that are asked for.</summary>
-    public static Column Column(DType dtype, Shape shape, PythonFunction rows) => new(new(dtype, shape), (range, indices) =>
+    public static Column Column(DType dtype, Shape shape, PythonFunction rows, int? mostRows) => new(new(dtype, shape), (range, indices) =>
     {
         var (start, count) = range.GetOffsetAndLength(shape[0]);
         return indices is null ? rows.Call<NDarray>(start, start + count) : rows.Call<NDarray>(indices);
-    });
+    })
+    {
+        MostRows = Math.Max(1, mostRows ?? int.MaxValue),
+    };
 
     /// <summary>What such a column's function gives.</summary>
     [TransientLoans]
     public static NDarray Rows(NDarray rows) => rows;
 
-    public static Dataset Data(Column[] x, string[]? names, Column[] y) => new([.. x, .. y], y.Length, names);
+    public static Dataset Data(Column[] x, string[]? names, Column[] y, Column? sampleWeight)
+    {
+        var data = new Dataset([.. x, .. y], y.Length, names);
+        return sampleWeight is null ? data : data.WithWeights(sampleWeight).Checked();
+    }
 
     [TransientLoans]
-    public static Dataset Batch(NDarray[] x, string[]? names, NDarray[] y) => new(new(x, names), y);
+    public static Dataset Batch(NDarray[] x, string[]? names, NDarray[] y, NDarray? sampleWeight)
+    {
+        var batch = new Dataset(new(x, names), y);
+        return sampleWeight is null ? batch : batch.WithWeights(Column(sampleWeight));
+    }
 
     /// <param name="next">Is told whether to start again, and gives a batch or, at the end, None.</param>
     /// <param name="count">How many batches there are, if that is known.</param>
@@ -62,7 +73,11 @@ internal static class TrainingFacade
 
     public static Metric Metric(string name) => Layers.Metric.Named(name);
 
-    public static Metric Metric(string name, PythonFunction function) => new(Measured(name, function));
+    public static Metric Metric(string name, PythonFunction function, bool takesWeights) => new(Measured(name, function) with
+    {
+        Weighted = !takesWeights ? null : (predictions, targets, weights) =>
+            Conversions.To<NDarray>(function.Call<object?>(predictions, targets, weights), $"The {name}"),
+    });
 
     /// <summary>A callback returns whether to stop.</summary>
     public static FitRun BeginFit(

@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using NDNet.Kernels;
 using NDNet.Ops;
 
@@ -22,29 +23,38 @@ public sealed class Adadelta : Optimizer
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">Rho, eps, and the settings that all optimizers have.</param>
     public Adadelta(IEnumerable<NDarray> parameters, double lr = 1, AdadeltaOptions? options = null)
-        : base(parameters, lr) => Adopt(options ?? new());
+        : base(parameters, lr, options ?? new())
+    {
+    }
+
+    /// <param name="groups">What to train, in groups with settings of their own.</param>
+    /// <param name="lr">The learning rate of those that give none.</param>
+    /// <param name="options">The same for the other settings.</param>
+    [OverloadResolutionPriority(-1)]
+    public Adadelta(IEnumerable<ParameterGroup> groups, double lr = 1, AdadeltaOptions? options = null)
+        : base(groups, lr, options ?? new())
+    {
+    }
 
     /// <summary>The settings. New ones count from the next step.</summary>
     public AdadeltaOptions Options
     {
         get => (AdadeltaOptions)CommonOptions;
-        set
-        {
-            ArgumentNullException.ThrowIfNull(value);
-            Adopt(value);
-        }
+        set => Adopt(value);
     }
 
-    private protected override void Configure(ref UpdateSettings settings, long step)
+    private protected override void Configure(ref UpdateSettings settings, OptimizerOptions options, long step)
     {
-        settings.A = Options.Rho;
-        settings.Eps = Options.Eps;
+        var own = (AdadeltaOptions)options;
+        settings.A = own.Rho;
+        settings.Eps = own.Eps;
     }
 
-    private void Adopt(AdadeltaOptions options)
+    private protected override UpdateRule RuleOf(OptimizerOptions options)
     {
-        RequireShare("rho", options.Rho);
-        RequireNotNegative("eps", options.Eps);
-        Adopt(options, OptimizerOps.Adadelta, ["square_avg", "acc_delta"]);
+        AdadeltaOptions own = As<AdadeltaOptions>(options);
+        RequireShare("rho", own.Rho);
+        RequireNotNegative("eps", own.Eps);
+        return new(own, OptimizerOps.Adadelta, ["square_avg", "acc_delta"]);
     }
 }

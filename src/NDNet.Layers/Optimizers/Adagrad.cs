@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using NDNet.Kernels;
 using NDNet.Ops;
 
@@ -26,31 +27,39 @@ public sealed class Adagrad : Optimizer
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">The rate's decay, the start of v, eps, and the settings that all optimizers have.</param>
     public Adagrad(IEnumerable<NDarray> parameters, double lr = 1e-2, AdagradOptions? options = null)
-        : base(parameters, lr, (options ??= new()).InitialAccumulatorValue) => Adopt(options);
+        : base(parameters, lr, options ?? new())
+    {
+    }
+
+    /// <param name="groups">What to train, in groups with settings of their own.</param>
+    /// <param name="lr">The learning rate of those that give none.</param>
+    /// <param name="options">The same for the other settings.</param>
+    [OverloadResolutionPriority(-1)]
+    public Adagrad(IEnumerable<ParameterGroup> groups, double lr = 1e-2, AdagradOptions? options = null)
+        : base(groups, lr, options ?? new())
+    {
+    }
 
     /// <summary>The settings. New ones count from the next step. The start of v cannot change.</summary>
     public AdagradOptions Options
     {
         get => (AdagradOptions)CommonOptions;
-        set
-        {
-            ArgumentNullException.ThrowIfNull(value);
-            FixedSetting.Keep(Kind, "initial_accumulator_value", Options.InitialAccumulatorValue, value.InitialAccumulatorValue);
-            Adopt(value);
-        }
+        set => Adopt(value);
     }
 
-    private protected override void Configure(ref UpdateSettings settings, long step)
+    private protected override void Configure(ref UpdateSettings settings, OptimizerOptions options, long step)
     {
-        settings.Rate /= 1 + (step - 1) * Options.LrDecay;
-        settings.Eps = Options.Eps;
+        var own = (AdagradOptions)options;
+        settings.Rate /= 1 + (step - 1) * own.LrDecay;
+        settings.Eps = own.Eps;
     }
 
-    private void Adopt(AdagradOptions options)
+    private protected override UpdateRule RuleOf(OptimizerOptions options)
     {
-        RequireNotNegative("lr_decay", options.LrDecay);
-        RequireNotNegative("initial_accumulator_value", options.InitialAccumulatorValue);
-        RequireNotNegative("eps", options.Eps);
-        Adopt(options, OptimizerOps.Adagrad, ["sum"]);
+        AdagradOptions own = As<AdagradOptions>(options);
+        RequireNotNegative("lr_decay", own.LrDecay);
+        RequireNotNegative("initial_accumulator_value", own.InitialAccumulatorValue);
+        RequireNotNegative("eps", own.Eps);
+        return new(own, OptimizerOps.Adagrad, ["sum"], own.InitialAccumulatorValue);
     }
 }

@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using NDNet.Kernels;
 using NDNet.Ops;
 
@@ -37,37 +38,47 @@ public class Adam : Optimizer
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">Betas, eps, AMSGrad, and the settings that all optimizers have.</param>
     public Adam(IEnumerable<NDarray> parameters, double lr = 1e-3, AdamOptions? options = null)
-        : base(parameters, lr) => Adopt(options ?? new());
+        : base(parameters, lr, options ?? new())
+    {
+    }
+
+    /// <param name="groups">What to train, in groups with settings of their own.</param>
+    /// <param name="lr">The learning rate of those that give none.</param>
+    /// <param name="options">The same for the other settings.</param>
+    [OverloadResolutionPriority(-1)]
+    public Adam(IEnumerable<ParameterGroup> groups, double lr = 1e-3, AdamOptions? options = null)
+        : base(groups, lr, options ?? new())
+    {
+    }
 
     /// <summary>The settings. New ones count from the next step.</summary>
     public AdamOptions Options
     {
         get => (AdamOptions)CommonOptions;
-        set
-        {
-            ArgumentNullException.ThrowIfNull(value);
-            Adopt(this is AdamW ? value with { DecoupledWeightDecay = true } : value);
-        }
+        set => Adopt(value);
     }
 
-    private protected override void Configure(ref UpdateSettings settings, long step)
+    private protected override void Configure(ref UpdateSettings settings, OptimizerOptions options, long step)
     {
-        if (Options.DecoupledWeightDecay)
+        var own = (AdamOptions)options;
+        if (own.DecoupledWeightDecay)
         {
             settings.Shrink = 1 - settings.Rate * settings.Decay;
             settings.Decay = 0;
         }
 
-        (settings.A, settings.B) = Options.Betas;
+        (settings.A, settings.B) = own.Betas;
         settings.Rate /= 1 - Math.Pow(settings.A, step);
         settings.C = 1 / Math.Sqrt(1 - Math.Pow(settings.B, step));
-        settings.Eps = Options.Eps * (Options.EpsUncorrected ? settings.C : 1);
+        settings.Eps = own.Eps * (own.EpsUncorrected ? settings.C : 1);
     }
 
-    private void Adopt(AdamOptions options)
+    private protected override UpdateRule RuleOf(OptimizerOptions options)
     {
-        RequireBetas(options.Betas);
-        RequireNotNegative("eps", options.Eps);
-        Adopt(options, options.Amsgrad ? OptimizerOps.AmsGrad : OptimizerOps.Adam, StateNames[..(options.Amsgrad ? 3 : 2)]);
+        AdamOptions own = As<AdamOptions>(options);
+        own = this is AdamW ? own with { DecoupledWeightDecay = true } : own;
+        RequireBetas(own.Betas);
+        RequireNotNegative("eps", own.Eps);
+        return new(own, own.Amsgrad ? OptimizerOps.AmsGrad : OptimizerOps.Adam, StateNames[..(own.Amsgrad ? 3 : 2)]);
     }
 }

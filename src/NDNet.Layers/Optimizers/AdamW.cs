@@ -1,3 +1,5 @@
+using System.Runtime.CompilerServices;
+
 namespace NDNet.Layers;
 
 /// <summary>The settings of <see cref="AdamW"/>.</summary>
@@ -12,8 +14,22 @@ public sealed record AdamWOptions : AdamOptions
 }
 
 /// <summary>Adam with decoupled weight decay: p ← p·(1 − lr·weight_decay), and then Adam's step.</summary>
-/// <param name="parameters">What to train.</param>
-/// <param name="lr">The learning rate.</param>
-/// <param name="options">As for <see cref="Adam"/>.</param>
-public sealed class AdamW(IEnumerable<NDarray> parameters, double lr = 1e-3, AdamWOptions? options = null)
-    : Adam(parameters, lr, (options ?? new()) with { DecoupledWeightDecay = true });
+public sealed class AdamW : Adam
+{
+    /// <param name="parameters">What to train.</param>
+    /// <param name="lr">The learning rate.</param>
+    /// <param name="options">As for <see cref="Adam"/>.</param>
+    public AdamW(IEnumerable<NDarray> parameters, double lr = 1e-3, AdamWOptions? options = null)
+        : base(parameters, lr, options ?? new())
+    {
+    }
+
+    /// <param name="groups">What to train, in groups with settings of their own.</param>
+    /// <param name="lr">The learning rate of those that give none.</param>
+    /// <param name="options">The same for the other settings.</param>
+    [OverloadResolutionPriority(-1)]
+    public AdamW(IEnumerable<ParameterGroup> groups, double lr = 1e-3, AdamWOptions? options = null)
+        : base(groups, lr, options ?? new())
+    {
+    }
+}

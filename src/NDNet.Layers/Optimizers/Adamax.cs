@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using NDNet.Kernels;
 using NDNet.Ops;
 
@@ -22,30 +23,39 @@ public sealed class Adamax : Optimizer
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">Betas, eps, and the settings that all optimizers have.</param>
     public Adamax(IEnumerable<NDarray> parameters, double lr = 2e-3, AdamaxOptions? options = null)
-        : base(parameters, lr) => Adopt(options ?? new());
+        : base(parameters, lr, options ?? new())
+    {
+    }
+
+    /// <param name="groups">What to train, in groups with settings of their own.</param>
+    /// <param name="lr">The learning rate of those that give none.</param>
+    /// <param name="options">The same for the other settings.</param>
+    [OverloadResolutionPriority(-1)]
+    public Adamax(IEnumerable<ParameterGroup> groups, double lr = 2e-3, AdamaxOptions? options = null)
+        : base(groups, lr, options ?? new())
+    {
+    }
 
     /// <summary>The settings. New ones count from the next step.</summary>
     public AdamaxOptions Options
     {
         get => (AdamaxOptions)CommonOptions;
-        set
-        {
-            ArgumentNullException.ThrowIfNull(value);
-            Adopt(value);
-        }
+        set => Adopt(value);
     }
 
-    private protected override void Configure(ref UpdateSettings settings, long step)
+    private protected override void Configure(ref UpdateSettings settings, OptimizerOptions options, long step)
     {
-        (settings.A, settings.B) = Options.Betas;
-        settings.Eps = Options.Eps;
+        var own = (AdamaxOptions)options;
+        (settings.A, settings.B) = own.Betas;
+        settings.Eps = own.Eps;
         settings.Rate /= 1 - Math.Pow(settings.A, step);
     }
 
-    private void Adopt(AdamaxOptions options)
+    private protected override UpdateRule RuleOf(OptimizerOptions options)
     {
-        RequireBetas(options.Betas);
-        RequireNotNegative("eps", options.Eps);
-        Adopt(options, OptimizerOps.Adamax, ["exp_avg", "exp_inf"]);
+        AdamaxOptions own = As<AdamaxOptions>(options);
+        RequireBetas(own.Betas);
+        RequireNotNegative("eps", own.Eps);
+        return new(own, OptimizerOps.Adamax, ["exp_avg", "exp_inf"]);
     }
 }

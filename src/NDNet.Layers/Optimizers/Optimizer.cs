@@ -1,7 +1,7 @@
 using NDNet.Autograd;
 using NDNet.Cpu;
 using NDNet.Kernels;
-using NDNet.Ops;
+using static System.FormattableString;
 
 namespace NDNet.Layers;
 
@@ -11,24 +11,44 @@ namespace NDNet.Layers;
 public abstract partial class Optimizer
 {
     private readonly Updater _updater = new(CpuBackend.Instance, checksFinite: false);
-    private string[] _stateNames = [];
+    private readonly TrainedGroup[] _groups;
     private double _lr;
-    private long _steps;
-    private long _epochs;
-    private (long Time, double Factor) _scheduled = (-1, 1);
 
     /// <param name="parameters">A parameter that is listed twice is updated once.</param>
     /// <param name="lr">The learning rate.</param>
-    /// <param name="start">What each element of the state starts as.</param>
-    private protected Optimizer(IEnumerable<NDarray> parameters, double lr, double start = 0)
+    /// <param name="options">The settings.</param>
+    private protected Optimizer(IEnumerable<NDarray> parameters, double lr, OptimizerOptions options)
+        : this([new ParameterGroup(parameters)], lr, options) => IsGrouped = false;
+
+    /// <param name="groups">No other optimizer has taken them.</param>
+    /// <param name="lr">The learning rate of those that have none of their own.</param>
+    /// <param name="options">The same for the settings.</param>
+    private protected Optimizer(IEnumerable<ParameterGroup> groups, double lr, OptimizerOptions options)
     {
+        ArgumentNullException.ThrowIfNull(groups);
         Lr = lr;
-        Slots = [.. Arguments.Of(parameters).Arrays.DistinctBy(array => array.Value)
-            .Select(array => new ParameterSlot(this, array, start))];
+        CommonOptions = CheckedRule(options).Options;
+        Groups = Array.AsReadOnly([.. groups]);
+        foreach (ParameterGroup? group in Groups)
+        {
+            Require(group is { Trained: null }, $"{Kind}: a group is null, or belongs to another optimizer.");
+            RequireSharedClip(group!.Options);
+        }
+
+        _groups = [.. Groups.Select(group => new TrainedGroup(this, group, RuleFor(group.Options, group.WeightDecay)))];
+        Slots = [.. _groups.SelectMany(group => group.Slots)];
         Require(Slots.Length > 0, $"{Kind}: there are no parameters to optimize.");
+        Require(
+            Slots.DistinctBy(slot => slot.Value).Count() == Slots.Length,
+            $"{Kind}: a parameter is in more than one group, so it would be updated twice.");
+        Array.ForEach(_groups, group => group.Given.Trained = group);
     }
 
+    /// <summary>The groups that it was given, or else one that has all its parameters.</summary>
+    public IReadOnlyList<ParameterGroup> Groups { get; }
+
     /// <summary>The learning rate, before the schedule's factor. A new value counts from the next step.</summary>
+    /// <remarks>A group that has a rate of its own does not follow it.</remarks>
     public double Lr
     {
         get => _lr;
@@ -39,30 +59,28 @@ public abstract partial class Optimizer
         }
     }
 
-    /// <summary>The rate of the next step: <see cref="Lr"/> times the schedule's factor.</summary>
-    public double CurrentLr => RateAfter(_steps);
+    /// <summary>The first group's rate in the next step: its learning rate times the schedule's factor.</summary>
+    public double CurrentLr => _groups[0].CurrentLr;
 
     internal ParameterSlot[] Slots { get; }
 
-    /// <summary>How many arrays of state each parameter has.</summary>
-    internal int States => _stateNames.Length;
+    /// <summary>Whether it was given groups.</summary>
+    internal bool IsGrouped { get; } = true;
 
-    internal bool ClipsByNorm => Form.ClipNorm is not null;
+    internal long Steps { get; private set; }
 
-    /// <summary>Set by each constructor, through <see cref="Adopt"/>.</summary>
-    internal UpdateForm Form { get; private set; } = null!;
+    internal long Epochs { get; private set; }
 
-    /// <inheritdoc cref="Form"/>
-    private protected OptimizerOptions CommonOptions { get; private set; } = null!;
+    internal string Kind => GetType().Name;
 
-    private protected string Kind => GetType().Name;
+    private protected OptimizerOptions CommonOptions { get; private set; }
 
     /// <summary>Updates each parameter that has a <see cref="NDarray.Grad"/>.</summary>
     public void Step()
     {
         RequireEager();
-        double rate = CurrentLr;
-        _updater.Apply(Gradients.Of(Slots, parameter => parameter.RequiresGrad ? parameter.Grad : null), rate);
+        AskSchedules();
+        _updater.Apply(Gradients.Of(Slots, parameter => parameter.RequiresGrad ? parameter.Grad : null));
         CountStep();
     }
 
@@ -85,8 +103,8 @@ public abstract partial class Optimizer
                 gradient = gradient.Clone();
             }
 
-            _updater.Apply(new([slot], [gradient]), RateAfter(slot.Steps));
-            _steps = Math.Max(_steps, slot.Steps);
+            _updater.Apply(new([slot], [gradient]), slot.Group.RateAfter(slot.Steps));
+            Steps = Math.Max(Steps, slot.Steps);
         }
     }
 
@@ -94,10 +112,14 @@ public abstract partial class Optimizer
     public void ZeroGrad() => Array.ForEach(Slots, slot => slot.Parameter.Grad = null);
 
     /// <summary>Moves a schedule by epochs on. <see cref="Trainer.Fit(NDarray, NDarray, FitOptions)"/> does so itself.</summary>
-    public void EndEpoch() => _epochs++;
+    public void EndEpoch() => Epochs++;
 
     /// <summary>The kind, the schedule and each option as text, for a checkpoint to compare.</summary>
-    internal IEnumerable<(string Name, string Text)> Settings() => CommonOptions.Describe().Prepend(("kind", Kind));
+    internal IEnumerable<(string Name, string Text)> Settings() => IsGrouped
+        ? _groups.SelectMany((group, index) => group.Rule.Options.Describe().Prepend(("size", Invariant($"{group.Slots.Length}")))
+                .Select(field => (GroupKey(index, field.Item1), field.Item2)))
+            .Prepend(("kind", Invariant($"{Kind} with {_groups.Length} groups")))
+        : _groups[0].Rule.Options.Describe().Prepend(("kind", Kind));
 
     internal static ParameterSlot[] SlotsOf(Optimizer[] optimizers) => [.. optimizers.SelectMany(optimizer => optimizer.Slots)];
 
@@ -113,58 +135,58 @@ public abstract partial class Optimizer
     }
 
     /// <summary>Moves a schedule by steps on.</summary>
-    internal void CountStep() => _steps++;
+    internal void CountStep() => Steps++;
 
-    /// <summary>Records the updates of some of its parameters in the current trace.</summary>
-    /// <param name="updates">The stand-ins for each parameter.</param>
-    /// <param name="squareSum">Σg² over their gradients, which is needed if it <see cref="ClipsByNorm"/>.</param>
-    internal void Record(ReadOnlySpan<UpdateInputs> updates, Value? squareSum)
+    /// <summary>Has each group's schedule give the factor of the next step, which the group remembers.</summary>
+    internal void AskSchedules()
     {
-        Value scale = GradientScale(squareSum);
-        var attributes = new Attributes(("states", States));
-        foreach (var (settings, parameter, gradient, state) in updates)
+        foreach (TrainedGroup group in _groups)
         {
-            Engine.Apply(Form.Formula, attributes, [scale, settings, parameter, gradient, .. state]);
+            _ = group.CurrentLr;
         }
     }
 
     /// <summary>The formula's numbers for a parameter's step, counted from 1.</summary>
-    internal UpdateSettings SettingsFor(long step, double rate)
+    internal UpdateSettings SettingsFor(OptimizerOptions options, long step, double rate)
     {
         var settings = new UpdateSettings
         {
-            Clip = CommonOptions.ClipValue ?? double.PositiveInfinity,
-            Decay = CommonOptions.WeightDecay,
+            Clip = options.ClipValue ?? double.PositiveInfinity,
+            Decay = options.WeightDecay,
             Shrink = 1,
             Rate = rate,
         };
-        Configure(ref settings, step);
+        Configure(ref settings, options, step);
         return settings;
     }
 
-    /// <summary>Takes these options. State that they still use is kept, and any more starts afresh.</summary>
-    /// <param name="options">The settings.</param>
-    /// <param name="formula">One of <see cref="OptimizerOps"/>.</param>
-    /// <param name="stateNames">PyTorch's names for the state arrays that the formula uses.</param>
-    private protected void Adopt(OptimizerOptions options, Op formula, string[] stateNames)
+    /// <summary>The rule for a group that has these settings of its own.</summary>
+    internal UpdateRule RuleFor(OptimizerOptions? own, double? weightDecay) => RuleFor(own, weightDecay, CommonOptions);
+
+    internal void RequireSharedClip(OptimizerOptions? own) => Require(
+        own?.ClipNorm is null || own.ClipNorm == CommonOptions.ClipNorm,
+        $"{Kind}: clip_norm is over all groups together, so a group cannot have its own.");
+
+    /// <summary>Takes these options, for each group as far as it follows them. On an error nothing has changed.</summary>
+    private protected void Adopt(OptimizerOptions options)
     {
-        RequireNotNegative("weight_decay", options.WeightDecay);
-        Require(options.ClipValue is null or > 0, $"{Kind}: clip_value must be positive, got {options.ClipValue}.");
-        Require(options.ClipNorm is null or > 0, $"{Kind}: clip_norm must be positive, got {options.ClipNorm}.");
+        ArgumentNullException.ThrowIfNull(options);
+        options = CheckedRule(options).Options;
+        var changes = Array.ConvertAll(_groups, group => (Group: group, Rule: RuleFor(group.Given.Options, group.Given.WeightDecay, options)));
+        Array.ForEach(changes, change => change.Group.RequireAdoptable(change.Rule));
         CommonOptions = options;
-        _stateNames = stateNames;
-        _scheduled = (-1, 1);
-        Array.ForEach(Slots, slot => slot.DropUnusedState());
-        var form = new UpdateForm(this, formula, States, options.ClipNorm, options.ClipValue is not null, options.Maximize);
-        if (form != Form)
-        {
-            Form = form;
-            Inventory.Invalidate();
-        }
+        Array.ForEach(changes, change => change.Group.Adopt(change.Rule));
     }
 
+    /// <summary>Checks the options that are its own. The constructor calls it, so it may read no field.</summary>
+    private protected abstract UpdateRule RuleOf(OptimizerOptions options);
+
     /// <summary>Sets the formula's numbers for a parameter's step, counted from 1.</summary>
-    private protected abstract void Configure(ref UpdateSettings settings, long step);
+    private protected abstract void Configure(ref UpdateSettings settings, OptimizerOptions options, long step);
+
+    private protected T As<T>(OptimizerOptions options)
+        where T : OptimizerOptions =>
+        options as T ?? throw Errors.Value($"{Kind}: a group's options must be {typeof(T).Name}, got {options.GetType().Name}.");
 
     private protected void RequireNotNegative(string name, double value) =>
         Require(value >= 0 && double.IsFinite(value), $"{Kind}: {name} must be finite and not negative, got {value}.");
@@ -176,29 +198,18 @@ public abstract partial class Optimizer
         betas is ( >= 0 and < 1, >= 0 and < 1),
         $"{Kind}: each beta must be at least 0 and below 1, got {betas.First} and {betas.Second}.");
 
-    /// <summary>The factor on all gradients, which clips their norm, and turns them round to maximize.</summary>
-    private Value GradientScale(Value? squareSum)
+    private UpdateRule RuleFor(OptimizerOptions? own, double? weightDecay, OptimizerOptions common)
     {
-        double sign = Form.Maximize ? -1 : 1;
-        return Form.ClipNorm is { } limit
-            ? Engine.Apply(StepOps.ClipFactor, new(("limit", limit), ("sign", sign)), squareSum!)[0]
-            : Value.Literal(DType.Float64, sign);
+        OptimizerOptions options = own ?? common;
+        return CheckedRule(options with { WeightDecay = weightDecay ?? options.WeightDecay, ClipNorm = common.ClipNorm });
     }
 
-    /// <summary>The schedule may be a user's function, so it is asked only when the time has changed.</summary>
-    private double RateAfter(long steps)
+    private UpdateRule CheckedRule(OptimizerOptions options)
     {
-        if (CommonOptions.Schedule is not { } schedule)
-        {
-            return Lr;
-        }
-
-        long time = schedule.Per == Per.Step ? steps : _epochs;
-        if (time != _scheduled.Time)
-        {
-            _scheduled = (time, schedule.Factor(time));
-        }
-
-        return Lr * _scheduled.Factor;
+        UpdateRule rule = RuleOf(options);
+        RequireNotNegative("weight_decay", options.WeightDecay);
+        Require(options.ClipValue is null or > 0, $"{Kind}: clip_value must be positive, got {options.ClipValue}.");
+        Require(options.ClipNorm is null or > 0, $"{Kind}: clip_norm must be positive, got {options.ClipNorm}.");
+        return rule;
     }
 }

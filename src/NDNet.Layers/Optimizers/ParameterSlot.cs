@@ -6,10 +6,9 @@ namespace NDNet.Layers;
 /// <summary>One parameter in an optimizer, with its own state. The state follows the parameter to another dtype.</summary>
 internal sealed class ParameterSlot
 {
-    private readonly double _start;
     private Value[] _state = [];
 
-    public ParameterSlot(Optimizer optimizer, NDarray parameter, double start)
+    public ParameterSlot(TrainedGroup group, NDarray parameter)
     {
         Value value = parameter.Value;
         Require(
@@ -17,12 +16,13 @@ internal sealed class ParameterSlot
                 && (parameter is StateArray { IsParameter: true } || value.RequiresGrad),
             $"An optimizer takes parameters, or writable arrays that require a gradient and were not computed from others; "
             + $"the {value.Spec} array is neither.");
-        Optimizer = optimizer;
+        Group = group;
         Parameter = parameter;
-        _start = start;
     }
 
-    public Optimizer Optimizer { get; }
+    public TrainedGroup Group { get; }
+
+    private int States => Group.Rule.StateNames.Length;
 
     public NDarray Parameter { get; }
 
@@ -37,9 +37,9 @@ internal sealed class ParameterSlot
         get
         {
             Spec spec = Value.Spec;
-            if (_state.Length < Optimizer.States)
+            if (_state.Length < States)
             {
-                _state = [.. _state, .. Own(Fresh(spec, Optimizer.States - _state.Length))];
+                _state = [.. _state, .. Own(Fresh(spec, States - _state.Length))];
             }
 
             if (_state is [var first, ..] && first.DType != spec.DType)
@@ -57,7 +57,7 @@ internal sealed class ParameterSlot
         _state = Own(state);
     }
 
-    public void DropUnusedState() => _state = _state[..Math.Min(_state.Length, Optimizer.States)];
+    public void DropUnusedState() => _state = _state[..Math.Min(_state.Length, States)];
 
     public void CountStep() => Steps++;
 
@@ -71,5 +71,5 @@ internal sealed class ParameterSlot
     private static Value[] Converted(Value[] state, DType dtype) => Array.ConvertAll(state, value => (Value)value.AsType(dtype));
 
     private Value[] Fresh(Spec spec, int count) =>
-        [.. Enumerable.Range(0, count).Select(_ => ND.Full(spec.Shape, _start, spec.DType).Value)];
+        [.. Enumerable.Range(0, count).Select(_ => ND.Full(spec.Shape, Group.Rule.Start, spec.DType).Value)];
 }

@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using NDNet.Kernels;
 using NDNet.Ops;
 
@@ -31,32 +32,41 @@ public sealed class RMSprop : Optimizer
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">Alpha, eps, momentum, centring, and the settings that all optimizers have.</param>
     public RMSprop(IEnumerable<NDarray> parameters, double lr = 1e-2, RMSpropOptions? options = null)
-        : base(parameters, lr) => Adopt(options ?? new());
+        : base(parameters, lr, options ?? new())
+    {
+    }
+
+    /// <param name="groups">What to train, in groups with settings of their own.</param>
+    /// <param name="lr">The learning rate of those that give none.</param>
+    /// <param name="options">The same for the other settings.</param>
+    [OverloadResolutionPriority(-1)]
+    public RMSprop(IEnumerable<ParameterGroup> groups, double lr = 1e-2, RMSpropOptions? options = null)
+        : base(groups, lr, options ?? new())
+    {
+    }
 
     /// <summary>The settings. New ones count from the next step.</summary>
     public RMSpropOptions Options
     {
         get => (RMSpropOptions)CommonOptions;
-        set
-        {
-            ArgumentNullException.ThrowIfNull(value);
-            Adopt(value);
-        }
+        set => Adopt(value);
     }
 
-    private protected override void Configure(ref UpdateSettings settings, long step)
+    private protected override void Configure(ref UpdateSettings settings, OptimizerOptions options, long step)
     {
-        settings.A = Options.Alpha;
-        settings.B = Options.Momentum;
-        settings.C = Options.Centered ? 1 : 0;
-        settings.Eps = Options.Eps;
+        var own = (RMSpropOptions)options;
+        settings.A = own.Alpha;
+        settings.B = own.Momentum;
+        settings.C = own.Centered ? 1 : 0;
+        settings.Eps = own.Eps;
     }
 
-    private void Adopt(RMSpropOptions options)
+    private protected override UpdateRule RuleOf(OptimizerOptions options)
     {
-        RequireShare("alpha", options.Alpha);
-        RequireNotNegative("eps", options.Eps);
-        RequireNotNegative("momentum", options.Momentum);
-        Adopt(options, OptimizerOps.RmsProp, StateNames[..(options.Centered ? 3 : options.Momentum > 0 ? 2 : 1)]);
+        RMSpropOptions own = As<RMSpropOptions>(options);
+        RequireShare("alpha", own.Alpha);
+        RequireNotNegative("eps", own.Eps);
+        RequireNotNegative("momentum", own.Momentum);
+        return new(own, OptimizerOps.RmsProp, StateNames[..(own.Centered ? 3 : own.Momentum > 0 ? 2 : 1)]);
     }
 }

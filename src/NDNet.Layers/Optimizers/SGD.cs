@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using NDNet.Kernels;
 using NDNet.Ops;
 
@@ -26,37 +27,46 @@ public sealed class SGD : Optimizer
     /// <param name="lr">The learning rate.</param>
     /// <param name="options">Momentum, and the settings that all optimizers have.</param>
     public SGD(IEnumerable<NDarray> parameters, double lr = 1e-3, SGDOptions? options = null)
-        : base(parameters, lr) => Adopt(options ?? new());
+        : base(parameters, lr, options ?? new())
+    {
+    }
+
+    /// <param name="groups">What to train, in groups with settings of their own.</param>
+    /// <param name="lr">The learning rate of those that give none.</param>
+    /// <param name="options">The same for the other settings.</param>
+    [OverloadResolutionPriority(-1)]
+    public SGD(IEnumerable<ParameterGroup> groups, double lr = 1e-3, SGDOptions? options = null)
+        : base(groups, lr, options ?? new())
+    {
+    }
 
     /// <summary>The settings. New ones count from the next step.</summary>
     public SGDOptions Options
     {
         get => (SGDOptions)CommonOptions;
-        set
-        {
-            ArgumentNullException.ThrowIfNull(value);
-            Adopt(value);
-        }
+        set => Adopt(value);
     }
 
-    private protected override void Configure(ref UpdateSettings settings, long step)
+    private protected override void Configure(ref UpdateSettings settings, OptimizerOptions options, long step)
     {
-        settings.A = Options.Momentum;
-        settings.B = step == 1 ? 1 : 1 - Options.Dampening;
+        var own = (SGDOptions)options;
+        settings.A = own.Momentum;
+        settings.B = step == 1 ? 1 : 1 - own.Dampening;
 
         // The step is along g + momentum·v, or else along v alone.
-        bool addsGradient = Options.Nesterov || Options.Momentum == 0;
+        bool addsGradient = own.Nesterov || own.Momentum == 0;
         settings.C = addsGradient ? 1 : 0;
-        settings.D = addsGradient ? Options.Momentum : 1;
+        settings.D = addsGradient ? own.Momentum : 1;
     }
 
-    private void Adopt(SGDOptions options)
+    private protected override UpdateRule RuleOf(OptimizerOptions options)
     {
-        RequireNotNegative("momentum", options.Momentum);
-        Require(double.IsFinite(options.Dampening), $"SGD: dampening must be finite, got {options.Dampening}.");
+        SGDOptions own = As<SGDOptions>(options);
+        RequireNotNegative("momentum", own.Momentum);
+        Require(double.IsFinite(own.Dampening), $"SGD: dampening must be finite, got {own.Dampening}.");
         Require(
-            !options.Nesterov || (options.Momentum > 0 && options.Dampening == 0),
-            $"SGD: nesterov needs a momentum above 0 and no dampening, got {options.Momentum} and {options.Dampening}.");
-        Adopt(options, OptimizerOps.Momentum, options.Momentum > 0 ? ["momentum_buffer"] : []);
+            !own.Nesterov || (own.Momentum > 0 && own.Dampening == 0),
+            $"SGD: nesterov needs a momentum above 0 and no dampening, got {own.Momentum} and {own.Dampening}.");
+        return new(own, OptimizerOps.Momentum, own.Momentum > 0 ? ["momentum_buffer"] : []);
     }
 }

@@ -1,5 +1,6 @@
 using System.Diagnostics;
 using NDNet.Autograd;
+using NDNet.Kernels;
 using NDNet.Storage;
 
 namespace NDNet.Layers;
@@ -13,38 +14,46 @@ internal sealed class BatchLoop : IDisposable
     private readonly StepRunner _runner;
     private readonly IData _data;
     private readonly int _batchSize;
+    private readonly int _accumulate;
+
+    /// <summary>How many batches a data set is cut into.</summary>
+    private readonly int _parts;
     private IEnumerator<bool>? _walk;
     private bool _skipped;
 
-    public BatchLoop(Trainer trainer, StepRunner runner, IData data, int batchSize)
+    public BatchLoop(Trainer trainer, StepRunner runner, IData data, int batchSize, int accumulate = 1)
     {
         Require(batchSize > 0, $"batch_size must be positive, got {batchSize}.");
+        Require(accumulate > 0, $"accumulate must be positive, got {accumulate}.");
         _trainer = trainer;
         _runner = runner;
         _data = data;
         _batchSize = batchSize;
+        _accumulate = accumulate;
         Totals = new double[2 * runner.Scores.Values.Length];
         if (data is not Dataset set)
         {
-            Batches = ((BatchStream)data).Count;
+            Batches = ((BatchStream)data).Count is { } count ? (int)Kernel.CeilDiv(count, accumulate) : null;
             return;
         }
 
         Require(set.Rows > 0, $"There are no rows of data.");
-        Batches = (set.Rows - 1) / batchSize + 1;
+        _parts = (set.Rows - 1) / batchSize + 1;
         Require(
-            !trainer.Model.Inventory.IsStateful || Batches == 1 || set.Rows % batchSize == 0,
+            !trainer.Model.Inventory.IsStateful || _parts == 1 || set.Rows % batchSize == 0,
             $"A stateful model needs batches of one size, but {set.Rows} rows do not divide into batches of {batchSize}.");
 
         // One row has no batch statistics, so a lone last row joins the batch before it.
-        if (runner.Trains && Batches > 1 && set.Rows % batchSize == 1
+        if (runner.Trains && _parts > 1 && set.Rows % batchSize == 1
             && trainer.Model.Inventory.Layers.Exists(entry => entry.Layer.UsesBatchStatistics))
         {
-            Batches--;
+            _parts--;
         }
+
+        Batches = (_parts - 1) / accumulate + 1;
     }
 
-    /// <summary>Null if the data do not say.</summary>
+    /// <summary>Null if the data do not say. Here and in <see cref="Done"/>, the batches that make one step count as one.</summary>
     public int? Batches { get; }
 
     /// <summary>A stream may run past its own count, or be outlasted by another rank's.</summary>
@@ -78,18 +87,18 @@ internal sealed class BatchLoop : IDisposable
         _runner.Rewind();
         bool together = _runner.Trains && _trainer.Replicas is not null;
         int passed = _data is Dataset ? 0 : Done;
-        foreach (Batch batch in Source(order))
+        using IEnumerator<Batch> batches = Source(order).GetEnumerator();
+        while (batches.MoveNext())
         {
             if (passed > 0)
             {
                 passed--;
-                batch.Release();
+                _ = Parts(batches, Generator.Current).Count();
                 yield return false;
                 continue;
             }
 
-            Outcome outcome = batch.Rows > 0 || together ? Run(batch) : Outcome.NoRows;
-            batch.Release();
+            Outcome outcome = _accumulate > 1 ? RunInParts(batches) : RunAndRelease(batches.Current, together);
             Done++;
             yield return outcome == Outcome.Done;
         }
@@ -165,12 +174,12 @@ internal sealed class BatchLoop : IDisposable
 
     /// <summary>A rank's share of each batch of a data set, or the whole of each batch of its own stream.</summary>
     private IEnumerable<Batch> Source(RowOrder? order) => _data is Dataset set
-        ? Enumerable.Range(Done, Batches!.Value - Done).Select(index => set.Read(OwnRows(set, index), order))
+        ? Enumerable.Range(0, _parts).Skip(Done == Batches ? _parts : Done * _accumulate).Select(part => set.Read(OwnRows(set, part), order))
         : ((BatchStream)_data).Batches.Select(batch => batch.Read(..));
 
     private Range OwnRows(Dataset set, int index)
     {
-        int end = index == Batches - 1 ? set.Rows : (index + 1) * _batchSize;
+        int end = index == _parts - 1 ? set.Rows : (index + 1) * _batchSize;
         Range rows = (index * _batchSize)..end;
         if (_trainer.Replicas is not { } replicas)
         {
@@ -187,12 +196,56 @@ internal sealed class BatchLoop : IDisposable
         return index % replicas.Size == replicas.Rank ? rows : 0..0;
     }
 
-    private Outcome Run(Batch batch)
+    /// <summary>The current batch and the others of its step, each released once it has been used.</summary>
+    /// <param name="batches">Is left at the last of them.</param>
+    /// <param name="generator">For the code that makes the batches, which must not draw the step's random numbers.</param>
+    private IEnumerable<Batch> Parts(IEnumerator<Batch> batches, Generator generator)
+    {
+        int taken = 0;
+        do
+        {
+            yield return batches.Current;
+            batches.Current.Release();
+            taken++;
+        }
+        while (taken < _accumulate && MoveNext());
+
+        bool MoveNext()
+        {
+            using Generator.Scope scope = generator.Use();
+            return batches.MoveNext();
+        }
+    }
+
+    private Outcome RunInParts(IEnumerator<Batch> batches) =>
+        Run(new StepBatch { Parts = Parts(batches, Generator.Current).Select(Prepared) });
+
+    private Outcome RunAndRelease(Batch batch, bool evenIfEmpty)
+    {
+        Outcome outcome = batch.Rows > 0 || evenIfEmpty ? Run(batch) : Outcome.NoRows;
+        batch.Release();
+        return outcome;
+    }
+
+    private Outcome Run(Batch batch) => Run(new StepBatch(Prepared(batch)));
+
+    private Batch Prepared(Batch batch)
     {
         using Ledger.DeferScope warm = Ledger.Defer();
+        if (batch.IsWeighted && _data is BatchStream)
+        {
+            _ = SampleWeights.Check(batch.Values[^1], 0);
+        }
+
         ConvertFloatLabels(batch);
+        return batch;
+    }
+
+    private Outcome Run(StepBatch batch)
+    {
+        using Ledger.DeferScope warm = Ledger.Defer();
         _runner.TakesLoneRows |= Done > 0;
-        Outcome outcome = _trainer.Run(_runner, new(batch.Values, batch.Targets, batch.Names));
+        Outcome outcome = _trainer.Run(_runner, batch);
         _skipped |= outcome == Outcome.NoLabels;
         if (outcome == Outcome.Done)
         {

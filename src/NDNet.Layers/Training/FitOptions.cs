@@ -11,6 +11,14 @@ public sealed record FitOptions
     /// </summary>
     public int BatchSize { get; init; } = 32;
 
+    /// <summary>
+    /// How many batches make one update, which is that of one batch so many times as large. Only one is in memory at a time.
+    /// </summary>
+    public int Accumulate { get; init; } = 1;
+
+    /// <summary>The <see cref="Examples.SampleWeight"/> of the arrays to train on. Batches and validation data bring their own.</summary>
+    public NDarray? SampleWeight { get; init; }
+
     /// <summary>Data to evaluate on after each epoch, which gives "val_loss" and so on.</summary>
     public Examples? Validation { get; init; }
 

@@ -20,6 +20,7 @@ internal sealed class FitRun : IDisposable
     private Checkpoint? _checkpoint;
     private BatchLoop _epoch;
     private bool _begun;
+    private bool _warnedOfParts;
 
     /// <summary>Whether a callback, on any rank, has asked to stop.</summary>
     private bool _stopped;
@@ -40,7 +41,7 @@ internal sealed class FitRun : IDisposable
         Require(
             !Shuffles || !trainer.Model.Inventory.IsStateful,
             $"A stateful model's batches follow on from each other, so they cannot be shuffled. Pass shuffle=False.");
-        _training = trainer.Runner(options.Metrics, training: true);
+        _training = trainer.Runner(options.Metrics, training: true, inParts: options.Accumulate > 1);
         _evaluation = trainer.Runner(options.Metrics, training: false);
         History = new(_training.Names.Concat(validation is null ? [] : _training.Names.Select(name => History.ValidationPrefix + name)));
         _stopping = options.EarlyStopping is { } rule ? new(rule, History, options.Metrics) : null;
@@ -165,6 +166,14 @@ internal sealed class FitRun : IDisposable
 
     private void AfterStep(bool isWatched)
     {
+        if (_training.LossNeedsWholeBatch && !_warnedOfParts)
+        {
+            _warnedOfParts = true;
+            _trainer.Warn(
+                "fit: the loss is not a sum or a mean over the rows, so with accumulate the update is not that of one large batch. "
+                + "It follows the mean of the batches' losses.");
+        }
+
         if (isWatched)
         {
             Notify(_options.OnStep, History.Epochs + 1, _training.Latest());
@@ -249,7 +258,7 @@ internal sealed class FitRun : IDisposable
     /// <summary>So that no rank goes on before the first has written the checkpoint.</summary>
     private void WaitForAllRanks() => _ = Anyone(false);
 
-    private BatchLoop NewEpoch() => new(_trainer, _training, _data, _options.BatchSize);
+    private BatchLoop NewEpoch() => new(_trainer, _training, _data, _options.BatchSize, _options.Accumulate);
 
     private BatchLoop? Validate() => _validation is null ? null : new(_trainer, _evaluation, _validation, _options.BatchSize);
 }

@@ -23,6 +23,13 @@ public sealed class Metric
     {
     }
 
+    /// <param name="name">Its name in the history.</param>
+    /// <param name="function">The same, with the batch's sample weights, or null if it has none, as a third argument.</param>
+    public Metric(string name, Func<NDarray, NDarray, NDarray?, NDarray> function)
+        : this(Weighing(name, function ?? throw new ArgumentNullException(nameof(function))))
+    {
+    }
+
     internal Metric(Measure measure, bool? isBetterHigh = null)
     {
         Require(
@@ -44,6 +51,12 @@ public sealed class Metric
     /// <summary>The built-in metric of this name.</summary>
     public static implicit operator Metric(string name) => Named(name);
 
+    /// <summary>A metric for a model with several outputs, or for several targets.</summary>
+    /// <param name="name">Its name in the history.</param>
+    /// <param name="function">Gives its mean over a batch, from all the predictions and all the targets.</param>
+    public static Metric MultiOutput(string name, Func<IReadOnlyList<NDarray>, IReadOnlyList<NDarray>, NDarray> function) =>
+        new(new Measure(name, function ?? throw new ArgumentNullException(nameof(function)), IsBuiltIn: false));
+
     internal static Metric Named(string name)
     {
         ArgumentNullException.ThrowIfNull(name);
@@ -56,6 +69,13 @@ public sealed class Metric
         };
         Measure measure = Measure.Of(name, function, isBuiltIn: true);
         return name == "mae" ? new(measure, isBetterHigh: false) : new(measure with { FaultIfNaN = NotClasses }, isBetterHigh: true);
+    }
+
+    private static Measure Weighing(string name, Func<NDarray, NDarray, NDarray?, NDarray> function)
+    {
+        return With(null) with { Weighted = (predictions, targets, weights) => With(weights).Compute(predictions, targets) };
+
+        Measure With(NDarray? weights) => Measure.Of(name, (prediction, target) => function(prediction, target, weights), isBuiltIn: false);
     }
 
     private static int TopCount(string name) =>

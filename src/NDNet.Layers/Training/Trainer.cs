@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using NDNet.Autograd;
 using NDNet.Graphs;
 using NDNet.Kernels;
@@ -9,7 +10,7 @@ namespace NDNet.Layers;
 /// Trains a model. Forward pass, backward pass and update are compiled into a plan for each shape of batch, which is then
 /// replayed without allocating. A step that fails changes nothing. The parameters' <see cref="NDarray.Grad"/> is not used.
 /// </summary>
-public sealed class Trainer
+public sealed partial class Trainer
 {
     /// <summary>Ranks draw different amounts, so each step of theirs starts at a multiple of this.</summary>
     private const ulong DrawsPerStep = 1 << 24;
@@ -42,6 +43,26 @@ public sealed class Trainer
     public Trainer(
         Layer model, Func<NDarray, NDarray, NDarray> loss, IEnumerable<Optimizer> optimizers, TrainerOptions? options = null)
         : this(model, Losses.Measured(loss ?? throw new ArgumentNullException(nameof(loss))), optimizers, options)
+    {
+    }
+
+    /// <param name="model">What to train.</param>
+    /// <param name="loss">A loss of several predictions or targets.</param>
+    /// <param name="optimizer">What updates the parameters.</param>
+    /// <param name="options">The seed, the threads and the other ranks.</param>
+    [OverloadResolutionPriority(-1)]
+    public Trainer(Layer model, MultiOutputLoss loss, Optimizer optimizer, TrainerOptions? options = null)
+        : this(model, loss, [optimizer], options)
+    {
+    }
+
+    /// <param name="model">What to train.</param>
+    /// <param name="loss">A loss of several predictions or targets.</param>
+    /// <param name="optimizers">Each with parameters of its own.</param>
+    /// <param name="options">The seed, the threads and the other ranks.</param>
+    [OverloadResolutionPriority(-1)]
+    public Trainer(Layer model, MultiOutputLoss loss, IEnumerable<Optimizer> optimizers, TrainerOptions? options = null)
+        : this(model, (loss ?? throw new ArgumentNullException(nameof(loss))).Measure, optimizers, options)
     {
     }
 
@@ -91,48 +112,10 @@ public sealed class Trainer
         }
     }
 
-    /// <summary>One update, in training mode.</summary>
-    /// <returns>The loss before the update; NaN, with no update, if every label is ignored.</returns>
-    /// <exception cref="NotFiniteNumberException">The loss or a gradient is not finite. Nothing was updated.</exception>
-    public double Step(NDarray x, NDarray y) => Step([Promotion.Given(x).Value, Promotion.Given(y).Value], 1, null);
-
-    /// <summary>As <see cref="Step(NDarray, NDarray)"/>, for a model with several inputs.</summary>
-    public double Step(IReadOnlyList<NDarray> x, NDarray y) => Step(Arguments.Of(x), [y]);
-
-    /// <summary>Trains for some epochs, and leaves the model in evaluation mode.</summary>
-    public History Fit(NDarray x, NDarray y, FitOptions options) => Fit([x], y, options);
-
-    /// <summary>As <see cref="Fit(NDarray, NDarray, FitOptions)"/>, for a model with several inputs.</summary>
-    public History Fit(IReadOnlyList<NDarray> x, NDarray y, FitOptions options) => Fit(new Examples(x, y).Data, options);
-
-    /// <summary>As <see cref="Fit(NDarray, NDarray, FitOptions)"/>, on batches that are enumerated once for each epoch.</summary>
-    public History Fit(IEnumerable<Examples> batches, FitOptions options) => Fit(BatchStream.Of(batches), options);
-
-    /// <summary>The mean of "loss", and of each metric, in evaluation mode.</summary>
-    /// <param name="x">The inputs, one example a row.</param>
-    /// <param name="y">The targets.</param>
-    /// <param name="metrics">Names such as "accuracy", or metrics of your own.</param>
-    /// <param name="batchSize">How many rows are computed at once.</param>
-    public IReadOnlyDictionary<string, double> Evaluate(
-        NDarray x, NDarray y, IEnumerable<Metric>? metrics = null, int batchSize = BatchLoop.EvaluationBatch) =>
-        Evaluate([x], y, metrics, batchSize);
-
-    /// <summary>As <see cref="Evaluate(NDarray, NDarray, IEnumerable{Metric}?, int)"/>, for a model with several inputs.</summary>
-    public IReadOnlyDictionary<string, double> Evaluate(
-        IReadOnlyList<NDarray> x, NDarray y, IEnumerable<Metric>? metrics = null, int batchSize = BatchLoop.EvaluationBatch) =>
-        Evaluate(new Examples(x, y).Data, metrics, batchSize);
-
-    /// <summary>As <see cref="Evaluate(NDarray, NDarray, IEnumerable{Metric}?, int)"/>, on batches.</summary>
-    public IReadOnlyDictionary<string, double> Evaluate(IEnumerable<Examples> batches, IEnumerable<Metric>? metrics = null) =>
-        Evaluate(BatchStream.Of(batches), metrics, BatchLoop.EvaluationBatch);
-
-    internal double Step(Arguments x, NDarray[] y) =>
-        Step([.. x.Arrays.Concat(y).Select(array => Promotion.Given(array).Value)], y.Length, x.Names);
-
     internal BatchLoop BeginEvaluation(IData data, IEnumerable<Metric> metrics, int batchSize) =>
         new(this, Runner(metrics, training: false), data, batchSize);
 
-    internal StepRunner Runner(IEnumerable<Metric> metrics, bool training)
+    internal StepRunner Runner(IEnumerable<Metric> metrics, bool training, bool inParts = false)
     {
         ArgumentNullException.ThrowIfNull(metrics);
         Measure[] given = [.. metrics.Select(metric => metric?.Measure ?? throw Errors.Value($"A metric is null."))];
@@ -141,7 +124,7 @@ public sealed class Trainer
             Require(same.Count() == 1 || same.All(measure => measure.IsBuiltIn), $"Two metrics are named '{same.Key}'.");
         }
 
-        var objective = new Objective(Model, [Loss, .. given.DistinctBy(measure => measure.Name)]);
+        var objective = new Objective(Model, [Loss, .. given.DistinctBy(measure => measure.Name)], inParts);
         return new(_backend, objective, training ? Optimizers : [], training ? _exchange : null, WarnOfUntraceable);
     }
 
@@ -232,43 +215,6 @@ public sealed class Trainer
                 _noise.Draws = drawsAfter;
             }
         }
-    }
-
-    private History Fit(IData data, FitOptions options)
-    {
-        ArgumentNullException.ThrowIfNull(options);
-        Require(options.Validation is null || options.ValidationBatches is null, $"Fit: give Validation or ValidationBatches, not both.");
-        IData? validation = options.ValidationBatches is { } batches ? BatchStream.Of(batches) : options.Validation?.Data;
-        using var run = new FitRun(this, data, validation, options);
-        while (run.Advance(TimeSpan.MaxValue) is not null)
-        {
-        }
-
-        return run.History;
-    }
-
-    private OrderedDictionary<string, double> Evaluate(IData data, IEnumerable<Metric>? metrics, int batchSize)
-    {
-        using BatchLoop loop = BeginEvaluation(data, metrics ?? [], batchSize);
-        loop.Advance(TimeSpan.MaxValue);
-        return loop.Means();
-    }
-
-    private double Step(ReadOnlySpan<Value> batch, int targets, string[]? names)
-    {
-        lock (_gate)
-        {
-            Run(_plain, new(Replicas is null ? batch : Shard([.. batch], targets), targets, names));
-            _plain.TakesLoneRows = Replicas is { Size: > 1 };
-            return _plain.Scores.Values[0];
-        }
-    }
-
-    private Value[] Shard(Value[] batch, int targets)
-    {
-        var all = new Dataset([.. batch.Select(NDarray.Of).Select(Column.Of)], targets, null);
-        Require(all.Rows > 0, $"There are no rows of data.");
-        return all.Read(Replicas!.Shard(0..all.Rows)).Values;
     }
 
     /// <summary>Each rank has a stream of its own, so that no two drop the same units.</summary>

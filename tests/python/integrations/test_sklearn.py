@@ -34,6 +34,60 @@ def test_check_estimator(make):
     estimator_checks.check_dataframe_column_names_consistency(make.__name__, make(epochs=1))
 
 
+def test_weights_set_the_odds_even_where_one_row_has_nearly_all():
+    x, y = np.zeros((41, 1)), [1] + [0] * 40
+    weights = [0.9] + [0.1 / 40] * 40
+    classifier = NDNetClassifier((4,), weight_decay=0, learning_rate=0.05, random_state=0)
+    odds = classifier.fit(x, y, sample_weight=weights).predict_proba(x[:1])[0]
+    np.testing.assert_allclose(odds, [0.1, 0.9], atol=0.02)
+
+
+def test_weights_count_in_the_scale_and_zero_leaves_a_row_out():
+    x, weights = noise((50, 2)), np.linspace(0, 3, 50)
+    x[0] = 1e9
+    regressor = NDNetRegressor(epochs=1, dtype="float64").fit(x, x[:, 0], weights)
+    mean = np.average(x, 0, weights)
+    assert_close(regressor.model_["standardize"].mean, mean)
+    variance = np.average((x[:, :1] - mean[0]) ** 2, 0, weights)
+    assert_close(regressor.model_["rescale"].std, np.sqrt(variance))
+
+
+@pytest.mark.parametrize(("bad", "words"), [(-1, "negative.*row 3"), (np.nan, "NaN")])
+def test_bad_weights_are_refused(bad, words):
+    with pytest.raises(ValueError, match=f"sample_weight.*{words}"):
+        NDNetRegressor().fit(noise((4, 2)), noise(4), [1, 1, 1, bad])
+
+
+def test_partial_fit_learns_from_pieces_and_goes_on_after_pickling():
+    pieces = np.array_split(np.random.default_rng(0).permutation(150), 3) * 4
+    classifier = NDNetClassifier((32,), learning_rate=0.02, random_state=0)
+    with pytest.raises(ValueError, match="classes must be passed"):
+        classifier.partial_fit(FLOWERS, SPECIES)
+    for rows in pieces:
+        classifier.partial_fit(FLOWERS.iloc[rows], SPECIES[rows], classes=IRIS.target_names)
+    assert classifier.score(FLOWERS, SPECIES) > 0.9
+    twin = pickle.loads(pickle.dumps(classifier))
+    with pytest.raises(ValueError, match=r"not among the classes: \['rose'\]"):
+        classifier.partial_fit(FLOWERS[:1], ["rose"])
+    with pytest.raises(FloatingPointError):
+        classifier.set_params(learning_rate=1e30).partial_fit(FLOWERS, SPECIES)
+    classifier.set_params(learning_rate=0.02)
+    one, other = (c.partial_fit(FLOWERS, SPECIES).predict_proba(FLOWERS) for c in (classifier, twin))
+    assert_same(one, other)
+
+
+def test_partial_fit_may_start_from_one_row_or_from_fit():
+    x = noise((200, 2))
+    y = x[:, 0] - x[:, 1]
+    for start in (lambda r: r.partial_fit(x[:1], y[:1]), lambda r: r.fit(x, -y)):
+        regressor = start(NDNetRegressor((32,), epochs=2, learning_rate=0.01, random_state=0))
+        for _ in range(8):
+            regressor.partial_fit(x, y)
+        assert regressor.score(x, y) > 0.95
+    with pytest.raises(ValueError, match="y has 2 targets, but the model has 1"):
+        regressor.partial_fit(x, x)
+
+
 def test_unscaled_columns_need_no_preparation():
     x, x_test, y, y_test = train_test_split(*load_wine(return_X_y=True), random_state=0)
     assert NDNetClassifier(random_state=0).fit(x, y).score(x_test, y_test) > 0.95

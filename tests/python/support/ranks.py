@@ -21,6 +21,7 @@ X = RANDOM.normal(size=(35, 6))
 Y = RANDOM.integers(3, size=35)
 # Whole shards of these count for nothing, but no whole batch does.
 PADDED = np.where(np.arange(35) % 11 > 4, -100, Y)
+WEIGHTS = RANDOM.integers(4, size=35) / 2
 
 
 class Untraceable(nn.Layer):
@@ -69,13 +70,13 @@ def stepped(together):
     return {"losses": losses, **trainer.evaluate(X[:3], Y[:3], "accuracy"), **state_of(model)}
 
 
-def own_batches(together):
+def own_batches(together, **options):
     """Rank 0 has a batch more than the others, and one of its batches is empty."""
     rank, size = (distributed.rank(), distributed.size()) if together else (0, 1)
     rows = [np.arange(17)[rank::size], np.arange(17, 30)[rank::size]]
     rows += [np.arange(0), np.arange(30, 35)] if rank == 0 else []
     batches = [(X[part], Y[part]) for part in rows]
-    return fitted(together, (batches,), validation=batches)
+    return fitted(together, (batches,), validation=batches, **options)
 
 
 # Each takes whether to train together, and must give the same either way.
@@ -91,6 +92,9 @@ SAME_AS_ALONE = {
     "stateful": partial(
         fitted, data=(X[:33], Y[:33]), make=stateful, shuffle=False, validation=(X[:22], Y[:22])
     ),
+    "sample weights": partial(fitted, sample_weight=WEIGHTS),
+    "accumulated": partial(fitted, data=(X, PADDED), batch_size=3, accumulate=4),
+    "own batches accumulated": partial(own_batches, accumulate=3),
     "steps": stepped,
     "own batches": own_batches,
 }
@@ -100,12 +104,12 @@ def noisy():
     return mlp(nn.BatchNorm(8), nn.Dropout(0.3))
 
 
-def resumed(folder):
+def resumed(folder, **options):
     """The last rank alone asks to stop. Only rank 0's path is ever used."""
     last = distributed.rank() == distributed.size() - 1
     stop = (lambda event: event.step == 6 and event.stop()) if last else None
-    path = folder / f"{distributed.rank()}.ckpt"
-    options = {"data": (X[:33], Y[:33]), "make": noisy, "batch_size": 9}
+    path = folder / f"{distributed.rank()}.{'parts' if options else 'ckpt'}"
+    options = options or {"data": (X[:33], Y[:33]), "make": noisy, "batch_size": 9}
     stopped = fitted(True, checkpoint=path, on_step=stop, **options)
     return stopped, fitted(True, checkpoint=path, **options), fitted(True, **options)
 
@@ -207,6 +211,7 @@ def main(folder):
     rank = distributed.rank()
     results = {name: case(True) for name, case in SAME_AS_ALONE.items()} | {
         "resumed": resumed(folder),
+        "resumed in parts": resumed(folder, batch_size=3, accumulate=3, sample_weight=WEIGHTS),
         "cancelled": cancelled(folder),
         "no checkpoint": refusal(ValueError, lambda: fitted(True, checkpoint=folder)),
         "bad label": refusal(ValueError, lambda: fitted(True, validation=(X[:3], [0, 1, 7]))),

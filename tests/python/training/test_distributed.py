@@ -49,6 +49,14 @@ def test_a_run_that_one_rank_stops_resumes_to_the_same_bits(job):
     assert_equal(resumed, whole)
 
 
+def test_accumulating_ranks_resume_to_the_large_batch_of_one_process(job):
+    stopped, resumed, whole = agreed(job("resumed in parts"))
+    assert len(stopped["loss"]) == 1
+    assert_equal(resumed, whole)
+    for name, values in ranks.fitted(False, batch_size=9, sample_weight=ranks.WEIGHTS).items():
+        assert_allclose(resumed[name], values, rtol=1e-12, atol=1e-12, err_msg=name)
+
+
 def test_cancelling_one_rank_cancels_all_and_keeps_every_step(job):
     message, steps = agreed(job("cancelled"))
     assert "cancel" in message

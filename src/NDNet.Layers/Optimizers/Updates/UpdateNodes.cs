@@ -29,7 +29,7 @@ internal sealed unsafe class UpdateNodes
     /// <param name="firstSource">The place at which its own <see cref="Sources"/> start.</param>
     public UpdateNodes(ParameterSlot[] slots, int[] parameterSources, int firstSource)
     {
-        _parameters = Array.ConvertAll(slots, slot => (slot.Optimizer.Form, slot.Value.Spec));
+        _parameters = Array.ConvertAll(slots, slot => (slot.Group.Form, slot.Value.Spec));
         _parameterSources = parameterSources;
         _firstSource = firstSource;
         _settings = Value.Allocate(new(DType.Float64, [slots.Length, UpdateSettings.Count]));
@@ -47,7 +47,7 @@ internal sealed unsafe class UpdateNodes
         bool fits = slots.Length == _parameters.Length;
         for (int i = 0; fits && i < slots.Length; i++)
         {
-            fits = slots[i].Optimizer.Form == _parameters[i].Form && slots[i].Value.Spec == _parameters[i].Spec;
+            fits = slots[i].Group.Form == _parameters[i].Form && slots[i].Value.Spec == _parameters[i].Spec;
         }
 
         return fits;
@@ -72,17 +72,18 @@ internal sealed unsafe class UpdateNodes
         }
 
         List<Value> squareSums = [];
-        foreach (var (optimizer, own) in Groups())
+        foreach (Range own in RangesOfOptimizers())
         {
+            UpdateForm[] forms = Array.ConvertAll(_parameters[own], parameter => parameter.Form);
             Value? squareSum = null;
-            if (checksFinite || optimizer.ClipsByNorm)
+            if (checksFinite || forms[0].ClipNorm is not null)
             {
                 squareSum = Engine.Apply(StepOps.SquareSum, Attributes.None, gradients[own])[0];
-                bool mayOverflow = optimizer.Form.SquaresUnclipped && Array.Exists(parameters[own], p => p.DType == DType.Float32);
+                bool mayOverflow = Array.Exists(_parameters[own], p => p.Form.SquaresUnclipped && p.Spec.DType == DType.Float32);
                 squareSums.Add(mayOverflow ? (Value)squareSum.AsType(DType.Float32) : squareSum);
             }
 
-            optimizer.Record(updates.AsSpan(own), squareSum);
+            RecordUpdates(forms, updates[own], squareSum);
         }
 
         return squareSums;
@@ -126,13 +127,22 @@ internal sealed unsafe class UpdateNodes
         GC.KeepAlive(_settings);
     }
 
-    /// <summary>Each optimizer, with the range of its parameters.</summary>
-    private IEnumerable<(Optimizer Optimizer, Range Own)> Groups()
+    private static void RecordUpdates(UpdateForm[] forms, UpdateInputs[] updates, Value? squareSum)
+    {
+        var scales = forms.DistinctBy(form => form.Maximize).ToDictionary(form => form.Maximize, form => form.GradientScale(squareSum));
+        foreach (var (form, (settings, parameter, gradient, state)) in forms.Zip(updates))
+        {
+            Engine.Apply(form.Formula, new(("states", form.States)), [scales[form.Maximize], settings, parameter, gradient, .. state]);
+        }
+    }
+
+    /// <summary>The range of each optimizer's parameters.</summary>
+    private IEnumerable<Range> RangesOfOptimizers()
     {
         int start = 0;
-        foreach (var (optimizer, count) in _parameters.CountBy(parameter => parameter.Form.Optimizer))
+        foreach (var (_, count) in _parameters.CountBy(parameter => parameter.Form.Optimizer))
         {
-            yield return (optimizer, start..(start + count));
+            yield return start..(start + count);
             start += count;
         }
     }
@@ -142,9 +152,9 @@ internal sealed unsafe class UpdateNodes
         Span<UpdateSettings> rows = Rows;
         for (int i = 0; i < slots.Length; i++)
         {
-            Optimizer optimizer = slots[i].Optimizer;
-            bool isAsBefore = i > 0 && slots[i - 1].Optimizer == optimizer && slots[i - 1].Steps == slots[i].Steps;
-            rows[i] = isAsBefore ? rows[i - 1] : optimizer.SettingsFor(slots[i].Steps + 1, rate ?? optimizer.CurrentLr);
+            TrainedGroup group = slots[i].Group;
+            bool isAsBefore = i > 0 && slots[i - 1].Group == group && slots[i - 1].Steps == slots[i].Steps;
+            rows[i] = isAsBefore ? rows[i - 1] : group.Optimizer.SettingsFor(group.Rule.Options, slots[i].Steps + 1, rate ?? group.CurrentLr);
         }
 
         GC.KeepAlive(_settings);

@@ -14,7 +14,7 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
 
     /// <summary>A callback may change the working directory.</summary>
     private readonly string _path = SystemPath.Anchor(path);
-    private double[] _firstRates = [.. trainer.Optimizers.Select(optimizer => optimizer.Lr)];
+    private double[] _firstRates = [.. RatesOf(trainer).Select(entry => entry.Rate)];
     private long _written = Stopwatch.GetTimestamp();
 
     /// <summary>The time since it was last written.</summary>
@@ -108,6 +108,9 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
         lost.ForEach(trainer.Warn);
     }
 
+    private static IEnumerable<(string Name, double Rate)> RatesOf(Trainer trainer) =>
+        trainer.Optimizers.SelectMany((optimizer, index) => optimizer.Rates().Select(own => (TrainerState.Name(index, own.Name), own.Rate)));
+
     private static NDarray<double> Vector(IEnumerable<double> numbers) => ND.Array<double>([.. numbers]);
 
     private static double[] Numbers(SavedState saved, string name, int count) =>
@@ -189,7 +192,7 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
         // A new process brings the first rate, and the same trainer the one that a callback may have set since.
         foreach (var (index, first) in Numbers(saved, RatesKey, _firstRates.Length).Index())
         {
-            string name = TrainerState.Name(index, "lr");
+            string name = RatesOf(trainer).ElementAt(index).Name;
             if (_firstRates[index] != first && _firstRates[index] != saved.Get(name, new Spec(DType.Float64, [])).Item().Real)
             {
                 return string.Create(CultureInfo.InvariantCulture, $"{name} is {first} there, but {_firstRates[index]} here");

@@ -83,6 +83,12 @@ internal sealed class RunSettings(Trainer trainer, IData data, IData? validation
             Values["shuffle"] = $"{options.Shuffle}";
         }
 
+        // Checkpoints that have no such setting must still resume.
+        if (options.Accumulate > 1)
+        {
+            Values["accumulate"] = Invariant($"{options.Accumulate}");
+        }
+
         Values["metrics"] = $"[{string.Join(", ", options.Metrics.Select(metric => metric.Name).Distinct())}]";
         Values["early_stopping"] = stopping?.Description ?? "none";
         foreach (var (name, text) in Of(trainer))

@@ -9,6 +9,9 @@ internal sealed record Column(Spec Spec, Func<Range, NDarray?, NDarray> Read)
 {
     private const long ChunkBytes = 1 << 20;
 
+    /// <summary>The most rows that <see cref="Chunks"/> may ask for at once.</summary>
+    public int MostRows { get; init; } = int.MaxValue;
+
     public static Column Of(NDarray given)
     {
         NDarray array = NDarray.Of(Promotion.Given(given).Value.Bare());
@@ -18,7 +21,7 @@ internal sealed record Column(Spec Spec, Func<Range, NDarray?, NDarray> Read)
     /// <summary>All the rows, about a megabyte at a time. Each chunk is good until the next.</summary>
     public IEnumerable<(int Start, NDarray Rows)> Chunks()
     {
-        long rows = Spec.Shape[0], step = Math.Max(1, ChunkBytes / Math.Max(1, Spec.Shape[1..].Size * Spec.DType.Size()));
+        long rows = Spec.Shape[0], step = Math.Clamp(ChunkBytes / Math.Max(1, Spec.Shape[1..].Size * Spec.DType.Size()), 1, MostRows);
         for (long start = 0; start < rows; start += step)
         {
             NDarray chunk = Read((int)start..(int)Math.Min(rows, start + step), null);

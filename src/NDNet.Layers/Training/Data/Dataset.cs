@@ -19,6 +19,7 @@ internal sealed class Dataset : IData
         Columns = columns;
         Targets = targets;
         Names = names;
+        Require(targets > 0, $"A target is needed.");
         Require(
             columns.Length > targets
                 && Array.TrueForAll(columns, column => column.Spec.Rank > 0 && column.Spec.Shape[0] == columns[0].Spec.Shape[0]),
@@ -33,18 +34,42 @@ internal sealed class Dataset : IData
 
     public int Targets { get; }
 
+    /// <summary>Whether the last of the targets holds sample weights.</summary>
+    public bool IsWeighted { get; private init; }
+
     public string[]? Names { get; }
 
     /// <summary>Each column's name, dtype and shape, as a checkpoint stores and compares them.</summary>
     public string Description =>
-        string.Join(", ", Columns.Select((column, i) => (i < Names?.Length ? $"{Names[i]}: " : "") + column.Spec));
+        string.Join(", ", Columns.Select((column, i) => (i < Names?.Length ? $"{Names[i]}: " : "") + column.Spec))
+        + (IsWeighted ? " as sample_weight" : "");
+
+    public Dataset WithWeights(Column weights)
+    {
+        Require(!IsWeighted, $"sample_weight is given twice.");
+        SampleWeights.RequireShape(weights.Spec.Shape, Rows);
+        return new([.. Columns, weights], Targets + 1, Names) { IsWeighted = true };
+    }
+
+    /// <summary>Reads any sample weights of a whole data set, to refuse bad ones before the work begins.</summary>
+    public Dataset Checked()
+    {
+        bool anyCounts = !IsWeighted || Rows == 0;
+        foreach (var (start, weights) in IsWeighted ? Columns[^1].Chunks() : [])
+        {
+            anyCounts |= SampleWeights.Check(weights.Value, start);
+        }
+
+        Require(anyCounts, $"sample_weight is zero for every row, so there is nothing to learn or to measure.");
+        return this;
+    }
 
     /// <summary>A range of the rows, as they stand or in the given order.</summary>
     public Batch Read(Range rows, RowOrder? order = null)
     {
         using Ledger.DeferScope warm = Ledger.Defer();
         NDarray? indices = order?.Indices(rows);
-        return new(Array.ConvertAll(Columns, column => column.Read(rows, indices).Value), Targets, Names);
+        return new(Array.ConvertAll(Columns, column => column.Read(rows, indices).Value), Targets, Names, IsWeighted);
     }
 
     /// <summary>Feeds the elements to a hash, and pauses after each chunk.</summary>

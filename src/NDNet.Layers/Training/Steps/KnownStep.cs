@@ -4,7 +4,7 @@ using NDNet.Storage;
 namespace NDNet.Layers;
 
 /// <summary>What the trace of a built-in objective depended on, and the arrays that it reached.</summary>
-internal sealed class KnownStep(long epoch, Spec[] inputs, int targets, string[]? names, StepArrays arrays)
+internal sealed class KnownStep(long epoch, Spec[] inputs, int targets, string[]? names, bool isWeighted, StepArrays arrays)
 {
     private readonly bool[] _requiredGrad = Array.ConvertAll(arrays.Captured, value => value.RequiresGrad);
 
@@ -14,7 +14,7 @@ internal sealed class KnownStep(long epoch, Spec[] inputs, int targets, string[]
     public bool Serves(StepBatch batch)
     {
         bool same = epoch == Inventory.Epoch && batch.Values.Length == inputs.Length && batch.Targets == targets
-            && batch.Names.AsSpan().SequenceEqual(names);
+            && batch.IsWeighted == isWeighted && batch.Names.AsSpan().SequenceEqual(names);
         for (int i = 0; same && i < inputs.Length; i++)
         {
             same = batch.Values[i].Spec == inputs[i];

@@ -9,11 +9,18 @@ namespace NDNet.Layers;
 /// </summary>
 /// <param name="model">The model.</param>
 /// <param name="measures">The loss and the metrics.</param>
-internal sealed class Objective(Layer model, Measure[] measures)
+/// <param name="inParts">Whether gradients are accumulated, so that each batch is a part of a step.</param>
+internal sealed class Objective(Layer model, Measure[] measures, bool inParts = false)
 {
     private readonly int[] _traced = [.. Enumerable.Range(0, measures.Length).Where(i => i == 0 || measures[i].IsBuiltIn)];
+    private readonly Scoring _scoring = new([.. measures.Where((measure, i) => i == 0 || measure.IsBuiltIn)], startsWithLoss: true, inParts);
 
     public Layer Model => model;
+
+    public bool InParts => inParts;
+
+    /// <summary>Whether the latest loss was seen to be neither a sum nor a mean over the rows. Known only <see cref="InParts"/>.</summary>
+    public bool LossNeedsWholeBatch => _scoring.LossForm == BatchForm.Other;
 
     public IEnumerable<string> Names => measures.Select(measure => measure.Name);
 
@@ -35,30 +42,19 @@ internal sealed class Objective(Layer model, Measure[] measures)
     /// <summary>Each traced measure with its weight, and then the predictions if a user's metric needs them.</summary>
     public Value[] Compute(Batch batch)
     {
-        var (predictions, targets) = Predict(batch);
-        var notes = new LossNotes();
-        using OpContext.Scope scope = notes.Use();
-        List<Value> outputs = [];
-        foreach (int i in _traced)
-        {
-            Value result = Promotion.Given(measures[i].Compute(predictions, targets)).Value;
-            Require(
-                result.Shape.Size == 1 && result.DType.IsFloat(),
-                $"The {measures[i].Name} must be a single float, got {result.Spec}. Take its mean.");
-            outputs.AddRange([result, i == 0 ? LossWeight(notes, result, batch) : Weight(notes, result, batch)]);
-        }
-
-        Scores.LossIsSum = notes.Sums.Contains(outputs[0]);
+        NDarray[] predictions = Predict(batch);
+        Value[] outputs = _scoring.Compute(predictions, batch);
+        Scores.LossIsSum = _scoring.LossForm == BatchForm.Sum;
         return [.. outputs, .. HasUserMetrics ? predictions.Select(prediction => prediction.Value) : []];
     }
 
     /// <summary>Runs the model and the loss, to find the targets that are class indices.</summary>
     public LabelRule[] FindLabels(Batch batch)
     {
-        var (predictions, targets) = Predict(batch);
+        NDarray[] predictions = Predict(batch);
         var notes = new LossNotes(takesFloatLabels: true);
         using OpContext.Scope scope = notes.Use();
-        measures[0].Compute(predictions, targets);
+        measures[0].Compute(predictions, batch.TargetArrays());
         return [.. notes.Labels.Select(use => new LabelRule(Array.IndexOf(batch.Values, use.Target), use.Classes, use.IgnoreIndex))
             .Where(rule => rule.Column >= 0)];
     }
@@ -88,40 +84,30 @@ internal sealed class Objective(Layer model, Measure[] measures)
     /// <summary>Fills in the rest of <see cref="Scores"/>. Each metric gets copies, which it may keep or change.</summary>
     public void RunUserMetrics(Value[] predictions, Batch batch)
     {
-        var notes = new LossNotes();
-        using OpContext.Scope scope = notes.Use();
         using GradMode.Scope mode = GradMode.Use(false);
+        double? weight = batch.IsWeighted ? NDarray.Of(batch.Values[^1]).Sum(dtype: DType.Float64).Value.Item().Real : null;
         foreach (int i in Enumerable.Range(0, measures.Length).Except(_traced))
         {
-            Value result = Promotion.Given(measures[i].Compute(Copies(predictions), Copies(batch.Values[^batch.Targets..]))).Value;
-            Require(result.Shape.Size == 1, $"The metric '{measures[i].Name}' must be a single number, got {result.Spec}. Take its mean.");
-            Scores.Values[i] = result.Item().Real;
-            Scores.Weights[i] = Weight(notes, result, batch).Item().Real;
+            (Scores.Values[i], Scores.Weights[i]) = weight == 0 ? (double.NaN, 0) : RunUserMetric(measures[i], predictions, batch, weight);
         }
     }
 
-    /// <summary>What a built-in measure divided by, or else the batch's rows.</summary>
-    private static Value Weight(LossNotes notes, Value result, Batch batch) =>
-        (notes.Counts.GetValueOrDefault(result) ?? (batch.Values[0].Rank > 0 ? batch.Rows : 1)).Value;
-
-    /// <summary>As <see cref="Weight"/>, but none for a loss that is NaN because each mean within it is of no labels.</summary>
-    private static Value LossWeight(LossNotes notes, Value loss, Batch batch)
+    private static (double Value, double Weight) RunUserMetric(Measure metric, Value[] predictions, Batch batch, double? weight)
     {
-        Value weight = Weight(notes, loss, batch);
-        if (notes.Counts.ContainsKey(loss) || notes.Labels.Count == 0 || notes.Counts.Count == 0)
+        Batch own = batch with { Values = [.. batch.Values[..^batch.Targets], .. batch.Values[^batch.Targets..].Select(Copy)] };
+        NDarray[] copies = [.. predictions.Select(Copy).Select(NDarray.Of)];
+        if (weight is not null && metric.Weighted is { } weighted)
         {
-            return weight;
+            Value result = Promotion.Given(weighted(copies, own.TargetArrays(), NDarray.Of(own.Values[^1]))).Value;
+            metric.RequireOneNumber(result);
+            return (result.Item().Real, weight.Value);
         }
 
-        NDarray counted = notes.Counts.Values.Aggregate((a, b) => a + b);
-        return ND.Where(ND.LogicalAnd(ND.Equal(counted, 0), NDarray.Of(loss).IsNaN()), 0, NDarray.Of(weight)).Value;
+        Value[] scored = new Scoring([metric], startsWithLoss: false, isPart: false).Compute(copies, own);
+        return (scored[0].Item().Real, scored[1].Item().Real);
+
+        static Value Copy(Value value) => value.Clone();
     }
 
-    private static NDarray[] Copies(Value[] values) => Array.ConvertAll(values, value => NDarray.Of(value.Clone()));
-
-    private (NDarray[] Predictions, NDarray[] Targets) Predict(Batch batch)
-    {
-        NDarray[] arrays = Array.ConvertAll(batch.Values, NDarray.Of);
-        return (model.Call(new(arrays[..^batch.Targets], batch.Names)), arrays[^batch.Targets..]);
-    }
+    private NDarray[] Predict(Batch batch) => model.Call(new(Array.ConvertAll(batch.Values[..^batch.Targets], NDarray.Of), batch.Names));
 }

@@ -14,6 +14,9 @@ internal enum StepKind
     /// <summary>The backward pass, whose gradients are outputs, since the ranks must exchange them before the update.</summary>
     Gradients,
 
+    /// <summary>The backward pass, whose gradients go to a <see cref="GradientAccumulator"/>.</summary>
+    Accumulation,
+
     /// <summary>The backward pass, the finite check, clipping and the updates.</summary>
     Update,
 }
@@ -41,12 +44,16 @@ internal sealed class StepGraph
 
         var isReached = reached.ToHashSet();
         Reached = [.. Axes.Range(step.Trained.Length).Where(i => isReached.Contains(step.TrainedSources[i]))];
+        ParameterSlot[] slots = Array.ConvertAll(Reached, i => step.Trained[i]);
+        FirstAddedSource = graph.Sources.Length;
         if (kind == StepKind.Update)
         {
-            Update = new(Array.ConvertAll(Reached, i => step.Trained[i]), reached, firstSource: graph.Sources.Length);
+            Update = new(slots, reached, FirstAddedSource);
         }
 
-        Spec[] added = [.. Update?.Sources ?? []];
+        Spec[] added = kind == StepKind.Accumulation
+            ? GradientAccumulator.Sources(graph.Specs[graph.Outputs[0]].DType, slots)
+            : [.. Update?.Sources ?? []];
         (Graph, IReadOnlyList<Value> numbers) = Rewrites.Extend(graph, added, Finish);
         Constants = [.. new Value?[sourceCount], .. backward.Constants, .. new Value?[added.Length], .. numbers];
 
@@ -54,6 +61,13 @@ internal sealed class StepGraph
         {
             int firstCondition = results + reached.Length;
             Value[] report = [.. outputs[..measures], .. outputs[firstCondition..]];
+            if (kind == StepKind.Accumulation)
+            {
+                Value[] own = ZeroIfAbsent(outputs[results..firstCondition], outputs[firstCondition..]);
+                GradientAccumulator.Record(sources[^added.Length..], weight: outputs[1], own);
+                return [Apply(StepOps.PackScalars, report), .. outputs[measures..results]];
+            }
+
             if (Update is null)
             {
                 return [Apply(StepOps.PackScalars, report), .. outputs[measures..firstCondition]];
@@ -82,6 +96,9 @@ internal sealed class StepGraph
     /// <summary>The places in <see cref="Reached"/> of those that a branch or a loop may leave without a gradient.</summary>
     public int[] Conditional { get; }
 
+    /// <summary>Where the sources of the update or the accumulation start.</summary>
+    public int FirstAddedSource { get; }
+
     /// <summary>Null unless it updates.</summary>
     public UpdateNodes? Update { get; }
 
@@ -93,4 +110,14 @@ internal sealed class StepGraph
     }
 
     private static Value Apply(Op op, params Value[] inputs) => Engine.Apply(op, Attributes.None, inputs)[0];
+
+    private Value[] ZeroIfAbsent(Value[] gradients, Value[] conditions)
+    {
+        foreach (var (at, exists) in Conditional.Zip(conditions))
+        {
+            gradients[at] = ND.Where(NDarray.Of(exists), NDarray.Of(gradients[at]), 0).Value;
+        }
+
+        return gradients;
+    }
 }

@@ -24,6 +24,7 @@ internal sealed unsafe class StepPlan : CachedPlan
     private readonly double[] _report;
     private readonly int _measures;
     private readonly int _predictions;
+    private readonly int _firstAddedSource;
 
     /// <summary>The captured arrays that the update does not bind itself.</summary>
     private readonly int[] _others;
@@ -37,7 +38,7 @@ internal sealed unsafe class StepPlan : CachedPlan
     {
         _traced = step.Graph;
         _trainedSources = step.TrainedSources;
-        _forms = Array.ConvertAll(step.Trained, slot => slot.Optimizer.Form);
+        _forms = Array.ConvertAll(step.Trained, slot => slot.Group.Form);
         _reached = graph.Reached;
         _conditional = graph.Conditional;
         _update = graph.Update;
@@ -45,12 +46,17 @@ internal sealed unsafe class StepPlan : CachedPlan
         _report = new double[plan.Outputs[0].Shape.Size];
         _measures = graph.Measures;
         _predictions = step.Graph.Outputs.Length - _measures;
+        _firstAddedSource = graph.FirstAddedSource;
+        WritesState = step.Graph.Updated().Count > 0;
         IEnumerable<int> updated = _update is null ? [] : _reached.Select(i => _trainedSources[i] - step.Inputs);
         _others = [.. Enumerable.Range(0, step.Captured.Length).Except(updated)];
     }
 
     /// <summary>Set if the objective is built in, and so need not be traced again while this holds.</summary>
     public KnownStep? Known { get; set; }
+
+    /// <summary>Whether the forward pass has running statistics or carried state to commit.</summary>
+    public bool WritesState { get; }
 
     /// <summary>The measures of the latest run, with their weights.</summary>
     public ReadOnlySpan<double> Measures => _report.AsSpan(.._measures);
@@ -61,13 +67,21 @@ internal sealed unsafe class StepPlan : CachedPlan
     /// <summary>Whether it is the same computation, with the same sources trained by the same optimizers.</summary>
     public bool Matches(TracedStep step) =>
         _trainedSources.AsSpan().SequenceEqual(step.TrainedSources)
-        && _forms.SequenceEqual(step.Trained.Select(slot => slot.Optimizer.Form))
+        && _forms.SequenceEqual(step.Trained.Select(slot => slot.Group.Form))
         && _traced.Matches(step.Graph);
 
     /// <param name="step">A trace that it matches.</param>
     public StepArrays ArraysOf(TracedStep step) => new(step.Captured, Array.ConvertAll(_reached, i => step.Trained[i]));
 
     public Workspace BorrowWorkspace() => _plan.BorrowWorkspace();
+
+    /// <summary>For <see cref="StepKind.Accumulation"/>, before <see cref="Run"/>.</summary>
+    public void Bind(Workspace workspace, StepArrays arrays, GradientAccumulator accumulator) =>
+        accumulator.Bind(workspace, _firstAddedSource, _plan.Sources[_firstAddedSource].DType, arrays.Slots);
+
+    /// <summary>The parameters to which the latest run gave a gradient.</summary>
+    public IEnumerable<ParameterSlot> WithGradient(StepArrays arrays) =>
+        arrays.Slots.Except(_conditional.Where((_, i) => !HasGradient(i)).Select(at => arrays.Slots[at]));
 
     /// <summary>Computes the step, and reads its report. It changes nothing until <see cref="Commit"/>.</summary>
     public void Run(Workspace workspace, ReadOnlySpan<Value> batch, StepArrays arrays)

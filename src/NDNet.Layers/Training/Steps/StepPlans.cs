@@ -45,7 +45,7 @@ internal sealed class StepPlans(Backend backend, Objective objective, ParameterS
         StepArrays arrays = plan.ArraysOf(step);
         if (isBuiltIn)
         {
-            plan.Known = new(epoch, inputs, batch.Targets, batch.Names, arrays);
+            plan.Known = new(epoch, inputs, batch.Targets, batch.Names, batch.IsWeighted, arrays);
         }
 
         return (plan, arrays);

@@ -9,13 +9,14 @@ namespace NDNet.Layers;
 /// Runs an objective on batches: in training mode with an update if there are optimizers, else in evaluation mode. It
 /// replays a plan where it can, and runs op by op where the code cannot be traced. A failed step changes nothing.
 /// </summary>
-internal sealed class StepRunner
+internal sealed partial class StepRunner
 {
     private readonly Objective _objective;
     private readonly Optimizer[] _optimizers;
     private readonly ParameterSlot[] _slots;
     private readonly GradientExchange? _exchange;
     private readonly Action<string> _onUntraceable;
+    private readonly GradientAccumulator? _accumulator;
 
     /// <summary>For the steps whose update cannot be part of their plan.</summary>
     private Updater _updater;
@@ -43,7 +44,8 @@ internal sealed class StepRunner
         _onUntraceable = onUntraceable;
         _updater = new(backend, checksFinite: true);
         _carries = Trains ? null : new();
-        StepKind training = exchange is null ? StepKind.Update : StepKind.Gradients;
+        _accumulator = objective.InParts ? new(_slots, Scores) : null;
+        StepKind training = objective.InParts ? StepKind.Accumulation : exchange is null ? StepKind.Update : StepKind.Gradients;
         _plans = new(backend, objective, _slots, Trains ? training : StepKind.Evaluation);
     }
 
@@ -56,6 +58,9 @@ internal sealed class StepRunner
 
     /// <summary>Each measure of the latest batch, before the update.</summary>
     public Scores Scores => _objective.Scores;
+
+    /// <inheritdoc cref="Objective.LossNeedsWholeBatch"/>
+    public bool LossNeedsWholeBatch => _objective.LossNeedsWholeBatch;
 
     /// <summary>See <see cref="CallContext.TakesLoneRows"/>. Off at first, so that batches which all have one row are refused.</summary>
     public bool TakesLoneRows { get; set; }
@@ -77,10 +82,10 @@ internal sealed class StepRunner
             Optimizer.RequireEager();
 
             // A schedule may throw, which it must do before anything has changed. Each optimizer remembers the answer.
-            _ = optimizer.CurrentLr;
+            optimizer.AskSchedules();
         }
 
-        Outcome outcome = Attempt(batch);
+        Outcome outcome = batch.Parts is { } parts ? RunInParts(parts, _accumulator!) : Attempt(batch);
         if (outcome == Outcome.NotFinite && Scores.HasNoLabels && (batch.Rows != 0 || _exchange is not null))
         {
             CarryStateThrough(batch);
@@ -131,7 +136,7 @@ internal sealed class StepRunner
         // A rank that has no rows takes the others' update.
         if (_exchange is not null && batch.Rows is null or 0)
         {
-            return Update(null, batch);
+            return Update(null, batch.Rows);
         }
 
         var found = _plans?.Known(batch) ?? TryTrace(batch.ToBatch());
@@ -158,14 +163,7 @@ internal sealed class StepRunner
     private Outcome Replay(StepPlan plan, StepArrays arrays, StepBatch batch)
     {
         using Workspace workspace = plan.BorrowWorkspace();
-        plan.Run(workspace, batch.Values, arrays);
-        _objective.ReadMeasures(plan.Measures);
-        if (_objective.WantsUserMetrics(Trains))
-        {
-            _objective.RunUserMetrics(plan.Predictions(workspace), batch.OnHost());
-            plan.Rebind(workspace, arrays);
-        }
-
+        RunAndScore(plan, workspace, arrays, batch);
         if (!plan.IsFinite)
         {
             return Outcome.NotFinite;
@@ -181,8 +179,19 @@ internal sealed class StepRunner
         return Outcome.Done;
     }
 
+    private void RunAndScore(StepPlan plan, Workspace workspace, StepArrays arrays, StepBatch batch)
+    {
+        plan.Run(workspace, batch.Values, arrays);
+        _objective.ReadMeasures(plan.Measures);
+        if (_objective.WantsUserMetrics(Trains))
+        {
+            _objective.RunUserMetrics(plan.Predictions(workspace), batch.OnHost());
+            plan.Rebind(workspace, arrays);
+        }
+    }
+
     private Outcome ExchangeAndCommit(StepPlan plan, Workspace workspace, StepArrays arrays, StepBatch batch) =>
-        Update(plan.Gradients(workspace, arrays), batch, () => plan.Commit(workspace, arrays));
+        Update(plan.Gradients(workspace, arrays), batch.Rows, () => plan.Commit(workspace, arrays));
 
     private Outcome RunOpByOp(StepBatch batch)
     {
@@ -193,7 +202,7 @@ internal sealed class StepRunner
         try
         {
             Gradients? gradients = ComputeOpByOp(batch.OnHost());
-            outcome = step is null ? Outcome.Done : Update(gradients, batch, step.Dispose);
+            outcome = step is null ? Outcome.Done : Update(gradients, batch.Rows, step.Dispose);
             return outcome.Value;
         }
         finally
@@ -232,13 +241,13 @@ internal sealed class StepRunner
 
     /// <summary>Updates from gradients that lie in arrays, once any other ranks' have been averaged in.</summary>
     /// <param name="gradients">Null on a rank that has no rows.</param>
-    /// <param name="batch">What they are the gradients for.</param>
+    /// <param name="rows">How many they are the gradients for; null on a rank that has run out of batches.</param>
     /// <param name="commitState">Makes the step's running statistics count, at the same moment as the update.</param>
-    private Outcome Update(Gradients? gradients, StepBatch batch, Action? commitState = null)
+    private Outcome Update(Gradients? gradients, int? rows, Action? commitState = null)
     {
         if (_exchange is not null)
         {
-            gradients = _exchange.Average(Scores, gradients, batch.Rows);
+            gradients = _exchange.Average(Scores, gradients, rows);
             if (gradients is null)
             {
                 return _exchange.HadBatch ? Outcome.NoRows : Outcome.Exhausted;
