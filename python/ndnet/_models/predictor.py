@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -20,7 +19,6 @@ from ndnet._bridge.routes import Routes, follow
 from ndnet.nn import Layer, _columns
 
 from . import generation
-from .batches import predict_in_batches
 from .changes import Attributes
 from .generation import GeneratedToken
 
@@ -113,7 +111,6 @@ class Predictor:
 
         A model with stateful layers needs a `state` from `new_state`, which the call moves on.
         Given one, a model with `nn.CausalSelfAttention` goes on from the tokens that it has seen.
-        An array in a file, such as h5py's or zarr's, is read and predicted a batch at a time.
         """
         if state is not None and not isinstance(state, StreamState):
             # The model's own argument of that name.
@@ -132,18 +129,12 @@ class Predictor:
                 return trees.one_or_tuple(follow(route, arrays, state))
             if self._columns:
                 arrays = list(columns.in_order(tuple(arrays), names or self._names, self._columns))
-            predict = partial(self._predict, names=names, state=state)
-            may_split = state is None and not any(map(_has_fixed_rows, self._inputs))
-            outputs = (may_split and predict_in_batches(predict, arrays)) or predict(arrays)
+            arrays = [array_like(x) for x in arrays]
+            exports = call("ModelFacade.Predict", self._predictor, arrays, names, state)
         except RuntimeError as error:
             self._attributes.explain(error)
             raise
-        return trees.one_or_tuple(outputs)
-
-    def _predict(self, arrays: list[Any], names: list[str] | None, state: Any) -> list[Any]:
-        arrays = [array_like(x) for x in arrays]
-        exports = call("ModelFacade.Predict", self._predictor, arrays, names, state)
-        return [to_numpy(export) for export in exports]
+        return trees.one_or_tuple([to_numpy(export) for export in exports])
 
     def generate(
         self,
@@ -204,10 +195,6 @@ class Predictor:
         if positional > len(self._names):
             raise TypeError(f"The model's inputs are {', '.join(self._names)}.")
         return [*self._names[:positional], *named]
-
-
-def _has_fixed_rows(signature: ArraySignature) -> bool:
-    return bool(signature.shape) and isinstance(signature.shape[0], int)
 
 
 def _given(named: dict[str, Any]) -> dict[str, Any]:

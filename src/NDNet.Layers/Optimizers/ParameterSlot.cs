@@ -22,8 +22,6 @@ internal sealed class ParameterSlot
 
     public TrainedGroup Group { get; }
 
-    private int States => Group.Rule.StateNames.Length;
-
     public NDarray Parameter { get; }
 
     /// <summary>What the parameter holds now. A layer's gets another when its dtype changes.</summary>
@@ -50,6 +48,8 @@ internal sealed class ParameterSlot
             return _state;
         }
     }
+
+    private int States => Group.Rule.StateNames.Length;
 
     public void Restore(long steps, Value[] state)
     {

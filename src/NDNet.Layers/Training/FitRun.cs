@@ -170,8 +170,8 @@ internal sealed class FitRun : IDisposable
         {
             _warnedOfParts = true;
             _trainer.Warn(
-                "fit: the loss is not a sum or a mean over the rows, so with accumulate the update is not that of one large batch. "
-                + "It follows the mean of the batches' losses.");
+                "fit: the loss is not a sum or a mean over the rows, or it adds up means that leave out different elements. So with "
+                + "accumulate the update is not that of one large batch: it follows the mean of the batches' losses.");
         }
 
         if (isWatched)

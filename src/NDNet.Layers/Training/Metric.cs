@@ -1,4 +1,5 @@
 using System.Globalization;
+using System.Runtime.CompilerServices;
 using NDNet.Ops;
 
 namespace NDNet.Layers;
@@ -25,6 +26,7 @@ public sealed class Metric
 
     /// <param name="name">Its name in the history.</param>
     /// <param name="function">The same, with the batch's sample weights, or null if it has none, as a third argument.</param>
+    [OverloadResolutionPriority(-1)]
     public Metric(string name, Func<NDarray, NDarray, NDarray?, NDarray> function)
         : this(Weighing(name, function ?? throw new ArgumentNullException(nameof(function))))
     {

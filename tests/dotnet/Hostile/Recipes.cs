@@ -51,6 +51,10 @@ internal sealed class Recipes(Random random)
             _ when type == typeof(Index) => new Index(Math.Max(Whole(hostile), 0), fromEnd: random.Next(2) == 0),
             _ when type == typeof(Range) => new Range((Index)Plain(typeof(Index), hostile)!, (Index)Plain(typeof(Index), hostile)!),
             _ when type == typeof(Func<NDarray, NDarray, NDarray>) => (Func<NDarray, NDarray, NDarray>)((y, _) => y.Sum()),
+            _ when type == typeof(Func<NDarray, NDarray, NDarray?, NDarray>) =>
+                (Func<NDarray, NDarray, NDarray?, NDarray>)((y, _, _) => y.Sum()),
+            _ when type == typeof(Func<IReadOnlyList<NDarray>, IReadOnlyList<NDarray>, NDarray>) =>
+                (Func<IReadOnlyList<NDarray>, IReadOnlyList<NDarray>, NDarray>)((y, _) => hostile ? null! : y[0].Sum()),
             _ when type == typeof(Func<long, double>) => (Func<long, double>)(_ => hostile ? double.NaN : 1),
             _ when type == typeof(Func<NDarray>) => (Func<NDarray>)(() => hostile ? null! : 1),
             _ when type == typeof(Func<NDarray[]>) => Returning(hostile ? Any<NDarray[]?>(null, [], [null!]) : [1]),

@@ -46,6 +46,10 @@ LOSSES = {
     "own mean": (lambda p, t: ((p - t) ** 2).sum(1).mean() + 0.1 * abs(p).mean(), VALUES),
     "own sum": (lambda p, t: 0.5 * ((p - t) ** 2).sum() - (p * t).sum(), VALUES),
     "sum over length": (lambda p, t: abs(p - t).sum() / len(p), VALUES),
+    "half the sum": (lambda p, t: ((p - t) ** 2).sum() / 2, VALUES),
+    "sum over 39": (lambda p, t: abs(p - t).sum() / 39, VALUES),
+    "sum times a share": (lambda p, t: abs(p - t).sum() * (0.7 / len(p)), VALUES),
+    "mean times length": (lambda p, t: nn.mse_loss(p, t) * len(p), VALUES),
     "indexed": (lambda p, t: -nn.log_softmax(p, 1)[nd.arange(len(p)), t].mean(), LABELS),
     "masked": (masked, VALUES),
     "two targets": (

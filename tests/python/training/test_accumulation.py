@@ -1,5 +1,6 @@
 """Gradient accumulation gives the update of one large batch."""
 
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -19,6 +20,7 @@ from support.weighted import (
     X,
     assert_equal_runs,
     fitted,
+    masked,
     mlp,
     prepare,
 )
@@ -46,10 +48,10 @@ def test_with_sample_weights(name):
     assert_equals_large_batch(*LOSSES[name], sample_weight=COUNTS)
 
 
-@pytest.mark.filterwarnings("ignore:NDNet runs")
 @pytest.mark.parametrize("name", ["class weights, ignored labels", "own sum"])
 def test_op_by_op(name):
-    assert_equals_large_batch(*LOSSES[name], make=Untraceable)
+    with pytest.warns(RuntimeWarning, match="op by op"):
+        assert_equals_large_batch(*LOSSES[name], make=Untraceable)
 
 
 def test_clipping_schedules_metrics_and_callbacks_go_by_whole_steps():
@@ -102,13 +104,13 @@ class Routed(nn.Layer):
         return both() if is_rare.any() else y
 
 
-@pytest.mark.filterwarnings("ignore:NDNet runs")
 @pytest.mark.parametrize("how", ["cond", "if"])
 def test_a_parameter_that_only_some_parts_reach(how):
     x = X.copy()
     x[4, 0] = 101
     run = partial(fitted, nn.mse_loss, x, VALUES, make=partial(Routed, how), shuffle=False)
-    assert_equal_runs(run(batch_size=3, accumulate=3), run(batch_size=9))
+    with pytest.warns(RuntimeWarning, match="op by op") if how == "if" else nullcontext():
+        assert_equal_runs(run(batch_size=3, accumulate=3), run(batch_size=9))
 
 
 def noisy():
@@ -139,9 +141,17 @@ def test_a_stopped_run_resumes_to_the_same_bits(tmp_path, stop_at, as_batches):
     assert_equal(run(checkpoint=path), run())
 
 
-def test_a_loss_that_needs_the_whole_batch_is_reported():
+@pytest.mark.parametrize(
+    ("loss", "y"),
+    [
+        (lambda p, t: nd.sqrt(nn.mse_loss(p, t)), VALUES),
+        (lambda p, t: nn.cross_entropy(p, t) + abs(p).mean(), PADDED),
+        (lambda p, t: masked(p, t) + masked(p, -t), VALUES),
+    ],
+)
+def test_a_loss_that_needs_the_whole_batch_is_reported(loss, y):
     with pytest.warns(RuntimeWarning, match="not a sum or a mean over the rows") as caught:
-        fitted(lambda p, t: nd.sqrt(nn.mse_loss(p, t)), X, VALUES, batch_size=3, accumulate=2)
+        fitted(loss, X, y, batch_size=4, accumulate=2, shuffle=False)
     assert len(caught) == 1
 
 

@@ -31,6 +31,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 NOT_MEANS = {
     "root": (lambda p, t: nd.sqrt(nn.mse_loss(p, t)), VALUES),
     "centred": (lambda p, t: ((p - p.mean(0) - t) ** 2).mean(), VALUES),
+    "rows over length": (lambda p, t: (abs(p - t) / len(p)).sum(), VALUES),
     "count": (lambda p, t: (p * t).sum() / ((t > 0).sum() + 1), VALUES),
 }
 
@@ -42,12 +43,20 @@ def test_weights_equal_repeated_rows(name):
     assert_equal_runs(weighted, fitted(loss, repeated(X), repeated(y)))
 
 
-@pytest.mark.filterwarnings("ignore:NDNet runs")
-@pytest.mark.parametrize("name", ["class weights, ignored labels", "own sum", "masked"])
+def test_a_loss_that_takes_one_batch_size_only():
+    def loss(p, t):
+        return abs(p - t).reshape(13, 6).sum() / 13
+
+    expected = fitted(LOSSES["sum over length"][0], repeated(X), repeated(VALUES))
+    assert_equal_runs(fitted(loss, X, VALUES, sample_weight=COUNTS), expected)
+
+
+@pytest.mark.parametrize("name", ["class weights, ignored labels", "sum over 39", "masked"])
 def test_a_model_that_runs_op_by_op_is_weighted_too(name):
     loss, y = LOSSES[name]
     run = partial(fitted, loss, make=Untraceable)
-    assert_equal_runs(run(X, y, sample_weight=COUNTS), run(repeated(X), repeated(y)))
+    with pytest.warns(RuntimeWarning, match="op by op"):
+        assert_equal_runs(run(X, y, sample_weight=COUNTS), run(repeated(X), repeated(y)))
 
 
 @pytest.mark.parametrize("batch_size", [1, 3, 13])
@@ -131,7 +140,6 @@ def test_weights_that_are_all_zero_are_refused():
         fitted(nn.mse_loss, X, VALUES, sample_weight=0 * COUNTS)
 
 
-@pytest.mark.filterwarnings("ignore:NDNet runs")
 @pytest.mark.parametrize(
     ("loss", "words"),
     [
@@ -140,12 +148,17 @@ def test_weights_that_are_all_zero_are_refused():
         (lambda p, t: (p @ t.T).mean(), "matmul across the rows"),
         (lambda p, t: (p[::-1] * t).mean(), "slice across the rows"),
         (lambda p, t: (nn.softmax(p, 0) * t).mean(), "softmax across the rows"),
-        (lambda p, t: (p - t).mean() * t.sum().item(), "it reads"),
     ],
 )
 def test_a_loss_that_cannot_be_weighted_says_why(loss, words):
     with pytest.raises(ValueError, match=f"sample_weight cannot be applied to the loss.*{words}"):
         fitted(loss, X, VALUES, sample_weight=COUNTS)
+
+
+def test_a_loss_that_cannot_be_traced_cannot_be_weighted():
+    refusal = pytest.raises(ValueError, match="cannot be applied to the loss, since it reads")
+    with pytest.warns(RuntimeWarning, match="op by op"), refusal:
+        fitted(lambda p, t: (p - t).mean() * t.sum().item(), X, VALUES, sample_weight=COUNTS)
 
 
 def test_a_metric_outside_ndnet_must_take_the_weights():

@@ -6,11 +6,10 @@ import h5py
 import numpy as np
 import pytest
 import zarr
-from numpy.testing import assert_allclose, assert_equal
+from numpy.testing import assert_equal
 
-import ndnet as nd
 from ndnet import nn
-from support.weighted import COUNTS, LABELS, X, fitted, mlp, prepare
+from support.weighted import COUNTS, LABELS, X, fitted, prepare
 
 
 class Watched:
@@ -28,7 +27,11 @@ class Watched:
 @pytest.fixture(params=["h5py", "zarr"])
 def store(request, tmp_path):
     with h5py.File(tmp_path / "data.h5", "w") as file:
-        yield lambda a: file.create_dataset(str(len(file)), data=a) if request.param == "h5py" else zarr.array(a)
+
+        def in_file(array):
+            return file.create_dataset(str(len(file)), data=array)
+
+        yield in_file if request.param == "h5py" else zarr.array
 
 
 @pytest.mark.parametrize("dtype", ["f8", "f2", ">f4"])
@@ -51,31 +54,6 @@ def test_a_run_in_memory_resumes_from_the_file(store, tmp_path):
     run = partial(fitted, nn.cross_entropy, batch_size=4)
     run(X, LABELS, epochs=1, checkpoint=tmp_path / "run")
     assert_equal(run(store(X), store(LABELS), checkpoint=tmp_path / "run"), run(X, LABELS))
-
-
-class Two(nn.Layer):
-    def __init__(self):
-        self.net = mlp()
-
-    def forward(self, x, shift):
-        return self.net(x) + shift, x.sum(1)
-
-
-def test_a_predictor_reads_batches(store):
-    x, counts = np.random.default_rng(0).normal(size=(600, 4)), []
-    predictor = nd.Predictor(Two().astype(nd.float64))
-    outputs = predictor(Watched(store(x), counts), shift=x[:, :1])
-    assert counts == [256, 256, 88]
-    for actual, expected in zip(outputs, predictor(x, x[:, :1]), strict=True):
-        assert_allclose(actual, expected, rtol=1e-12, atol=1e-12)
-
-
-def test_a_model_that_pools_its_rows_gets_them_all(store):
-    class Total(nn.Layer):
-        def forward(self, x):
-            return x.sum(0)
-
-    assert_equal(nd.Predictor(Total())(store(np.ones((600, 2)))), [600, 600])
 
 
 def test_faults_are_named(store):

@@ -190,12 +190,11 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
         }
 
         // A new process brings the first rate, and the same trainer the one that a callback may have set since.
-        foreach (var (index, first) in Numbers(saved, RatesKey, _firstRates.Length).Index())
+        foreach (var ((name, _), there, here) in RatesOf(trainer).Zip(Numbers(saved, RatesKey, _firstRates.Length), _firstRates))
         {
-            string name = RatesOf(trainer).ElementAt(index).Name;
-            if (_firstRates[index] != first && _firstRates[index] != saved.Get(name, new Spec(DType.Float64, [])).Item().Real)
+            if (here != there && here != saved.Get(name, new Spec(DType.Float64, [])).Item().Real)
             {
-                return string.Create(CultureInfo.InvariantCulture, $"{name} is {first} there, but {_firstRates[index]} here");
+                return string.Create(CultureInfo.InvariantCulture, $"{name} is {there} there, but {here} here");
             }
         }
 

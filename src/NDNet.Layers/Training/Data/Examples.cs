@@ -1,3 +1,5 @@
+using System.Runtime.CompilerServices;
+
 namespace NDNet.Layers;
 
 /// <summary>Inputs with their targets, one example a row: a data set or a batch. A tuple <c>(x, y)</c> converts to it.</summary>
@@ -11,6 +13,7 @@ public sealed class Examples
 
     /// <param name="x">Each of the model's inputs.</param>
     /// <param name="y">Each of the targets, for a <see cref="MultiOutputLoss"/>.</param>
+    [OverloadResolutionPriority(-1)]
     public Examples(IReadOnlyList<NDarray> x, IReadOnlyList<NDarray> y) => _unweighted = new(Arguments.Of(x), Arguments.Of(y).Arrays);
 
     /// <summary>How much each row counts in the loss and the metrics, in shape (N,). A weight of 2 is as if the row came twice.</summary>

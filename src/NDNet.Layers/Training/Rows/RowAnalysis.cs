@@ -28,8 +28,8 @@ internal sealed record RowFacts(BatchForm Form)
     /// <summary>Set if it has elements for each example.</summary>
     public RowAxis? Rows { get; init; }
 
-    /// <summary>For a mean of something other than rows, the value that it was divided by.</summary>
-    public int? Count { get; init; }
+    /// <summary>For a mean, or each of a sum of means: the value that it was divided by, or null if that goes by the rows.</summary>
+    public int?[] Counts { get; init; } = [null];
 
     /// <summary>Whether a gradient may pass through it to the model.</summary>
     public bool Learns { get; init; }
@@ -47,18 +47,22 @@ internal sealed class RowAnalysis
     private static readonly RowFacts Constant = new(BatchForm.Constant);
 
     private readonly Dictionary<int, RowFacts> _facts = [];
+    private readonly Dictionary<int, int> _rowPowers = [];
     private readonly HashSet<int> _fromModel;
+    private readonly RowCountFactors _factors;
     private readonly int _rows;
 
     /// <param name="trace">The current trace.</param>
     /// <param name="firstNode">Where the model's nodes end, and the measures' begin.</param>
     /// <param name="batch">Stand-ins for all that the examples bring.</param>
     /// <param name="rows">How many examples there are.</param>
-    public RowAnalysis(Trace trace, int firstNode, Batch batch, int rows)
+    /// <param name="traceDoubled">See <see cref="RowCountFactors"/>.</param>
+    public RowAnalysis(Trace trace, int firstNode, Batch batch, int rows, Func<Trace?> traceDoubled)
     {
         Trace = trace;
         Nodes = [.. trace.Nodes.Skip(firstNode)];
         _rows = rows;
+        _factors = new(trace, Nodes, rows, traceDoubled);
         _fromModel = [.. batch.Values[..^batch.Targets].Select(trace.IdOf)];
         foreach (Node node in trace.Nodes.Take(firstNode).Where(node => node.Inputs.Any(_fromModel.Contains)))
         {
@@ -87,10 +91,8 @@ internal sealed class RowAnalysis
     /// <summary>Whether it is a sum or a mean that goes across the examples.</summary>
     public bool AddsRows(Node node) => (node.Op == ReductionOps.Sum || node.Op == ReductionOps.Mean) && ReducesRows(node);
 
-    /// <summary>Whether it divides such a sum by a multiple of their number, as <c>losses.sum() / len(x)</c> does.</summary>
-    public bool DividesByRows(Node node) =>
-        node.Op == ArithmeticOps.Divide && this[node.Inputs[0]].Form == BatchForm.Sum
-        && Trace.NumberOf(node.Inputs[1])?.Real is >= 1 and var divisor && divisor % _rows == 0;
+    /// <summary>1 if it multiplies by the number of examples, −1 if it divides by it, and otherwise 0.</summary>
+    public int RowPowerOf(Node node) => node.Outputs is [var id] ? _rowPowers.GetValueOrDefault(id) : 0;
 
     private static BatchForm LinearForm(Op op, RowFacts[] x)
     {
@@ -111,6 +113,16 @@ internal sealed class RowAnalysis
         };
     }
 
+    private static RowFacts ScaledByRows(RowFacts x, int power) => x with
+    {
+        Form = (x, power) switch
+        {
+            ({ Form: BatchForm.Sum }, < 0) => BatchForm.Mean,
+            ({ Form: BatchForm.Mean, Counts: [null] }, > 0) => BatchForm.Sum,
+            _ => BatchForm.Other,
+        },
+    };
+
     /// <summary>An array that the batch or the model brings has the examples first.</summary>
     private RowFacts Given(Spec spec) => spec.Rank > 0 && spec.Shape[0] == _rows
         ? new(BatchForm.PerRow) { Rows = RowAxis.First, Learns = spec.DType.IsFloat() }
@@ -126,6 +138,14 @@ internal sealed class RowAnalysis
     private void Follow(Node node)
     {
         RowFacts[] inputs = Array.ConvertAll(node.Inputs, id => this[id]);
+        int power = _factors.PowerOf(node, scalesSum: Array.Exists(inputs, input => input.Form == BatchForm.Sum));
+        if (power != 0)
+        {
+            _rowPowers[node.Outputs[0]] = power;
+            _facts[node.Outputs[0]] = ScaledByRows(Array.Find(inputs, input => input.Form != BatchForm.Constant) ?? Constant, power);
+            return;
+        }
+
         if (Array.TrueForAll(inputs, input => input.Form == BatchForm.Constant))
         {
             return;
@@ -165,19 +185,15 @@ internal sealed class RowAnalysis
     /// <summary>An output of a node that reads only what has been added up.</summary>
     private RowFacts OfTotals(Node node, RowFacts[] inputs)
     {
-        if (DividesByRows(node))
-        {
-            return new(BatchForm.Mean);
-        }
-
         if (node.Op == ArithmeticOps.Divide && inputs is [{ Form: BatchForm.Sum }, { Form: BatchForm.Sum, Learns: false }]
             && Trace.Specs[node.Inputs[1]].Rank == 0)
         {
-            return new(BatchForm.Mean) { Count = node.Inputs[1] };
+            return new(BatchForm.Mean) { Counts = [node.Inputs[1]] };
         }
 
-        int?[] counts = [.. inputs.Where(input => input.Form == BatchForm.Mean).Select(input => input.Count).Distinct()];
         BatchForm form = LinearForm(node.Op, inputs);
-        return new(form) { Count = form == BatchForm.Mean && counts is [var only] ? only : null };
+        return form == BatchForm.Mean
+            ? new(form) { Counts = [.. inputs.Where(input => input.Form == form).SelectMany(input => input.Counts).Distinct()] }
+            : new(form);
     }
 }

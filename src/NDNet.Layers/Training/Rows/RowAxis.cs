@@ -70,6 +70,12 @@ internal readonly record struct RowAxis(int Axis, int Inner)
             return a.Has("axes") ? Array.IndexOf(Axes.Resolve(a.List("axes"), input.Count), Axis) : input.Count - 1 - Axis;
         }
 
+        // Each index gives one element of the result, in its own place.
+        if (node.Op == TakeOps.TakeAlongAxis && place == 1)
+        {
+            return Axis;
+        }
+
         if (node.Op is SubgraphOp || (node.Op == MatMulOps.MatMul && Axis >= input.Count - 1 - place))
         {
             return null;

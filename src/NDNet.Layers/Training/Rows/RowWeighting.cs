@@ -39,10 +39,11 @@ internal sealed class RowWeighting
         {
             _weighted[node.Outputs[0]] = AddUp(node).Value;
         }
-        else if (_analysis.DividesByRows(node))
+        else if (_analysis.RowPowerOf(node) is not 0 and var power)
         {
-            NDarray sum = NDarray.Of(ValueOf(node.Inputs[0]));
-            _weighted[node.Outputs[0]] = (sum / (NDarray.Of(ValueOf(node.Inputs[1])) * MeanWeight(sum.DType))).Value;
+            NDarray plain = NDarray.Of(Engine.Apply(node.Op, node.Attributes, InputsOf(node))[0]);
+            NDarray meanWeight = MeanWeight(plain.DType);
+            _weighted[node.Outputs[0]] = (power > 0 ? plain * meanWeight : plain / meanWeight).Value;
         }
         else if (node.Inputs.Any(_weighted.ContainsKey))
         {

@@ -13,6 +13,9 @@ namespace NDNet.Layers;
 /// <param name="scores">The latest part's, which <see cref="Finish"/> replaces with the whole step's.</param>
 internal sealed class GradientAccumulator(ParameterSlot[] slots, Scores scores)
 {
+    /// <summary>More than float32's rounding of a sum of weights.</summary>
+    private const double CountTolerance = 1e-4;
+
     private readonly Dictionary<ParameterSlot, Value> _arrays = [];
 
     /// <summary>The parameters whose arrays belong to this step. The others' hold anything.</summary>
@@ -23,6 +26,12 @@ internal sealed class GradientAccumulator(ParameterSlot[] slots, Scores scores)
 
     /// <summary>What the gradients so far count for.</summary>
     private double _weight;
+
+    /// <summary>That of the step's first part that has any weight; NaN until then.</summary>
+    private double _countRatio;
+
+    /// <summary>Whether the parts of any step have differed in their <see cref="Scores.CountRatio"/>.</summary>
+    public bool HadUnevenCounts { get; private set; }
 
     /// <summary>The sources that <see cref="Record"/> takes and <see cref="Bind"/> binds.</summary>
     public static Spec[] Sources(DType loss, ParameterSlot[] reached) =>
@@ -48,6 +57,7 @@ internal sealed class GradientAccumulator(ParameterSlot[] slots, Scores scores)
         Array.Clear(_sums);
         Array.Clear(_weights);
         _weight = 0;
+        _countRatio = double.NaN;
     }
 
     public void Bind(Workspace workspace, int firstSource, DType loss, ParameterSlot[] reached)
@@ -87,6 +97,8 @@ internal sealed class GradientAccumulator(ParameterSlot[] slots, Scores scores)
             }
         }
 
+        _countRatio = double.IsNaN(_countRatio) ? scores.CountRatio : _countRatio;
+        HadUnevenCounts |= Math.Abs(scores.CountRatio - _countRatio) > CountTolerance * _countRatio;
         _reached.UnionWith(reached);
         _weight += scores.LossIsSum ? 1 : scores.Weights[0];
         for (int i = 0; i < _sums.Length; i++)

@@ -26,8 +26,8 @@ internal sealed class Objective(Layer model, Measure[] measures, bool inParts = 
 
     public Scores Scores { get; } = new(measures.Length);
 
-    /// <summary>How many of the first results of <see cref="Compute"/> are measures or their weights.</summary>
-    public int Measures => 2 * _traced.Length;
+    /// <summary>How many of the first results of <see cref="Compute"/> are the numbers of <see cref="Scores"/>.</summary>
+    public int Measures => 2 * _traced.Length + (inParts ? 1 : 0);
 
     public bool IsBuiltIn => model.Inventory.IsBuiltIn && measures[0].IsBuiltIn;
 
@@ -62,6 +62,7 @@ internal sealed class Objective(Layer model, Measure[] measures, bool inParts = 
     /// <summary>Fills <see cref="Scores"/> from the values of the first <see cref="Measures"/> results.</summary>
     public void ReadMeasures(ReadOnlySpan<double> results)
     {
+        Scores.CountRatio = inParts ? results[^1] : 1;
         for (int i = 0; i < _traced.Length; i++)
         {
             Scores.Values[_traced[i]] = results[2 * i];

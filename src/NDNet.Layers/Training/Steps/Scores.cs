@@ -12,4 +12,10 @@ internal sealed class Scores(int measures)
     public bool HasNoLabels => Weights[0] == 0 && double.IsNaN(Values[0]);
 
     public bool LossIsSum { get; set; }
+
+    /// <summary>
+    /// For a part of a step, whose loss may add up several means: a number that changes unless their counts keep in proportion to
+    /// the rows. Only while they do can one weight serve them all.
+    /// </summary>
+    public double CountRatio { get; set; }
 }

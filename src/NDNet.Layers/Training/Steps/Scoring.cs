@@ -13,7 +13,7 @@ internal sealed class Scoring(Measure[] measures, bool startsWithLoss, bool isPa
     /// <summary>That of the latest loss. Unless more is known, it is a mean.</summary>
     public BatchForm LossForm { get; private set; }
 
-    /// <summary>Each measure, followed by its weight.</summary>
+    /// <summary>Each measure, followed by its weight. For a part, the <see cref="Scores.CountRatio"/> comes last.</summary>
     public Value[] Compute(NDarray[] predictions, Batch batch)
     {
         bool followsRows = batch.IsWeighted || (isPart && !measures[0].IsBuiltIn);
@@ -46,37 +46,68 @@ internal sealed class Scoring(Measure[] measures, bool startsWithLoss, bool isPa
         var notes = new LossNotes();
         using OpContext.Scope scope = notes.Use();
         NDarray[] targets = batch.TargetArrays();
-        Value[] results = [.. measures.Select((_, i) => Result(i, predictions, targets))];
-        RowAnalysis? analysis = trace is null ? null : new(trace, firstNode, batch, rows);
+        Value[] results = Results(predictions, targets);
+        RowAnalysis? analysis = trace is null ? null : new(trace, firstNode, batch, rows, () => Doubled(trace, predictions, targets, rows));
         RowWeighting? weighting = batch.IsWeighted ? Weigh(analysis!, results, batch) : null;
+
+        // What each of the means that make up the loss was divided by.
+        NDarray[] lossCounts = [];
+        if (startsWithLoss)
+        {
+            RowFacts? facts = isPart && !notes.Counts.ContainsKey(results[0]) ? analysis?[results[0]] : null;
+            LossForm = notes.Sums.Contains(results[0]) ? BatchForm.Sum : facts?.Form ?? BatchForm.Mean;
+            lossCounts = [.. (facts?.Counts ?? []).Select(id => id is null ? rows : NDarray.Of(analysis!.StandIn(id.Value)))];
+        }
 
         List<Value> outputs = [];
         foreach (var (i, result) in results.Index())
         {
-            NDarray? count = notes.Counts.GetValueOrDefault(result);
             bool isLoss = i == 0 && startsWithLoss;
-            if (isLoss)
-            {
-                RowFacts? facts = isPart && count is null ? analysis?[result] : null;
-                LossForm = notes.Sums.Contains(result) ? BatchForm.Sum : facts?.Form ?? BatchForm.Mean;
-                count ??= facts?.Count is { } id ? NDarray.Of(analysis!.StandIn(id)) : null;
-            }
-
+            NDarray? count = notes.Counts.GetValueOrDefault(result);
             Value value = weighting?.Of(result) ?? result;
-            NDarray weight = Counted(count ?? rows);
+            NDarray weight = Counted(count ?? (isLoss && lossCounts is [var only] ? only : rows), result);
             if (isLoss && count is null && notes.Labels.Count > 0 && notes.Counts.Count > 0)
             {
                 // A loss that is NaN because each mean within it is of no labels has no weight.
-                NDarray labels = notes.Counts.Values.Select(Counted).Aggregate((a, b) => a + b);
+                NDarray labels = notes.Counts.Values.Select(own => Counted(own, result)).Aggregate((a, b) => a + b);
                 weight = ND.Where(ND.LogicalAnd(ND.Equal(labels, 0), NDarray.Of(value).IsNaN()), 0, weight);
             }
 
             outputs.AddRange([value, weight.Value]);
-
-            NDarray Counted(NDarray plain) => weighting?.OfCount(plain, Promotion.Mean(result.DType)) ?? plain;
         }
 
-        return [.. outputs];
+        return isPart ? [.. outputs, CountRatio().Value] : [.. outputs];
+
+        NDarray Counted(NDarray plain, Value result) => weighting?.OfCount(plain, Promotion.Mean(result.DType)) ?? plain;
+
+        // Each count has a factor of its own, lest a rise in one hide a fall in another.
+        NDarray CountRatio() => lossCounts.Length < 2
+            ? 1
+            : lossCounts.Select((count, i) => Counted(count, results[0]).AsType(results[0].DType) * (i + 1)).Aggregate((a, b) => a + b)
+                / Counted(rows, results[0]);
+    }
+
+    private Value[] Results(NDarray[] predictions, NDarray[] targets) => [.. measures.Select((_, i) => Result(i, predictions, targets))];
+
+    /// <summary>Traces the measures on twice the rows, apart from the current trace; null if they refuse so many.</summary>
+    private Trace? Doubled(Trace trace, NDarray[] predictions, NDarray[] targets, int rows)
+    {
+        using OpContext.Scope scope = new LossNotes().Use();
+        try
+        {
+            return trace.Nested(predictions.Concat(targets).Select(SpecOf), values =>
+            {
+                NDarray[] arrays = Array.ConvertAll(values, NDarray.Of);
+                return Results(arrays[..predictions.Length], arrays[predictions.Length..]);
+            });
+        }
+        catch (Exception error) when (Probes.IsModelFailure(error))
+        {
+            return null;
+        }
+
+        Spec SpecOf(NDarray array) =>
+            array.Shape.Count > 0 && array.Shape[0] == rows ? new(array.DType, [2 * rows, .. array.Shape[1..]]) : array.Value.Spec;
     }
 
     private Value Result(int i, NDarray[] predictions, NDarray[] targets)

@@ -59,8 +59,8 @@ internal sealed partial class StepRunner
     /// <summary>Each measure of the latest batch, before the update.</summary>
     public Scores Scores => _objective.Scores;
 
-    /// <inheritdoc cref="Objective.LossNeedsWholeBatch"/>
-    public bool LossNeedsWholeBatch => _objective.LossNeedsWholeBatch;
+    /// <summary>Whether the gradients that it accumulates have been seen to differ from those of one large batch.</summary>
+    public bool LossNeedsWholeBatch => _objective.LossNeedsWholeBatch || _accumulator is { HadUnevenCounts: true };
 
     /// <summary>See <see cref="CallContext.TakesLoneRows"/>. Off at first, so that batches which all have one row are refused.</summary>
     public bool TakesLoneRows { get; set; }
