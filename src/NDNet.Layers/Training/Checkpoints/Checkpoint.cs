@@ -190,11 +190,11 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
         }
 
         // A new process brings the first rate, and the same trainer the one that a callback may have set since.
-        foreach (var ((name, _), there, here) in RatesOf(trainer).Zip(Numbers(saved, RatesKey, _firstRates.Length), _firstRates))
+        foreach (var ((name, _), first, rate) in RatesOf(trainer).Zip(Numbers(saved, RatesKey, _firstRates.Length), _firstRates))
         {
-            if (here != there && here != saved.Get(name, new Spec(DType.Float64, [])).Item().Real)
+            if (rate != first && rate != saved.Get(name, new Spec(DType.Float64, [])).Item().Real)
             {
-                return string.Create(CultureInfo.InvariantCulture, $"{name} is {there} there, but {here} here");
+                return string.Create(CultureInfo.InvariantCulture, $"{name} is {first} there, but {rate} here");
             }
         }
 

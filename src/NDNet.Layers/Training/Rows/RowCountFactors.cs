@@ -1,5 +1,6 @@
 using NDNet.Graphs;
 using NDNet.Ops;
+using NDNet.Storage;
 
 namespace NDNet.Layers;
 
@@ -52,9 +53,9 @@ internal sealed class RowCountFactors(Trace trace, Node[] nodes, int rows, Func<
             double? factor = node.Op == ArithmeticOps.Divide ? 1 / trace.NumberOf(node.Inputs[1])?.Real
                 : node.Op == ArithmeticOps.Multiply ? (trace.NumberOf(node.Inputs[0]) ?? trace.NumberOf(node.Inputs[1]))?.Real
                 : null;
-            if (factor is not null && trace.Specs[node.Outputs[0]].DType.IsFloat())
+            if (factor is { } number && trace.Specs[node.Outputs[0]].DType.IsFloat())
             {
-                yield return (node.Outputs[0], Math.Abs(factor.Value));
+                yield return (node.Outputs[0], Math.Abs(number));
             }
         }
     }
