@@ -48,11 +48,14 @@ from ._losses import (
 )
 from ._normalization import (
     BatchNorm,
+    GroupNorm,
+    InstanceNorm,
     LayerNorm,
     LocalContrastNorm,
     RMSNorm,
     Standardize,
     gaussian_kernel,
+    group_norm,
     layer_norm,
     local_contrast_norm,
     rms_norm,
@@ -89,6 +92,13 @@ from ._spatial_functions import (
     upsample2d,
 )
 from ._state import Buffer, Parameter
+from ._transformers import (
+    MultiheadAttention,
+    TransformerDecoder,
+    TransformerDecoderLayer,
+    TransformerEncoder,
+    TransformerEncoderLayer,
+)
 
 __all__ = [
     "ELU",
@@ -110,9 +120,11 @@ __all__ = [
     "Embedding",
     "Flatten",
     "GlobalAvgPool",
+    "GroupNorm",
     "HardSigmoid",
     "HardSwish",
     "Identity",
+    "InstanceNorm",
     "Layer",
     "LayerDict",
     "LayerList",
@@ -121,6 +133,7 @@ __all__ = [
     "LocalContrastNorm",
     "MaxPool1D",
     "MaxPool2D",
+    "MultiheadAttention",
     "Parameter",
     "PositionEmbedding",
     "RMSNorm",
@@ -138,6 +151,10 @@ __all__ = [
     "Standardize",
     "Tanh",
     "TimeDistributed",
+    "TransformerDecoder",
+    "TransformerDecoderLayer",
+    "TransformerEncoder",
+    "TransformerEncoderLayer",
     "Upsample2D",
     "avg_pool2d",
     "binary_cross_entropy",
@@ -151,6 +168,7 @@ __all__ = [
     "elu",
     "gaussian_kernel",
     "gelu",
+    "group_norm",
     "hard_sigmoid",
     "hard_swish",
     "hinge_loss",

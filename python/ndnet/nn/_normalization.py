@@ -25,11 +25,18 @@ class BatchNorm(_Affine):
         self._build("BatchNorm", num_features, eps, momentum)
 
 
-class LayerNorm(Layer):
-    """(x − mean) / √(variance + eps) · weight + bias, over trailing axes of `normalized_shape`."""
-
+class _OptionalAffine(Layer):
     weight: Parameter | None
     bias: Parameter | None
+
+    def _build(self, name: str, *arguments: object) -> None:
+        super()._build(name, *arguments)
+        self.weight = self._member("weight")
+        self.bias = self._member("bias")
+
+
+class LayerNorm(_OptionalAffine):
+    """(x − mean) / √(variance + eps) · weight + bias, over trailing axes of `normalized_shape`."""
 
     def __init__(
         self,
@@ -39,8 +46,6 @@ class LayerNorm(Layer):
         bias: bool = True,
     ) -> None:
         self._build("LayerNorm", normalized_shape, eps, elementwise_affine, bias)
-        self.weight = self._member("weight")
-        self.bias = self._member("bias")
 
 
 class RMSNorm(Layer):
@@ -59,6 +64,33 @@ class RMSNorm(Layer):
     ) -> None:
         self._build("RMSNorm", normalized_shape, eps, elementwise_affine)
         self.weight = self._member("weight")
+
+
+class GroupNorm(_OptionalAffine):
+    """Normalizes each group of channels of each sample of shape (C, …); then scales and shifts."""
+
+    def __init__(
+        self, num_groups: int, num_channels: int, eps: float = 1e-5, affine: bool = True
+    ) -> None:
+        self._build("GroupNorm", num_groups, num_channels, eps, affine)
+
+
+class InstanceNorm(_OptionalAffine):
+    """Normalizes each channel of each sample of shape (C, L, …); then perhaps scales and shifts.
+
+    With `track_running_stats`, training moves running statistics towards the batch's by
+    `momentum`. Evaluation, and a frozen layer, then use those.
+    """
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float = 0.1,
+        affine: bool = False,
+        track_running_stats: bool = False,
+    ) -> None:
+        self._build("InstanceNorm", num_features, eps, momentum, affine, track_running_stats)
 
 
 class LocalContrastNorm(Layer):
@@ -106,6 +138,17 @@ def rms_norm(
 ) -> NDarray:
     """Returns what `RMSNorm` computes with this weight, in its dtype."""
     return compute("RmsNorm", x, normalized_shape, weight, eps)
+
+
+def group_norm(
+    x: ArrayLike,
+    num_groups: int,
+    weight: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    eps: float = 1e-5,
+) -> NDarray:
+    """Returns what `GroupNorm` computes with this weight and bias, in their dtype."""
+    return compute("GroupNorm", x, num_groups, weight, bias, eps)
 
 
 def local_contrast_norm(x: ArrayLike, kernel: ArrayLike, eps: float = 0.1) -> NDarray:

@@ -9,6 +9,7 @@ from ndnet._bridge import array_like, call, trees
 
 from . import _members
 from ._layer import Layer, translates
+from ._settings import require_batch_first
 from ._state import Parameter
 
 
@@ -20,11 +21,7 @@ class _Recurrent(Layer):
 
     def _set_up(self, kind: str, arguments: dict[str, Any]) -> None:
         """Takes a constructor's arguments. The C# options have its keywords' names."""
-        if not arguments["batch_first"]:
-            raise ValueError(
-                f"{kind}: sequences are always (batch, time, features). The weights are the same "
-                "either way, so leave out batch_first, and pass x.swapaxes(0, 1)."
-            )
+        require_batch_first(kind, arguments["batch_first"])
         sizes = ("input_size", "hidden_size", "num_layers")
         others = ("self", "batch_first", *sizes)
         options = {name: value for name, value in arguments.items() if name not in others}

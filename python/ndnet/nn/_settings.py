@@ -16,6 +16,9 @@ from ._spatial_functions import scale_pair
 
 # Options that are sublayers or arrays, and so are read and replaced as members.
 _MEMBERS = {"decoder", "encoder", "kernel", "layer", "layers", "mean", "std"}
+_MEMBERS |= {"decoder_layer", "encoder_layer", "norm"}
+# PyTorch's options that change no result, and are taken so that its calls work.
+_IGNORED = {"enable_nested_tensor", "mask_check"}
 _ALIASES = {"dim": "axis"}
 # Options that take only one value, and that C# therefore lacks.
 _CONSTANTS = {"batch_first": True}
@@ -25,11 +28,20 @@ _CONSTANTS = {"batch_first": True}
 def _options_of(constructor: Callable[..., None]) -> tuple[str, ...]:
     parameters = list(inspect.signature(constructor).parameters.values())[1:]
     named = (p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
-    return tuple(name for name in named if name not in _MEMBERS)
+    return tuple(name for name in named if name not in _MEMBERS | _IGNORED)
 
 
 def _built_in(layer: Any) -> type[Any]:
     return next(c for c in type(layer).__mro__ if c in wire.layer_classes.values())
+
+
+def require_batch_first(kind: str, batch_first: bool) -> None:
+    """For the constructors that take PyTorch's `batch_first`."""
+    if not batch_first:
+        raise ValueError(
+            f"{kind}: sequences are always (batch, time, features). The weights are the same "
+            "either way, so leave out batch_first, and pass x.swapaxes(0, 1)."
+        )
 
 
 def is_option(layer: Any, name: str) -> bool:

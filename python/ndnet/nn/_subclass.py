@@ -18,14 +18,19 @@ def responder(layer: Any) -> Function:
     """Makes the function through which a PythonLayer reaches its layer, which it holds weakly."""
     reference = weakref.ref(layer)
 
-    def respond(question: str, name: str, arrays: Any = None, names: Any = None) -> list[Any]:
+    def respond(
+        question: str, name: str, arrays: Any = None, names: Any = None, flags: Any = None
+    ) -> list[Any]:
         method = getattr(reference(), name, None)
         if not callable(method):
             raise ValueError(f"{type(reference()).__name__} has no method '{name}'.")
         if question == "inputs":
             parameters = inspect.signature(method).parameters.values()
             return [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-        result = method(**dict(zip(names, arrays, strict=True))) if names else method(*arrays)
+        if names:
+            result = method(**dict(zip(names, arrays, strict=True)), **dict.fromkeys(flags or (), True))
+        else:
+            result = method(*arrays)
         outputs, _latest.skeleton = _outputs(reference(), result)
         _latest.layer = reference
         return outputs

@@ -44,6 +44,20 @@ public static partial class ND
     }
 
     /// <summary>
+    /// (x − mean) / √(variance + eps) · weight + bias, for x of shape (N, C, …), with each sample's statistics over each group of
+    /// consecutive channels. The weight and the bias have the shape (C,), and the result has their dtype.
+    /// </summary>
+    public static NDarray GroupNorm(NDarray x, int numGroups, NDarray? weight = null, NDarray? bias = null, double eps = 1e-5) =>
+        Named("group_norm", () =>
+        {
+            Require(Promotion.Given(x).Rank >= 2, $"expected input of shape (N, C, ...), got {x.Shape}.");
+            CheckGroups("group_norm", numGroups, x.Shape[1]);
+            NDarray groups = x.AsType(Promotion.Float(Promotion.Common(weight ?? bias ?? x)))
+                .Reshape([x.Shape[0], numGroups, x.Shape[1] / numGroups, .. x.Shape[2..]]);
+            return ScaleChannels(LayerNorm(groups, groups.Shape[2..], eps: eps).Flatten(1, 2), weight, bias);
+        });
+
+    /// <summary>
     /// v / (√(mean over channels of K∗v²) + eps), where v = x − mean over channels of K∗x, in the kernel's dtype.
     /// </summary>
     /// <param name="x">(N, C, H, W) images.</param>
@@ -93,6 +107,23 @@ public static partial class ND
         Require(
             x.Count >= unit.Count && x[^unit.Count..] == unit,
             $"{name}: expected input of shape (..., {string.Join(", ", unit)}), got {x}.");
+    }
+
+    internal static void CheckGroups(string name, int groups, int channels) => Require(
+        groups > 0 && channels % groups == 0, $"{name}: num_groups must divide the {channels} channels, got {groups}.");
+
+    /// <summary>x · weight + bias along axis 1, with each of the two if it is given.</summary>
+    internal static NDarray ScaleChannels(NDarray x, NDarray? weight, NDarray? bias)
+    {
+        NDarray scaled = weight is null ? x : x * PerChannel(weight, x);
+        return bias is null ? scaled : scaled + PerChannel(bias, x);
+    }
+
+    /// <summary>One value for each channel of x, in its dtype, with axes that broadcast against it.</summary>
+    internal static NDarray PerChannel(NDarray values, NDarray x)
+    {
+        Require(values.Shape == x.Shape[1..2], $"expected one value for each of the {x.Shape[1]} channels, got shape {values.Shape}.");
+        return values.AsType(x.DType).Reshape([x.Shape[1], .. x.Shape[2..].Select(_ => 1)]);
     }
 
     internal static void CheckContrast(string name, Shape kernel, double eps)

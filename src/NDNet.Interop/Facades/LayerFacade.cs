@@ -61,10 +61,11 @@ internal static class LayerFacade
     }
 
     /// <summary>The computation that C# defines, without what surrounds a call.</summary>
-    public static NDarray[] Forward(Layer layer, NDarray[] arrays, string[] keywords, string method = Arguments.Forward) =>
+    public static NDarray[] Forward(
+        Layer layer, NDarray[] arrays, string[] keywords, string method = Arguments.Forward, string[]? flags = null) =>
         layer is PythonLayer python
-            ? python.InvokeInherited(Bind(python.Inherited, arrays, keywords, method))
-            : layer.Invoke(Bind(layer, arrays, keywords, method));
+            ? python.InvokeInherited(Bind(python.Inherited, arrays, keywords, method) with { Flags = flags })
+            : layer.Invoke(Bind(layer, arrays, keywords, method) with { Flags = flags });
 
     public static string Summary(Layer layer, NDarray[] arrays, string[]? names) =>
         Layers.Summary.Of(layer, Arguments.Of(arrays) with { Names = names });

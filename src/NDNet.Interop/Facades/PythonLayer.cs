@@ -4,7 +4,7 @@ namespace NDNet.Interop;
 
 /// <summary>The C# side of a layer whose forward function is written in Python.</summary>
 /// <param name="kind">The Python class's name.</param>
-/// <param name="python">Answers ("call", method, arrays, names) and ("inputs", method).</param>
+/// <param name="python">Answers ("call", method, arrays, names, flags) and ("inputs", method).</param>
 /// <param name="inherited">The built-in layer that the Python class derives from, if any.</param>
 internal sealed class PythonLayer(string kind, PythonFunction python, Layer? inherited) : Layer
 {
@@ -33,5 +33,5 @@ internal sealed class PythonLayer(string kind, PythonFunction python, Layer? inh
     internal override IReadOnlyList<string> InputNames(string method) => python.Call<string[]>("inputs", method);
 
     internal override NDarray[] Invoke(Arguments arguments) =>
-        python.Call<NDarray[]>("call", arguments.Method, arguments.Arrays, arguments.Names);
+        python.Call<NDarray[]>("call", arguments.Method, arguments.Arrays, arguments.Names, arguments.Flags);
 }

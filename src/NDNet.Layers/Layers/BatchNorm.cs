@@ -59,6 +59,10 @@ public sealed class BatchNorm : Layer
 
     internal static bool IsLoneRow(Shape x) => CallContext.Current.TakesLoneRows && x.Count > 1 && x.Size == x[1];
 
+    internal static void CheckSettings(string kind, double eps, double momentum) => Require(
+        eps >= 0 && momentum is >= 0 and <= 1,
+        $"{kind}: eps must not be negative and momentum must be from 0 to 1, got {eps} and {momentum}.");
+
     /// <inheritdoc/>
     protected override NDarray Compute(NDarray x)
     {
@@ -75,9 +79,7 @@ public sealed class BatchNorm : Layer
 
     private void Configure(double eps, double momentum)
     {
-        Require(
-            eps >= 0 && momentum is >= 0 and <= 1,
-            $"BatchNorm: eps must not be negative and momentum must be from 0 to 1, got {eps} and {momentum}.");
+        CheckSettings(Kind, eps, momentum);
         Configure((eps, momentum));
     }
 }

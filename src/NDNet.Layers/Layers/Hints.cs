@@ -6,6 +6,8 @@ internal static class Hints
     public static string Flatten(Shape given, int features) =>
         given.Count > 2 && given[1..].Size == features ? " Put a Flatten layer before it." : "";
 
+    public static string Channels(Shape given, int channels) => given.Count == 3 ? Layout1D(given, channels) : Layout2D(given, channels);
+
     public static string Layout1D(Shape given, int channels) => given switch
     {
         [_, _, var last] when last == channels => " Channels come first: use x.transpose(0, 2, 1).",

@@ -45,6 +45,7 @@ public sealed class Sequential : Layer
     internal override NDarray[] Invoke(Arguments arguments)
     {
         Require(arguments.Method == Arguments.Forward, $"{Kind} has no method '{arguments.Method}'.");
+        arguments.RequireNoFlags(Kind);
         var (first, lengths) = arguments.Arrays.Length > 1 && Lengths.AreTakenBy(this) ? Lengths.Split(arguments) : (arguments, null);
 
         // A lone input may go by any name.

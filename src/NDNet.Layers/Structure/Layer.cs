@@ -191,6 +191,11 @@ public abstract partial class Layer
     internal Layer? SuccessorOf(Layer former) =>
         _formerChildren is not null && _formerChildren.TryGetValue(former, out string? name) ? Members.Child(name) : null;
 
+    /// <summary>What a layer that this one calls stands for, since it may have been replaced here or further in.</summary>
+    internal Layer Meaning(Layer called) => SuccessorOf(called) is { } successor && !Members.Children.Any(child => child.Layer == called)
+        ? successor
+        : Inventory.SuccessorOf(called) ?? called;
+
     internal virtual NDarray[] Invoke(Arguments arguments)
     {
         Func<IReadOnlyList<NDarray>, IReadOnlyList<NDarray>> compute = arguments.Method == Arguments.Forward
@@ -331,11 +336,6 @@ public abstract partial class Layer
         Require(inputs.Count == 1, $"{Kind}: expected one input, got {inputs.Count}.");
         return [Compute(inputs[0])];
     }
-
-    /// <summary>What a layer that this one calls stands for, since it may have been replaced here or further in.</summary>
-    private Layer Meaning(Layer called) => SuccessorOf(called) is { } successor && !Members.Children.Any(child => child.Layer == called)
-        ? successor
-        : Inventory.SuccessorOf(called) ?? called;
 
     private bool Contains(Layer layer)
     {

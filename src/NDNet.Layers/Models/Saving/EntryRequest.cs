@@ -147,7 +147,8 @@ internal sealed record EntryRequest(
     private static IReadOnlyList<string> InputNames(Layer layer, Arguments call)
     {
         IReadOnlyList<string> names = layer.InputNames(call.Method);
-        if (layer is not (RecurrentLayer or Sequential) || !Lengths.AreTakenBy(layer) || Lengths.Split(call) is not (var others, not null))
+        if (layer is not (RecurrentLayer or Sequential or AttentionLayer) || !Lengths.AreTakenBy(layer)
+            || Lengths.Split(call) is not (var others, not null))
         {
             return names;
         }

@@ -9,6 +9,9 @@ internal readonly record struct Arguments(NDarray[] Arrays, string[]? Names = nu
 {
     public const string Forward = "forward";
 
+    /// <summary>The bool arguments that are true, such as "is_causal". They choose ops, so unlike arrays they are no inputs of a trace.</summary>
+    public string[]? Flags { get; init; }
+
     public static Arguments Of(IEnumerable<NDarray> arrays) =>
         new([.. (arrays ?? throw new ArgumentNullException(nameof(arrays))).Select(Promotion.Given)]);
 
@@ -16,9 +19,12 @@ internal readonly record struct Arguments(NDarray[] Arrays, string[]? Names = nu
 
     public Arguments With(IEnumerable<Autograd.Value> values) => this with { Arrays = [.. values.Select(NDarray.Of)] };
 
+    public void RequireNoFlags(string layer) => Require(Flags is null or [], $"{layer} takes only arrays, and no '{Flags?[0]}'.");
+
     /// <summary>The arrays in the order of a signature, of which they must be the first few.</summary>
     public NDarray[] InOrder(IReadOnlyList<string> signature, string layer)
     {
+        RequireNoFlags(layer);
         if (Names is not { } names)
         {
             return Arrays;
