@@ -34,8 +34,10 @@ from ._activations import (
 from ._attention_function import scaled_dot_product_attention
 from ._causal import CausalSelfAttention, PositionEmbedding
 from ._containers import LayerDict, LayerList, Sequential
+from ._hooks import HookHandle
 from ._layer import Layer
 from ._layers import Dense, Dropout, Flatten, Identity, Reshape, dropout, linear
+from ._lora import add_lora, merge_lora
 from ._losses import (
     binary_cross_entropy,
     binary_cross_entropy_with_logits,
@@ -123,6 +125,7 @@ __all__ = [
     "GroupNorm",
     "HardSigmoid",
     "HardSwish",
+    "HookHandle",
     "Identity",
     "InstanceNorm",
     "Layer",
@@ -156,6 +159,7 @@ __all__ = [
     "TransformerEncoder",
     "TransformerEncoderLayer",
     "Upsample2D",
+    "add_lora",
     "avg_pool2d",
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
@@ -183,6 +187,7 @@ __all__ = [
     "log_softmax",
     "max_pool1d",
     "max_pool2d",
+    "merge_lora",
     "mse_loss",
     "relu",
     "rms_norm",

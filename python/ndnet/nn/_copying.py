@@ -15,12 +15,12 @@ from ndnet._bridge import call
 from ndnet._bridge.handles import Handle
 from ndnet._bridge.settings import own_seed
 
-from . import _columns, _members, _settings
+from . import _columns, _hooks, _members, _settings
 from ._state import State
 
 # Keys in a layer's __dict__ and in its pickled state. No member's name has a dot.
 _OURS, _RECIPE, _CONTENTS, _SLOTS = "ndnet.", "ndnet.recipe", "ndnet.contents", "ndnet.slots"
-_SETTINGS = "ndnet.settings"
+_SETTINGS, _HOOKS = "ndnet.settings", "ndnet.hooks"
 
 
 class Recipe(NamedTuple):
@@ -74,8 +74,8 @@ def state_of(layer: Any) -> dict[str, Any]:
         for name, member in vars(cls).items()
         if cls is not Handle and inspect.ismemberdescriptor(member) and hasattr(layer, name)
     }
-    contents = call("CopyFacade.Contents", layer)
-    return {**state, _SLOTS: slots, _CONTENTS: contents, _SETTINGS: _settings.values_of(layer)}
+    state |= {_SETTINGS: _settings.values_of(layer), _HOOKS: _hooks.of(layer)}
+    return {**state, _SLOTS: slots, _CONTENTS: call("CopyFacade.Contents", layer)}
 
 
 def restore(layer: Any, state: dict[str, Any]) -> None:
@@ -88,6 +88,8 @@ def restore(layer: Any, state: dict[str, Any]) -> None:
         object.__setattr__(layer, name, value)
     for name, member in members:
         _members.keep(layer, name, member)
+    for hook in state.get(_HOOKS, ()):
+        _hooks.HookHandle(layer, hook)
 
 
 def shallow_copy(layer: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
@@ -14,6 +14,7 @@ from ndnet._bridge.dtypes import as_dtype
 from ndnet._bridge.handles import Handle
 
 from . import _columns, _copying, _members, _settings, _subclass
+from ._hooks import HookHandle
 from ._state import Buffer, Parameter, State, named_arrays
 
 _Self = TypeVar("_Self", bound="Layer")
@@ -146,6 +147,39 @@ class Layer(Handle):
         # Each wrapper on the way is kept, since it may come to hold a layer written in Python.
         parent, _, name = path.rpartition(".")
         return cast("Layer", _members.keep(self.sublayer(parent) if parent else self, name, found))
+
+    def children(self) -> list[Layer]:
+        """Returns the layers directly inside this one, each once, in the order of their adding."""
+        found = (self.sublayer(name) for name in call("LayerFacade.ChildNames", self))
+        return list({id(child): child for child in found}.values())
+
+    def named_layers(self) -> list[tuple[str, Layer]]:
+        """Returns this layer, under the path "", and all inside it, each once, parents first."""
+        found: dict[str, Layer] = call("Layer.NamedLayers", self)
+        for path, layer in found.items():
+            parent, _, name = path.rpartition(".")
+            _members.keep(found[parent], name, layer)
+        return list(found.items())
+
+    def apply(self: _Self, f: Callable[[Layer], object]) -> _Self:
+        """Calls `f` on each layer inside this one, children before their parent, then on this."""
+        # A subclass may have attributes with these names.
+        for child in Layer.children(self):
+            Layer.apply(child, f)
+        f(self)
+        return self
+
+    def register_forward_hook(self, f: Callable[[Any, tuple[Any, ...], Any], Any]) -> HookHandle:
+        """Has `f(layer, inputs, output)` called after each call. What it returns is the output.
+
+        None keeps the output. Trainers and predictors run a model with hooks op by op, so that each
+        hook sees the arrays of every call; a predictor has the hooks that there were when it was
+        made. Saving traces the hooks, and stores what they do to the outputs.
+
+        Returns:
+            A handle, whose `remove()` takes the hook away.
+        """
+        return HookHandle(self, f)
 
     def replace(self: _Self, path: str, layer: Layer) -> _Self:
         """Puts another layer at a path, in the mode of the one that was there."""

@@ -2,16 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import threading
 import weakref
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from ndnet._bridge import Function, call, trees
 
-# The structure of what a layer's code last returned to C# on this thread.
-_latest = threading.local()
+
+class _Call(NamedTuple):
+    """The structure of a call of a layer's code, whose arrays C# has as flat lists."""
+
+    layer: Callable[[], Any]
+    arguments: Any
+    result: Any
+
+
+class _Latest(threading.local):
+    """The call that last returned to C# on this thread."""
+
+    call = _Call(lambda: None, None, None)
+
+
+_latest = _Latest()
 
 
 def responder(layer: Any) -> Function:
@@ -31,8 +46,8 @@ def responder(layer: Any) -> Function:
             result = method(**dict(zip(names, arrays, strict=True)), **dict.fromkeys(flags or (), True))
         else:
             result = method(*arrays)
-        outputs, _latest.skeleton = _outputs(reference(), result)
-        _latest.layer = reference
+        outputs, skeleton = _outputs(reference(), result)
+        _latest.call = _Call(reference, None, skeleton)
         return outputs
 
     return Function(respond)
@@ -40,9 +55,24 @@ def responder(layer: Any) -> Function:
 
 def restructure(layer: Any, outputs: list[Any]) -> Any:
     """Gives outputs that C# has just had from a layer the structure that its code gave them."""
-    if getattr(_latest, "layer", lambda: None)() is layer:
-        return trees.rebuild(_latest.skeleton, outputs)
+    if _latest.call.layer() is layer:
+        return trees.rebuild(_latest.call.result, outputs)
     return trees.one_or_tuple(outputs)
+
+
+@contextlib.contextmanager
+def as_written(layer: Any, inputs: list[Any], outputs: list[Any]) -> Iterator[tuple[Any, Any]]:
+    """Gives the positional arguments and the result of a layer's call that has just ended.
+
+    The block may call other layers, after which this one's call is the latest again.
+    """
+    latest = _latest.call
+    is_known = latest.layer() is layer and latest.arguments is not None
+    arguments = trees.rebuild(latest.arguments, inputs)[0] if is_known else tuple(inputs)
+    try:
+        yield arguments, restructure(layer, outputs)
+    finally:
+        _latest.call = latest
 
 
 def call_through(layer: Any, forward: Callable[..., Any], args: Any, kwargs: Any) -> Any:
@@ -54,10 +84,15 @@ def call_through(layer: Any, forward: Callable[..., Any], args: Any, kwargs: Any
         given, named = trees.rebuild(skeleton, arrays)
         outputs, shape = _outputs(layer, forward(*given, **named))
         result.append(shape)
+        _latest.call = _Call(weakref.ref(layer), skeleton, shape)
         return outputs
 
     function = Function(body)
-    outputs = call("LayerFacade.CallAs", layer, inputs, function.id)
+    before = _latest.call
+    try:
+        outputs = call("LayerFacade.CallAs", layer, inputs, function.id)
+    finally:
+        _latest.call = before
     return trees.rebuild(result[0], outputs)
 
 

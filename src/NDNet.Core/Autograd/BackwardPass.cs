@@ -183,6 +183,7 @@ internal sealed class BackwardPass
 
         if (hasGradient && _useful.Contains(node))
         {
+            using OpContext.Scope plain = OpContext.WithoutInterceptor();
             node.Op.Gradient(new Context(this, node, results, anyExists));
         }
     }

@@ -8,6 +8,11 @@ internal static class Engine
 {
     public static Value[] Apply(Op op, Attributes attributes, params Value[] inputs)
     {
+        if (OpContext.Current.Interceptor?.Apply(op, attributes, inputs) is { } intercepted)
+        {
+            return intercepted;
+        }
+
         Value[] outputs = Perform(op, attributes, inputs, Check(op, attributes, inputs));
         if (op is ViewOp view)
         {

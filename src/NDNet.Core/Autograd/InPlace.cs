@@ -9,6 +9,7 @@ internal static class InPlace
     /// <summary>Stores an op's only result in an existing array, which may overlap the inputs.</summary>
     public static void ApplyInto(Op op, Attributes attributes, Value[] inputs, Value target)
     {
+        inputs = OpContext.Current.Interceptor is { } interceptor ? Array.ConvertAll(inputs, interceptor.Read) : inputs;
         Spec result = Engine.Check(op, attributes, inputs)[0];
         Require(
             result.Shape == target.Shape || (op.IsPointwise && Axes.Broadcasts(result.Shape, target.Shape)),
@@ -57,6 +58,7 @@ internal static class InPlace
     /// </summary>
     public static void Assign(Value target, Value source)
     {
+        source = OpContext.Current.Interceptor?.Read(source) ?? source;
         ViewLink.Refresh(target);
         ViewLink.Refresh(source);
         Require(

@@ -16,6 +16,12 @@ internal record OpContext
     /// <summary>What records the ops; null if they run at once.</summary>
     public Recorder? Recorder { get; init; }
 
+    /// <summary>What sees each op before it is applied; null for nothing.</summary>
+    public IOpInterceptor? Interceptor { get; init; }
+
+    /// <summary>Has ops applied as they are until the result is disposed.</summary>
+    public static Scope WithoutInterceptor() => Current.Interceptor is null ? new(t_current) : (Current with { Interceptor = null }).Enter();
+
     /// <summary>Makes this the thread's context until the result is disposed.</summary>
     public Scope Enter()
     {

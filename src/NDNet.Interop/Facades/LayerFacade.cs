@@ -62,10 +62,17 @@ internal static class LayerFacade
 
     /// <summary>The computation that C# defines, without what surrounds a call.</summary>
     public static NDarray[] Forward(
-        Layer layer, NDarray[] arrays, string[] keywords, string method = Arguments.Forward, string[]? flags = null) =>
-        layer is PythonLayer python
+        Layer layer, NDarray[] arrays, string[] keywords, string method = Arguments.Forward, string[]? flags = null)
+    {
+        using Autograd.OpContext.Scope? adapted = CallContext.Current.Model is null ? LayerCall.WithAdapters(layer) : null;
+        return layer is PythonLayer python
             ? python.InvokeInherited(Bind(python.Inherited, arrays, keywords, method) with { Flags = flags })
             : layer.Invoke(Bind(layer, arrays, keywords, method) with { Flags = flags });
+    }
+
+    public static void AddLora(Layer model, string[] targets, int rank, double alpha) => model.AddLora(targets, rank, alpha);
+
+    public static void MergeLora(Layer model) => model.MergeLora();
 
     public static string Summary(Layer layer, NDarray[] arrays, string[]? names) =>
         Layers.Summary.Of(layer, Arguments.Of(arrays) with { Names = names });

@@ -93,6 +93,12 @@ internal sealed partial class GraphRun(StoredModel model, StoredEntry entry, Sto
     private void Delegate(StoredLayer caller, int index)
     {
         StoredCall call = graph.Calls[index];
+        if (call is { Inputs: [var unadapted, ..], Outputs: [_] } && caller.IsMergedAdapter(call.Layer))
+        {
+            Set(call.Outputs, Get([unadapted]));
+            return;
+        }
+
         Layer callee = caller.Resolve(call.Layer);
         var arguments = new Arguments(Get(call.Inputs));
         NDarray[] outputs = callee == model.Layer(call.Layer)

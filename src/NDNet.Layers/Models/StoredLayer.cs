@@ -28,6 +28,18 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
         ? Descend(rest[1..])
         : Model.Root.Descend(target);
 
+    /// <summary>Whether the file's layer at a path is a LoRA adapter that has since been merged into its weight.</summary>
+    public bool IsMergedAdapter(string target)
+    {
+        if (Model.Layer(target).Kind != LoraAdapter.StoredKind)
+        {
+            return false;
+        }
+
+        var (holder, name) = Members.Split(target);
+        return (holder == Path ? this : Resolve(holder)).Members.Child(name) is null or LoraAdapter;
+    }
+
     /// <summary>The same for a parameter or buffer; null if the layer that stands there has none of that name.</summary>
     public StateArray? ResolveState(ReadOnlySpan<char> name)
     {
@@ -63,6 +75,10 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
             !graph.CallsOf(child).Any(index => IsHandedState(graph, graph.Calls[index])),
             $"replace: the layer '{child}' starts from an encoder's state, which another in its place would not get.");
     }
+
+    internal override void BeforeHooking() => Require(
+        Model.Description.Entries.SelectMany(entry => entry.Graphs).Any(graph => graph.CallsOf(Path).Length > 0),
+        $"register_forward_hook: the saved model never calls the layer '{Path}', so a hook on it would never run.");
 
     internal override void BeforeAssigning(string name, StateArray? array)
     {

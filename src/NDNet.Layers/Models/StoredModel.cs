@@ -128,7 +128,8 @@ internal sealed class StoredModel : ILoadedModel
     public Layer? Duplicate()
     {
         Inventory inventory = Root.Inventory;
-        if (!IsAsLoaded || inventory.Layers.Count != _layers.Count || inventory.State.Count != Description.Tensors.Length)
+        if (!IsAsLoaded || inventory.Hooks.Count > 0 || inventory.Layers.Count != _layers.Count
+            || inventory.State.Count != Description.Tensors.Length)
         {
             return null;
         }

@@ -21,7 +21,7 @@ internal sealed class Inventory
         Arrays = [.. State.Select(entry => entry.Array).Distinct()];
         Registered = Arrays.Select(array => array.Value).ToHashSet();
         FloatType = Arrays.OrderByDescending(array => array.IsParameter).FirstOrDefault(array => array.DType.IsFloat())?.DType;
-        IsBuiltIn = Layers.TrueForAll(entry => entry.Layer.IsBuiltIn);
+        IsBuiltIn = Hooks.Count == 0 && Layers.TrueForAll(entry => entry.Layer.IsBuiltIn);
     }
 
     /// <summary>
@@ -36,6 +36,11 @@ internal sealed class Inventory
     public List<(string Path, Layer Layer)> Layers { get; } = [];
 
     public List<(string Name, StateArray Array)> State { get; } = [];
+
+    public List<(string Path, RegisteredHook Hook)> Hooks { get; } = [];
+
+    /// <summary>Those that were added since the model was made or loaded. A file's graph holds the calls of its own.</summary>
+    public List<(StateArray Weight, LoraAdapter Adapter)> Adapters { get; } = [];
 
     /// <summary>Each parameter and buffer once.</summary>
     public StateArray[] Arrays { get; }
@@ -73,8 +78,18 @@ internal sealed class Inventory
         _held.Add(layer);
         AddState(path, members, parameters: true);
         AddState(path, members, parameters: false);
+        foreach (RegisteredHook hook in members.Hooks)
+        {
+            Hooks.Add((path, hook));
+        }
+
         foreach (var (name, child) in members.Children)
         {
+            if (child is LoraAdapter adapter && LoraAdapter.WeightOf(members, name, adapter) is { } weight)
+            {
+                Adapters.Add((weight, adapter));
+            }
+
             Visit(Members.Join(path, name), child);
         }
     }

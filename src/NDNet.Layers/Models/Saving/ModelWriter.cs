@@ -31,6 +31,7 @@ internal static class ModelWriter
             model, tensors, Requests(model, OnHost(examples), options).Select(request => Entry(model, request, tensors)));
         string metadata = options.Metadata?.ToJsonString() ?? StoredModel.Of(model)?.Metadata ?? "{}";
         VerifyRoundTrip(description, tensors.Tensors, metadata);
+        WarnOfObservers(model.Inventory);
         if (!options.StoreSample)
         {
             foreach (string name in description.Entries.SelectMany(entry => entry.SampleNames))
@@ -69,6 +70,17 @@ internal static class ModelWriter
                 paths.TryAdd(entry.Layer, entry.Path) ? null : paths[entry.Layer]))],
             tensors.Infos,
             [.. entries]);
+    }
+
+    private static void WarnOfObservers(Inventory inventory)
+    {
+        string[] paths = [.. inventory.Hooks.Where(entry => entry.Hook.OnlyObserves).Select(entry => $"'{entry.Path}'").Distinct()];
+        if (paths.Length > 0)
+        {
+            Warnings.Warn(
+                $"save: a file holds what a forward hook does to the output, and no code. So the loaded model will not call the "
+                + $"hooks that only observe the layers at {string.Join(", ", paths)}.");
+        }
     }
 
     /// <summary>No file is written that would not load, or that would not give the model's own answers.</summary>

@@ -22,8 +22,10 @@ internal static class LayerCall
     {
         RuntimeHelpers.EnsureSufficientExecutionStack();
         CallContext context = ThreadedCall.ContextFor(layer);
-        if (context.Model is not null)
+        if (context.Model is { } running)
         {
+            // A model may use a layer that it does not hold, and so does not know that layer's adapters.
+            using OpContext.Scope? stray = running.Inventory.Holds(layer) ? null : WithAdapters(layer);
             return Observed(context, layer, arguments, body);
         }
 
@@ -39,13 +41,17 @@ internal static class LayerCall
         }
 
         NDarray[] outputs;
-        using ((context with { Model = model }).Enter())
+        using (AdaptedWeights.Including(context with { Model = model }, model.Inventory).Enter())
         {
             outputs = Observed(context, layer, arguments.With(inputs), body);
         }
 
         return remembers ? Remember(model, inputs, ends, outputs) : outputs;
     }
+
+    /// <summary>Makes a layer's adapters apply until the result is disposed; null if it has none.</summary>
+    public static OpContext.Scope? WithAdapters(Layer layer) =>
+        layer.Inventory is { Adapters.Count: > 0 } inventory ? AdaptedWeights.Including(CallContext.Current, inventory).Enter() : null;
 
     /// <summary>The gradient of each input of the layer's latest outermost call; null for one that holds no floats.</summary>
     public static NDarray?[] Backward(Layer layer, IReadOnlyList<NDarray> gradients)
@@ -133,6 +139,11 @@ internal static class LayerCall
     {
         Recorder? unrefused = context.Recorder is { Refusal: null } recorder ? recorder : null;
         int earlier = unrefused?.Places.Count ?? 0;
+        if (arguments.Method == Arguments.Forward && layer.Members.Hooks is [_, ..] hooks)
+        {
+            body = RegisteredHook.After(body, hooks);
+        }
+
         try
         {
             return context.Log is { } log ? log.Observe(layer, arguments, body) : body(arguments);
