@@ -23,7 +23,7 @@ internal static class LayerFacade
     {
         if (layer.Members.Child(name) is not null)
         {
-            layer.BeforeReplacing(name);
+            layer.BeforeReplacing(name, member as Layer);
         }
         else if (!ReferenceEquals(layer.Members.State(name), member))
         {

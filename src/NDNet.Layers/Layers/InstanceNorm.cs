@@ -92,10 +92,18 @@ public sealed class InstanceNorm : Layer
         Require(
             x.Shape[0] > 0 && x.Shape[2..].Size > 1,
             $"InstanceNorm: a running variance needs a sample with more than one value in each channel, got shape {x.Shape}.");
-        NDarray values = x.Detach().Flatten(2);
-        mean[..] = mean * (1 - Momentum) + values.Mean(2).Mean(0) * Momentum;
-        variance[..] = variance * (1 - Momentum) + values.Var(2, correction: 1).Mean(0) * Momentum;
+        Track(x.Detach().Flatten(2), mean, variance);
         return ND.GroupNorm(x, NumFeatures, Weight, Bias, Eps);
+    }
+
+    /// <summary>A batch whose variance overflows or is NaN leaves the statistics as they were, since they would never recover.</summary>
+    private void Track(NDarray values, NDarray mean, NDarray variance)
+    {
+        NDarray nextMean = mean * (1 - Momentum) + values.Mean(2).Mean(0) * Momentum;
+        NDarray nextVariance = variance * (1 - Momentum) + values.Var(2, correction: 1).Mean(0) * Momentum;
+        NDarray isSound = nextVariance.IsFinite().All();
+        mean[..] = ND.Where(isSound, nextMean, mean);
+        variance[..] = ND.Where(isSound, nextVariance, variance);
     }
 
     private void Configure(double eps, double momentum)

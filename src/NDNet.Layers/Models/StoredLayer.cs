@@ -60,7 +60,7 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
         return GraphRun.Call(this, entry, Path.Length == 0 ? InputValidation.Convert(Model, entry, inputs) : inputs);
     }
 
-    internal override void BeforeReplacing(string name)
+    internal override void BeforeReplacing(string name, Layer? next)
     {
         string child = Members.Join(Path, name);
         Require(
@@ -74,6 +74,10 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
         Require(
             !graph.CallsOf(child).Any(index => IsHandedState(graph, graph.Calls[index])),
             $"replace: the layer '{child}' starts from an encoder's state, which another in its place would not get.");
+        Require(
+            next is not AttentionLayer || !graph.CallsOf(child).Any(index => MasksAttention(graph, graph.Calls[index])),
+            $"replace: the layer '{child}' was called with masks, lengths or is_causal, and the file does not say which was which. "
+                + $"Put the new one inside a layer of your own, whose forward takes the call's arrays in order and passes them by name.");
     }
 
     internal override void BeforeHooking() => Require(
@@ -97,6 +101,11 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
             $"{Kind}: '{tensor}' is tied to another array, and the file does not say which of them each op used. "
                 + $"Change its values with load_state_dict, or replace the layer.");
     }
+
+    /// <summary>Whether a call runs attention in which some query does not see every key.</summary>
+    private static bool MasksAttention(StoredGraph graph, StoredCall call) => Array.Exists(
+        graph.Nodes[call.Start..call.End],
+        node => node.Op == AttentionOps.Attention && (node.Inputs.Length > 3 || node.Attributes.Contains(("causal", Formula.Of(true)))));
 
     /// <summary>Whether a call runs a recurrent op and reads more than its inputs, as a Seq2Seq's decoder does.</summary>
     private static bool IsHandedState(StoredGraph graph, StoredCall call)

@@ -135,7 +135,7 @@ public abstract partial class Layer
         Require(path.Length > 0, $"replace: the path must name a sublayer.");
         var (place, name) = Members.Split(path);
         Layer parent = Sublayer(place);
-        parent.BeforeReplacing(name);
+        parent.BeforeReplacing(name, layer);
         parent._formerChildren ??= [];
         parent.Set(name, layer);
         parent._formerChildren.AddOrUpdate(old, name);
@@ -295,7 +295,7 @@ public abstract partial class Layer
     }
 
     /// <summary>Throws if a new child under this name would not take the old one's part in the computation.</summary>
-    internal virtual void BeforeReplacing(string name)
+    internal virtual void BeforeReplacing(string name, Layer? next)
     {
     }
 

@@ -6,18 +6,18 @@ namespace NDNet.Layers;
 /// </summary>
 public abstract class AttentionLayer : Layer
 {
-    private protected AttentionLayer(AttentionSignature signature) => Signature = signature;
+    private protected AttentionLayer(AttentionSignature signature) => Names = signature;
 
     internal override bool IsBuiltIn => true;
 
-    private protected AttentionSignature Signature { get; }
+    private protected AttentionSignature Names { get; }
 
-    internal override IReadOnlyList<string> InputNames(string method) => Signature.Inputs;
+    internal override IReadOnlyList<string> InputNames(string method) => Names.Inputs;
 
     internal override NDarray[] Invoke(Arguments arguments)
     {
         Require(arguments.Method == Arguments.Forward, $"{Kind} has no method '{arguments.Method}'.");
-        var (sequences, masks) = Signature.Read(arguments, Kind);
+        var (sequences, masks) = Names.Read(arguments, Kind);
         return [Attend(sequences, masks)];
     }
 

@@ -103,11 +103,11 @@ public sealed class MultiheadAttention : AttentionLayer
     private bool IsPacked => Array.TrueForAll(InputFeatures, features => features == EmbedDim);
 
     /// <summary>Self-attention over x, of shape (batch, time, features).</summary>
-    public NDarray Forward(NDarray x, AttentionMasks masks) => Signature.Call(this, [x], masks);
+    public NDarray Forward(NDarray x, AttentionMasks masks) => Names.Call(this, [x], masks);
 
     /// <summary>Attention from (batch, queries, features) to keys and values of shape (batch, keys, features).</summary>
     public NDarray Forward(NDarray query, NDarray key, NDarray value, AttentionMasks masks) =>
-        Signature.Call(this, [query, key, value], masks);
+        Names.Call(this, [query, key, value], masks);
 
     private protected override NDarray Attend(NDarray[] sequences, AttentionMasks[] masks)
     {
@@ -159,7 +159,7 @@ public sealed class MultiheadAttention : AttentionLayer
     {
         for (int i = 0; i < sequences.Length; i++)
         {
-            CheckSequence($"a {Signature.Inputs[i]}", sequences[i], InputFeatures[i]);
+            CheckSequence($"a {Names.Inputs[i]}", sequences[i], InputFeatures[i]);
         }
 
         var (query, key, value) = (sequences[0].Shape, sequences[1].Shape, sequences[2].Shape);

@@ -92,7 +92,7 @@ public abstract class TransformerLayer : AttentionLayer
     {
         for (int i = 0; i < sequences.Length; i++)
         {
-            CheckSequence(Signature.Inputs[i], sequences[i], DModel);
+            CheckSequence(Names.Inputs[i], sequences[i], DModel);
         }
 
         NDarray x = Residual(0, sequences[0], input => Attention(0, input, input, masks[0]));
@@ -158,7 +158,7 @@ public sealed class TransformerEncoderLayer(int dModel, int nhead, TransformerLa
     : TransformerLayer(AttentionSignature.EncoderLayer, dModel, nhead, options)
 {
     /// <summary>Runs the layer with masks.</summary>
-    public NDarray Forward(NDarray src, AttentionMasks masks) => Signature.Call(this, [src], masks);
+    public NDarray Forward(NDarray src, AttentionMasks masks) => Names.Call(this, [src], masks);
 
     private protected override TransformerLayer Fresh() => new TransformerEncoderLayer(DModel, Nhead, Options);
 }
@@ -172,7 +172,7 @@ public sealed class TransformerDecoderLayer(int dModel, int nhead, TransformerLa
 {
     /// <summary>Runs the layer with masks for the target's keys, and perhaps for the memory's.</summary>
     public NDarray Forward(NDarray tgt, NDarray memory, AttentionMasks tgtMasks, AttentionMasks? memoryMasks = null) =>
-        Signature.Call(this, [tgt, memory], tgtMasks, memoryMasks ?? AttentionMasks.None);
+        Names.Call(this, [tgt, memory], tgtMasks, memoryMasks ?? AttentionMasks.None);
 
     private protected override TransformerLayer Fresh() => new TransformerDecoderLayer(DModel, Nhead, Options);
 }

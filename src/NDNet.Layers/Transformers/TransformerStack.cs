@@ -45,7 +45,7 @@ public sealed class TransformerEncoder(IEnumerable<Layer> layers, Layer? norm = 
     }
 
     /// <summary>Runs the layers with masks.</summary>
-    public NDarray Forward(NDarray src, AttentionMasks masks) => Signature.Call(this, [src], masks);
+    public NDarray Forward(NDarray src, AttentionMasks masks) => Names.Call(this, [src], masks);
 }
 
 /// <summary>A stack of <see cref="TransformerDecoderLayer"/>s, which all attend to the same memory.</summary>
@@ -62,5 +62,5 @@ public sealed class TransformerDecoder(IEnumerable<Layer> layers, Layer? norm = 
 
     /// <summary>Runs the layers with masks for the target's keys, and perhaps for the memory's.</summary>
     public NDarray Forward(NDarray tgt, NDarray memory, AttentionMasks tgtMasks, AttentionMasks? memoryMasks = null) =>
-        Signature.Call(this, [tgt, memory], tgtMasks, memoryMasks ?? AttentionMasks.None);
+        Names.Call(this, [tgt, memory], tgtMasks, memoryMasks ?? AttentionMasks.None);
 }

@@ -1,0 +1,58 @@
+"""Transformer layers, their norms and LoRA give on a device what the CPU gives."""
+
+from functools import partial
+
+import numpy as np
+
+from ndnet import nn
+from support.peers import randomize
+from support.tables.checks import noise
+from support.tables.on_device import compare, computed, predicted, stepped
+from support.tables.second_order import Slope
+
+X, MEMORY = noise((3, 5, 8), np.float32), noise((3, 7, 8), np.float32, seed=3)
+LENGTHS = np.array([3, 7, 1])
+
+
+class Translator(nn.Layer):
+    def __init__(self):
+        self.encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 12, 0.25), 1)
+        self.decoder = nn.TransformerDecoderLayer(8, 2, 12, 0.0, "gelu", norm_first=True)
+        self.pool = nn.MultiheadAttention(8, 2, add_bias_kv=True, add_zero_attn=True)
+
+    def forward(self, target, source, lengths):
+        memory = self.encoder(source, lengths=lengths)
+        y = self.decoder(target, memory, tgt_is_causal=True, memory_lengths=lengths)
+        return self.pool(nn.rotary_embedding(y, width=4), memory, is_causal=True, lengths=lengths)
+
+
+def translator():
+    return randomize(Translator())
+
+
+def adapted():
+    return randomize(nn.add_lora(Translator(), ["self_attn", "pool.in_proj_weight"], rank=2, alpha=2))
+
+
+def norms():
+    tracking = nn.InstanceNorm(4, affine=True, track_running_stats=True)
+    return randomize(nn.Sequential(nn.GroupNorm(2, 4), nn.Tanh(), tracking, nn.RMSNorm(6)))
+
+
+def test_transformers_with_and_without_adapters(device):
+    arrays = [X, MEMORY, LENGTHS]
+    compare(partial(stepped, [(translator, arrays), (adapted, arrays)]), device)
+    compare(partial(predicted, adapted(), arrays), device)
+
+
+def test_norms_and_their_second_derivatives(device):
+    arrays = [noise((2, 4, 6), np.float32)]
+    compare(partial(stepped, [(norms, arrays), (lambda: Slope(norms()), arrays)]), device)
+    compare(partial(predicted, norms(), arrays), device)
+
+
+def test_arrays_on_a_device(device):
+    def normalized(x, weight):
+        return nn.rotary_embedding(nn.rms_norm(nn.group_norm(x, 5, weight), 8), interleaved=True)
+
+    compare(partial(computed, normalized, [X, np.exp(X[0, :, 0])]), device)
