@@ -30,7 +30,7 @@ internal sealed class Entry(Type owner, MethodBase method)
     /// </summary>
     public static IEnumerable<Entry> All() =>
         from open in Product.SelectMany(assembly => assembly.GetExportedTypes())
-        where !open.IsInterface && !open.FullName!.Contains('<', StringComparison.Ordinal)
+        where !open.IsInterface && !open.IsSubclassOf(typeof(Delegate)) && !open.FullName!.Contains('<', StringComparison.Ordinal)
         let type = open.IsGenericType ? open.MakeGenericType(typeof(float)) : open
         from member in type.GetConstructors().Concat<MethodBase>(type.GetMethods())
         where member.DeclaringType == type || member.Name == nameof(Layer.Forward)
@@ -54,7 +54,7 @@ internal sealed class Entry(Type owner, MethodBase method)
 
     private static MethodInfo Closed(MethodInfo method) => method.MakeGenericMethod(Array.ConvertAll(
         method.GetGenericArguments(),
-        type => type.BaseType == typeof(NDarray) ? typeof(NDarray)
+        type => type.BaseType == typeof(NDarray) || type.BaseType == typeof(Layer) ? type.BaseType
             : type.GetInterface(typeof(IBinaryInteger<>).Name) is null ? typeof(float) : typeof(long)));
 
     private static Type Held(Type type) => type.IsByRef ? type.GetElementType()!

@@ -122,7 +122,7 @@ def test_a_trainer_calls_a_hook_on_every_step():
     trainer = nd.Trainer(model, nn.mse_loss, optim.SGD(model.parameters(), lr=0.1))
     trainer.step(X, X[:, :2])
     model.register_forward_hook(lambda _, __, y: seen.append(np.array(y.detach())))
-    with pytest.warns(UserWarning, match="op by op.*forward hook"):
+    with pytest.warns(RuntimeWarning, match="op by op.*forward hook"):
         losses = [trainer.step(X, X[:, :2]) for _ in range(3)]
     assert losses == pytest.approx([np.mean((y - X[:, :2]) ** 2) for y in seen], rel=1e-5)
     assert losses[2] < losses[0]

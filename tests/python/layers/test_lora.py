@@ -173,17 +173,12 @@ def test_a_loaded_model_goes_on_training_and_takes_new_adapters(tmp_path):
     assert_close(nn.merge_lora(reloaded(loaded, x, tmp_path))(x), model(x).detach())
 
 
-def test_parts_and_outsiders_use_the_adapters():
+def test_parts_and_outer_models_use_the_adapters():
     base, model, ids = adapted("tied")
     add_updates(base, model)
     assert_close(model.embed(ids), base.embed(ids).detach())
     assert_close(model.head.forward(X), base.head(X).detach())
-
-    class Student(nn.Layer):
-        def forward(self, ids):
-            return model(ids)
-
-    assert_close(Student()(ids), base(ids).detach())
+    assert_close(nn.Sequential(model)(ids), base(ids).detach())
     nn.merge_lora(model.head)
     assert_close(model(ids), base(ids).detach())
 

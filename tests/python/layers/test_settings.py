@@ -23,7 +23,8 @@ class Fixed:
         self.value = value
 
 
-# A sublayer, parameter or buffer, which is replaced as any member is.
+# No setting: a sublayer, parameter or buffer, which is replaced as any member is, or an argument
+# that has no effect.
 MEMBER = object()
 
 WINDOW_1D = {"stride": 2, "padding": 1, "dilation": 2}
@@ -39,6 +40,13 @@ RECURRENT = {
     "activation": "relu",
 }
 GATED = {**RECURRENT, "gate_activation": "hard_sigmoid"}
+TRANSFORMER = (
+    SIGNALS,
+    {"d_model": 4, "nhead": 2, "dim_feedforward": 6},
+    {name: Fixed(1) for name in ("d_model", "nhead", "dim_feedforward", "dropout", "layer_norm_eps")}
+    | {"activation": "gelu", "norm_first": True, "batch_first": Fixed(False), "bias": Fixed(False)},
+)
+STACK = {"num_layers": Fixed(1), "norm": MEMBER}
 
 # For each class: an input, the arguments that it is made with, and another value for each option.
 LAYERS = {
@@ -49,6 +57,13 @@ LAYERS = {
         | {"count_include_pad": False},
     ),
     nn.BatchNorm: (ROWS, {"num_features": 4}, {"num_features": Fixed(3), "eps": 1, "momentum": 1}),
+    nn.CausalSelfAttention: (
+        SIGNALS,
+        {"embed_dim": 4, "num_heads": 2, "max_length": 8, "num_kv_heads": 2},
+        {name: Fixed(1) for name in ("embed_dim", "num_heads", "max_length", "num_kv_heads")}
+        | {"rotary": Fixed(True), "rotary_base": Fixed(2), "bias": Fixed(False)}
+        | {"dropout": Fixed(0.5)},
+    ),
     nn.ClippedReLU: (ROWS, {}, {"slope": 0.5, "cut": 1}),
     nn.Conv1D: (SIGNALS, CONV | {"padding": 2}, CHANNELS | WINDOW_1D | {"kernel_size": Fixed(1)}),
     nn.Conv2D: (IMAGES, CONV, CHANNELS | WINDOW_2D | {"kernel_size": Fixed(1)}),
@@ -72,8 +87,19 @@ LAYERS = {
     nn.Flatten: (IMAGES, {}, {"start_dim": 2, "end_dim": 2}),
     nn.GELU: (ROWS, {}, {"approximate": "tanh"}),
     nn.GlobalAvgPool: (IMAGES, {}, {"keepdims": True}),
+    nn.GroupNorm: (
+        SIGNALS,
+        {"num_groups": 2, "num_channels": 4},
+        {"num_groups": Fixed(1), "num_channels": Fixed(2), "eps": 1, "affine": Fixed(False)},
+    ),
     nn.GRU: (SIGNALS, SIZES, GATED | {"reset_after": False, "diagonal": Fixed(True)}),
     nn.HardSigmoid: (ROWS, {}, {"alpha": 0.2, "beta": 0.25}),
+    nn.InstanceNorm: (
+        SIGNALS,
+        {"num_features": 4, "track_running_stats": True},
+        {"num_features": Fixed(3), "eps": 1, "momentum": 1, "affine": Fixed(True)}
+        | {"track_running_stats": Fixed(False)},
+    ),
     nn.LayerDict: (None, {}, {"layers": MEMBER}),
     nn.LayerList: (None, {}, {"layers": MEMBER}),
     nn.LayerNorm: (
@@ -95,8 +121,25 @@ LAYERS = {
         {"kernel_size": 3, "stride": 3},
         WINDOW_2D | {"kernel_size": (2, 3), "ceil_mode": True},
     ),
+    nn.MultiheadAttention: (
+        SIGNALS,
+        {"embed_dim": 4, "num_heads": 2, "kdim": 4, "vdim": 4},
+        {name: Fixed(1) for name in ("embed_dim", "num_heads", "kdim", "vdim")}
+        | {"dropout": 0.5, "add_zero_attn": True, "add_bias_kv": Fixed(True)}
+        | {"bias": Fixed(False), "batch_first": Fixed(False)},
+    ),
+    nn.PositionEmbedding: (
+        SIGNALS,
+        {"max_length": 8, "dim": 4},
+        {"max_length": Fixed(9), "dim": Fixed(2)},
+    ),
     nn.RecurrentLast: (SIGNALS, {}, {"every": 2, "bidirectional": Fixed(True)}),
     nn.Reshape: (ROWS, {"shape": (2, 2)}, {"shape": (4, 1)}),
+    nn.RMSNorm: (
+        ROWS,
+        {"normalized_shape": 4, "eps": 0.1},
+        {"normalized_shape": Fixed(3), "eps": 1, "elementwise_affine": Fixed(False)},
+    ),
     nn.RNN: (SIGNALS, SIZES, RECURRENT | {"bptt_truncate": 0}),
     nn.SELU: (ROWS, {}, {"alpha": 1, "gamma": 2}),
     nn.Seq2Seq: (None, {}, {"encoder": MEMBER, "decoder": MEMBER}),
@@ -104,6 +147,18 @@ LAYERS = {
     nn.Softplus: (ROWS, {}, {"beta": 2, "threshold": 1}),
     nn.Standardize: (None, {}, {"mean": MEMBER, "std": MEMBER}),
     nn.TimeDistributed: (None, {}, {"layer": MEMBER}),
+    nn.TransformerDecoder: (
+        None,
+        {"decoder_layer": nn.TransformerDecoderLayer(4, 2, 6), "num_layers": 2},
+        STACK | {"decoder_layer": MEMBER},
+    ),
+    nn.TransformerDecoderLayer: TRANSFORMER,
+    nn.TransformerEncoder: (
+        None,
+        {"encoder_layer": nn.TransformerEncoderLayer(4, 2, 6), "num_layers": 2},
+        STACK | dict.fromkeys(("encoder_layer", "enable_nested_tensor", "mask_check"), MEMBER),
+    ),
+    nn.TransformerEncoderLayer: TRANSFORMER,
     nn.Upsample2D: (
         IMAGES,
         {"scale_factor": 2, "mode": "bilinear"},
@@ -159,12 +214,19 @@ def test_the_tables_have_every_option():
             assert listed.get(cls, set()) == named, cls
 
 
+class SelfDecoder(nn.TransformerDecoderLayer):
+    """Takes one input, as the other layers do."""
+
+    def forward(self, x):
+        return super().forward(x, x)
+
+
 def make(cls, **changes):
     arguments = {**LAYERS[cls][1], **changes}
     if "size" in changes:
         del arguments["scale_factor"]
     nd.seed(0)
-    return cls(**arguments)
+    return (SelfDecoder if cls is nn.TransformerDecoderLayer else cls)(**arguments)
 
 
 def behaviour(layer, x):

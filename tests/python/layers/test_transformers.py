@@ -199,7 +199,8 @@ def test_dropout_acts_only_in_training(tmp_path):
 
 class Translator(nn.Layer):
     def __init__(self):
-        self.encoder, self.decoder = stacks("TransformerEncoder")[0], stacks("TransformerDecoder")[0]
+        self.encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(WIDTH, HEADS, 12), 1)
+        self.decoder = nn.TransformerDecoder(nn.TransformerDecoderLayer(WIDTH, HEADS, 12), 1)
         self.pool = nn.MultiheadAttention(WIDTH, HEADS, add_bias_kv=True, add_zero_attn=True)
 
     def forward(self, target, source, lengths):
@@ -209,7 +210,7 @@ class Translator(nn.Layer):
 
 
 def test_a_file_serves_other_sizes(tmp_path):
-    model = randomize(Translator().astype(np.float64))
+    model = randomize(Translator().astype(np.float64)).eval()
     axes = {"target": {0: "batch", 1: "t"}, "source": {0: "batch", 1: "s"}, "lengths": {0: "batch"}}
     nd.save(model, tmp_path / "model", example=(X, MEMORY, MEMORY_LENGTHS), dynamic_axes=axes)
     loaded = nd.load(tmp_path / "model")

@@ -34,6 +34,14 @@ def test_it_verifies_trains_and_saves_again(path, tmp_path):
         same(new, old)
 
 
+def test_stored_adapters_are_merged():
+    (path,) = (path for path in fixtures() if path.stem == "adapters")
+    model = nd.nn.merge_lora(nd.load(path))
+    assert not any("lora" in name for name in model.state_dict())
+    (expected,) = sample(path, "output")
+    assert nd.Predictor(model)(*sample(path, "input")) == pytest.approx(expected, abs=1e-4)
+
+
 def test_they_cover_every_stored_op():
     missing = set(call("ModelFacade.OpNames")).difference(*map(features, fixtures()))
     assert not missing, "Run support.format_fixtures in tests/python."

@@ -219,6 +219,21 @@ def derivatives():
     return model, {"example": noise((4, 3))}
 
 
+def adapters():
+    def forward(self, ids):
+        return self.head(self.encoder(self.embed(ids), is_causal=True))
+
+    embed, head = nn.Embedding(5, 4), nn.Dense(4, 5)
+    head.weight = embed.weight
+    encoder = nn.TransformerEncoderLayer(4, 2, 3, dropout=0)
+    model = layer(forward, embed=embed, encoder=encoder, head=head)
+    nn.add_lora(model, ["head", "self_attn"], rank=2, alpha=1)
+    for name, parameter in model.named_parameters():
+        if name.endswith("lora.B"):
+            nn.init.glorot_normal(parameter)
+    return model, {"example": np.array([[1, 2, 3], [4, 0, 0]]), "dynamic_axes": (0, 1)}
+
+
 def arithmetic():
     def forward(self, x):
         n, t = x.shape[:2]
@@ -248,7 +263,7 @@ def limits():
 
 MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
 MODELS += [buffer_writes, arithmetic, maximum, limits]
-MODELS += [derivatives]
+MODELS += [derivatives, adapters]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 
 

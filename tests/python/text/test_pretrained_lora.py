@@ -51,7 +51,7 @@ def test_training_saving_and_merging(tmp_path, name):
     labels = ids[:, -1] % 2 if "Sequence" in name else np.where(mask, ids % 2, -100)
 
     def loss(logits, labels):
-        return nn.cross_entropy(logits, labels, axis=-1)
+        return nn.cross_entropy(nd.moveaxis(logits, -1, 1), labels)
 
     nd.Trainer(ours, loss, optim.SGD(ours.parameters(), 0.1)).step((ids, mask), labels)
     logits = pretrained.output(theirs, ids, mask).flatten(end_dim=-2)

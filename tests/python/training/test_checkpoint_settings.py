@@ -16,6 +16,11 @@ def layers_with_texts():
             "AvgPool2D((3, 2), padding=(1, 1), ceil_mode=True, count_include_pad=False)",
         ),
         (nn.BatchNorm(3), "BatchNorm(3, eps=1E-05, momentum=0.1)"),
+        (nn.CausalSelfAttention(4, 2, max_length=8), "CausalSelfAttention(4, 2, max_length=8)"),
+        (
+            nn.CausalSelfAttention(4, 2, max_length=8, num_kv_heads=1, rotary=True, bias=False),
+            "CausalSelfAttention(4, 2, max_length=8, num_kv_heads=1, rotary=True, bias=False)",
+        ),
         (nn.ClippedReLU(), "ClippedReLU(slope=0, cut=20)"),
         (nn.Conv1D(2, 4, 3), "Conv1D(2, 4, 3)"),
         (
@@ -59,9 +64,14 @@ def layers_with_texts():
         ),
         (nn.GlobalAvgPool(), "GlobalAvgPool()"),
         (nn.GlobalAvgPool(keepdims=True), "GlobalAvgPool(keepdims=True)"),
+        (nn.GroupNorm(2, 4, affine=False), "GroupNorm(2, 4, eps=1E-05, affine=False)"),
         (nn.HardSigmoid(), "HardSigmoid(alpha=0.16666666666666666, beta=0.5)"),
         (nn.HardSwish(), "HardSwish()"),
         (nn.Identity(), "Identity()"),
+        (
+            nn.InstanceNorm(3, affine=True, track_running_stats=True),
+            "InstanceNorm(3, eps=1E-05, momentum=0.1, affine=True, track_running_stats=True)",
+        ),
         (nn.LSTM(2, 3), "LSTM(2, 3)"),
         (
             nn.LSTM(2, 3, gate_activation="hard_sigmoid", peephole=True),
@@ -91,6 +101,16 @@ def layers_with_texts():
             nn.MaxPool2D(3, 1, 1, 2, ceil_mode=True),
             "MaxPool2D((3, 3), padding=(1, 1), dilation=(2, 2), ceil_mode=True)",
         ),
+        (nn.MultiheadAttention(4, 2), "MultiheadAttention(4, 2)"),
+        (
+            nn.MultiheadAttention(4, 2, 0.5, False, True, True, 3, 5),
+            (
+                "MultiheadAttention(4, 2, dropout=0.5, bias=False, "
+                "add_bias_kv=True, add_zero_attn=True, kdim=3, vdim=5)"
+            ),
+        ),
+        (nn.PositionEmbedding(8, 4), "PositionEmbedding(8, 4)"),
+        (nn.RMSNorm(3), "RMSNorm((3,), eps=None)"),
         (nn.RNN(2, 3), "RNN(2, 3)"),
         (
             nn.RNN(2, 3, activation="relu", stateful=True),
@@ -114,6 +134,13 @@ def layers_with_texts():
         (nn.Standardize([0.0], [1.0]), "Standardize()"),
         (nn.Tanh(), "Tanh()"),
         (nn.TimeDistributed(nn.Tanh()), "TimeDistributed()"),
+        (nn.TransformerDecoder(nn.TransformerDecoderLayer(4, 2, 6), 1), "TransformerDecoder()"),
+        (nn.TransformerDecoderLayer(4, 2, 6), "TransformerDecoderLayer(4, 2)"),
+        (nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 6), 1), "TransformerEncoder()"),
+        (
+            nn.TransformerEncoderLayer(4, 2, 6, activation="gelu", norm_first=True),
+            "TransformerEncoderLayer(4, 2, activation='gelu', norm_first=True)",
+        ),
         (nn.Upsample2D(2), "Upsample2D((2, 2))"),
         (
             nn.Upsample2D(size=(4, 5), mode="bilinear", align_corners=True),

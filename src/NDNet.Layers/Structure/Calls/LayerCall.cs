@@ -22,10 +22,8 @@ internal static class LayerCall
     {
         RuntimeHelpers.EnsureSufficientExecutionStack();
         CallContext context = ThreadedCall.ContextFor(layer);
-        if (context.Model is { } running)
+        if (context.Model is not null)
         {
-            // A model may use a layer that it does not hold, and so does not know that layer's adapters.
-            using OpContext.Scope? stray = running.Inventory.Holds(layer) ? null : WithAdapters(layer);
             return Observed(context, layer, arguments, body);
         }
 
