@@ -3,8 +3,10 @@
 from functools import partial
 
 import numpy as np
+import pytest
 
-from ndnet import nn
+import ndnet as nd
+from ndnet import nn, optim
 from support.peers import randomize
 from support.tables.checks import noise
 from support.tables.on_device import compare, computed, predicted, stepped
@@ -31,7 +33,9 @@ def translator():
 
 
 def adapted():
-    return randomize(nn.add_lora(Translator(), ["self_attn", "pool.in_proj_weight"], rank=2, alpha=2))
+    return randomize(
+        nn.add_lora(Translator(), ["self_attn", "pool.in_proj_weight"], rank=2, alpha=2)
+    )
 
 
 def norms():
@@ -49,6 +53,26 @@ def test_norms_and_their_second_derivatives(device):
     arrays = [noise((2, 4, 6), np.float32)]
     compare(partial(stepped, [(norms, arrays), (lambda: Slope(norms()), arrays)]), device)
     compare(partial(predicted, norms(), arrays), device)
+
+
+@pytest.mark.parametrize("accumulate", [1, 2])
+def test_training_goes_on_through_a_passing_hook(device, accumulate):
+    def weights(device):
+        model = randomize(nn.Dense(8, 8))
+        optimizer = optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
+        trainer = nd.Trainer(model, nn.mse_loss, optimizer, device=device)
+        fit = partial(
+            trainer.fit, X, X, epochs=1, batch_size=1, shuffle=False, accumulate=accumulate
+        )
+        trainer.step(X, X)
+        with model.register_forward_hook(lambda _, __, y: y * 2), pytest.warns(RuntimeWarning):
+            trainer.step(X, X)
+            fit()
+        trainer.step(X, X)
+        fit()
+        return np.array(model.weight)
+
+    np.testing.assert_allclose(weights(device), weights("cpu"), atol=1e-5)
 
 
 def test_arrays_on_a_device(device):

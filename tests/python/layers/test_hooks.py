@@ -40,7 +40,10 @@ def test_the_walks_have_pytorchs_order():
         model, visited = library.Sequential(inner, shared, shared, library.Sigmoid()), []
         assert model.apply(visited.append) is model
         paths = {id(layer): path for path, layer in getattr(model, named)()}
-        return [list(paths.values()), *([paths[id(x)] for x in xs] for xs in (model.children(), visited))]
+        return [
+            list(paths.values()),
+            *([paths[id(x)] for x in xs] for xs in (model.children(), visited)),
+        ]
 
     assert walks(nn, "named_layers") == walks(torch.nn, "named_modules")
 
@@ -85,7 +88,11 @@ def test_a_hook_has_the_structure_of_the_call():
         other(inputs[0])
         return {"scaled": output["scaled"], "rest": output["rest"][::-1]}
 
-    with layer.register_forward_hook(swap), layer.register_forward_hook(swap), layer.register_forward_hook(swap):
+    with (
+        layer.register_forward_hook(swap),
+        layer.register_forward_hook(swap),
+        layer.register_forward_hook(swap),
+    ):
         assert_same(layer(X, 3)["rest"][0], X + 2)
     layer.register_forward_hook(lambda _, __, output: output["scaled"])
     for model in (layer, nn.Sequential(layer)):
@@ -128,12 +135,34 @@ def test_a_trainer_calls_a_hook_on_every_step():
     assert losses[2] < losses[0]
 
 
+class Spy(nn.Layer):
+    def __init__(self):
+        self.had_data = []
+
+    def forward(self, x):
+        self.had_data.append("traced" not in repr(x))
+        return x
+
+
+def test_a_trainer_goes_back_to_its_plan_when_the_hook_is_removed():
+    model = mlp()
+    trainer = nd.Trainer(model, nn.mse_loss, optim.SGD(model.parameters(), lr=0.1))
+    with model.register_forward_hook(doubled), pytest.warns(RuntimeWarning, match="op by op"):
+        trainer.step(X, X[:, :2])
+    model.replace("1.0", spy := Spy())
+    trainer.step(X, X[:, :2])
+    assert spy.had_data == [False]
+
+
 def test_a_file_keeps_what_a_hook_does_to_the_output(tmp_path):
     model = mlp()
     expected = with_first_doubled(model, X[:3])
     model[0].register_forward_hook(doubled)
     assert_close(nd.Predictor(loaded(model, tmp_path))(X[:3]), expected, np.float32)
-    with model[1].register_forward_hook(lambda *_: None), pytest.warns(UserWarning, match="only observe.*'1'"):
+    with (
+        model[1].register_forward_hook(lambda *_: None),
+        pytest.warns(UserWarning, match="only observe.*'1'"),
+    ):
         loaded(model, tmp_path)
     model[1].register_forward_hook(lambda _, __, y: y * y.max().item())
     with pytest.raises(ValueError, match=r"cannot be stored as a graph.*'1'"):

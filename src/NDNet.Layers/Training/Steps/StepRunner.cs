@@ -26,6 +26,9 @@ internal sealed partial class StepRunner
 
     /// <summary>Null once the code has proved untraceable.</summary>
     private StepPlans? _plans;
+
+    /// <summary>What a runner that gave up tracing a model with hooks takes up again once they are removed.</summary>
+    private (StepPlans Plans, Updater Updater)? _suspended;
     private LabelRule[]? _labels;
     private bool _usesThreads;
 
@@ -65,6 +68,8 @@ internal sealed partial class StepRunner
     /// <summary>See <see cref="CallContext.TakesLoneRows"/>. Off at first, so that batches which all have one row are refused.</summary>
     public bool TakesLoneRows { get; set; }
 
+    private bool HasHooks => _objective.Model.Inventory.Hooks.Count > 0;
+
     private CallContext Context => new() { Training = Trains, Carries = _carries, TakesLoneRows = TakesLoneRows };
 
     public OrderedDictionary<string, double> Latest() => new(Names.Zip(Scores.Values, KeyValuePair.Create));
@@ -83,6 +88,12 @@ internal sealed partial class StepRunner
 
             // A schedule may throw, which it must do before anything has changed. Each optimizer remembers the answer.
             optimizer.AskSchedules();
+        }
+
+        if (_suspended is { } suspended && !HasHooks)
+        {
+            (_plans, _updater) = suspended;
+            _suspended = null;
         }
 
         Outcome outcome = batch.Parts is { } parts ? RunInParts(parts, _accumulator!) : Attempt(batch);
@@ -152,6 +163,7 @@ internal sealed partial class StepRunner
         }
         catch (UntraceableException refusal)
         {
+            _suspended = HasHooks ? (_plans!, _updater) : null;
             _plans = null;
             _updater = new(CpuBackend.Instance, checksFinite: true);
             _usesThreads = refusal.UsesThreads;
