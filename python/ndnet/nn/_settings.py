@@ -35,6 +35,12 @@ def _built_in(layer: Any) -> type[Any]:
     return next(c for c in type(layer).__mro__ if c in wire.layer_classes.values())
 
 
+def _resolve(layer: Any, name: str) -> str:
+    """An alias counts only beside the option that it stands for."""
+    meant = _ALIASES.get(name, name)
+    return meant if meant in _options_of(_built_in(layer).__init__) else name
+
+
 def require_batch_first(kind: str, batch_first: bool) -> None:
     """For the constructors that take PyTorch's `batch_first`."""
     if not batch_first:
@@ -55,7 +61,7 @@ def read(layer: Any, name: str) -> Any:
     """Returns an option's value. Sizes along two axes come as a pair."""
     if name in _CONSTANTS:
         return _CONSTANTS[name]
-    value = call("SettingsFacade.Get", layer, _ALIASES.get(name, name))
+    value = call("SettingsFacade.Get", layer, _resolve(layer, name))
     return tuple(value) if isinstance(value, list) else value
 
 
@@ -147,7 +153,7 @@ def _changes(layer: Any, name: str, value: Any) -> dict[str, Any]:
         value = False
     if value is None and name == "stride" and is_option(layer, "ceil_mode"):
         value = read(layer, "kernel_size")
-    return {_ALIASES.get(name, name): value}
+    return {_resolve(layer, name): value}
 
 
 def _has(layer: Any, name: str, value: Any) -> bool:
@@ -163,7 +169,7 @@ def _has(layer: Any, name: str, value: Any) -> bool:
 def _set(layer: Any, changes: dict[str, Any]) -> None:
     for name in changes.keys() & _CONSTANTS.keys():
         if changes.pop(name) != _CONSTANTS[name]:
-            raise ValueError(f"{type(layer).__name__}: {name} cannot change.")
+            raise ValueError(f"{_built_in(layer).__name__}: {name} cannot change.")
     call("SettingsFacade.Set", layer, changes)
 
 
