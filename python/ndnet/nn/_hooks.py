@@ -20,7 +20,9 @@ class HookHandle:
 
     def __init__(self, layer: Any, hook: Hook) -> None:
         if not callable(hook):
-            raise TypeError(f"A forward hook is a function of (layer, inputs, output), got {hook!r}.")
+            raise TypeError(
+                f"A forward hook is a function of (layer, inputs, output), got {hook!r}."
+            )
         self._hook = hook
         self._layer = weakref.ref(layer)
         self._function = Function(self._respond)

@@ -21,7 +21,9 @@ class LoraAdapter(Layer):
         return super().__reduce_ex__(protocol)
 
 
-def add_lora(model: _Model, targets: str | Iterable[str], rank: int = 8, alpha: float = 16) -> _Model:
+def add_lora(
+    model: _Model, targets: str | Iterable[str], rank: int = 8, alpha: float = 16
+) -> _Model:
     """Makes weights W of a model act as W + (alpha / rank)·B·A, and freezes all but each A and B.
 
     It changes the model and returns it. The outputs stay as they were, since each B starts at

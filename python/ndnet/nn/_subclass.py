@@ -43,7 +43,9 @@ def responder(layer: Any) -> Function:
             parameters = inspect.signature(method).parameters.values()
             return [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         if names:
-            result = method(**dict(zip(names, arrays, strict=True)), **dict.fromkeys(flags or (), True))
+            result = method(
+                **dict(zip(names, arrays, strict=True)), **dict.fromkeys(flags or (), True)
+            )
         else:
             result = method(*arrays)
         outputs, skeleton = _outputs(reference(), result)

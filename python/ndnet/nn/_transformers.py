@@ -80,8 +80,9 @@ class MultiheadAttention(Layer):
         key_padding_mask: ArrayLike | None = None,
         need_weights: bool = False,
         attn_mask: ArrayLike | None = None,
-        *,
+        average_attn_weights: bool = True,
         is_causal: bool = False,
+        *,
         lengths: ArrayLike | None = None,
     ) -> NDarray:
         """Returns the output alone, of the query's shape.
@@ -96,10 +97,12 @@ class MultiheadAttention(Layer):
             key_padding_mask: Of shape (batch, keys).
             need_weights: Must be False, since the weights are never held.
             attn_mask: Of shape (queries, keys), or (batch·heads, queries, keys).
+            average_attn_weights: Has no effect without `need_weights`, as in PyTorch.
             is_causal: Whether query i sees only the keys up to i. It needs no `attn_mask`.
             lengths: Each row's number of keys. Unlike a mask, it saves the work on the padding.
         """
         arguments = dict(locals())
+        del arguments["average_attn_weights"]
         if arguments.pop("need_weights"):
             raise ValueError(
                 "MultiheadAttention returns the output alone, and never holds the attention "
@@ -229,7 +232,9 @@ class _Stack(Layer):
         if not isinstance(layer, Layer):
             raise TypeError(f"{kind} stacks copies of a layer, got {layer!r}.")
         if not 0 < operator.index(num_layers) <= _MAX_LAYERS:
-            raise ValueError(f"{kind}: num_layers must be from 1 to {_MAX_LAYERS}, got {num_layers}.")
+            raise ValueError(
+                f"{kind}: num_layers must be from 1 to {_MAX_LAYERS}, got {num_layers}."
+            )
         self._build(kind, [copy.deepcopy(layer) for _ in range(num_layers)], norm)
         self.norm = norm
 

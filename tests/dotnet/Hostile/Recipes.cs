@@ -186,7 +186,9 @@ internal sealed class Recipes(Random random)
         PropertyInfo[] properties = [.. type.GetProperties().Where(property => property.CanWrite && property.Name != "Checkpoint"
             && (property.IsDefined(typeof(RequiredMemberAttribute)) || random.Next(4) == 0))];
         Recipe[] parts = [.. properties.Zip(Parts([.. properties.Select(property => property.PropertyType)]), (property, part) =>
-            property.Name is "Epochs" or "MaxLength" ? Recipe.Of(2) : part with { Text = $"{property.Name}: {part.Text}" })];
+            property.Name is "Epochs" or "MaxLength" or "MaxNewTokens"
+                ? Recipe.Of(2)
+                : part with { Text = $"{property.Name}: {part.Text}" })];
         return Recipe.Of("", parts, values =>
         {
             object options = Activator.CreateInstance(type)!;

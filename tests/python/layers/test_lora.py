@@ -91,7 +91,9 @@ def adapted(name, folder=None):
 
 
 def wake(model):
-    bs = {name: noise(p.shape) / 4 for name, p in model.named_parameters() if name.endswith("lora.B")}
+    bs = {
+        name: noise(p.shape) / 4 for name, p in model.named_parameters() if name.endswith("lora.B")
+    }
     model.load_state_dict(bs, strict=False)
 
 
@@ -155,7 +157,13 @@ def test_merging_gives_the_updated_weights(name, from_file, tmp_path):
     assert nn.merge_lora(model) is model
     assert_all_close(model.state_dict(), base.state_dict())
     expected = base(x[:2]).detach()
-    for runner in (model, earlier, nd.Predictor(model), copy.deepcopy(model), reloaded(model, x, tmp_path)):
+    for runner in (
+        model,
+        earlier,
+        nd.Predictor(model),
+        copy.deepcopy(model),
+        reloaded(model, x, tmp_path),
+    ):
         assert_close(runner(x[:2]), expected)
 
 

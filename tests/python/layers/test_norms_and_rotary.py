@@ -7,8 +7,21 @@ import torch
 import ndnet as nd
 from ndnet import nn
 from support.onnx_exports import Exported
-from support.peers import WithOptions, assert_matches, assert_second_derivatives_match, pair, randomize
-from support.tables.checks import DTYPES, assert_all_close, assert_close, assert_same, noise, state_of
+from support.peers import (
+    WithOptions,
+    assert_matches,
+    assert_second_derivatives_match,
+    pair,
+    randomize,
+)
+from support.tables.checks import (
+    DTYPES,
+    assert_all_close,
+    assert_close,
+    assert_same,
+    noise,
+    state_of,
+)
 
 TRACKING = {"affine": True, "track_running_stats": True, "momentum": 0.3}
 # The layer, its arguments, and the input's shape.
@@ -83,7 +96,11 @@ def test_an_overflow_leaves_instance_norms_statistics(planned):
 def rotated(x, positions, frequencies, interleaved, amplitude=1):
     """Each pair as a complex number, times e^(i·position·frequency)."""
     width = 2 * len(frequencies)
-    a, b = (np.s_[:width:2], np.s_[1:width:2]) if interleaved else (np.s_[: width // 2], np.s_[width // 2 : width])
+    a, b = (
+        (np.s_[:width:2], np.s_[1:width:2])
+        if interleaved
+        else (np.s_[: width // 2], np.s_[width // 2 : width])
+    )
     z = (x[..., a] + 1j * x[..., b]) * np.exp(1j * positions[..., None] * frequencies) * amplitude
     y = x.copy()
     y[..., a], y[..., b] = z.real, z.imag
@@ -92,7 +109,9 @@ def rotated(x, positions, frequencies, interleaved, amplitude=1):
 
 def test_partial_rotary():
     x = np.arange(1.0, 7)[None]
-    halves, neighbours = (nn.rotary_embedding(x, [1], width=4, interleaved=i) for i in (False, True))
+    halves, neighbours = (
+        nn.rotary_embedding(x, [1], width=4, interleaved=i) for i in (False, True)
+    )
     np.testing.assert_allclose(halves[0], [-1.9841, 1.9599, 2.4624, 4.0198, 5, 6], atol=5e-5)
     np.testing.assert_allclose(neighbours[0], [-1.1426, 1.9221, 2.9599, 4.0298, 5, 6], atol=5e-5)
 
@@ -111,7 +130,11 @@ def test_rotary_and_its_gradient(options, frequencies, interleaved, dtype):
     x, g = noise((2, 3, 5, 8)), noise((2, 3, 5, 8), seed=3)
     per_row = np.array([[4, 5, 6, 7, 8], [0, 0, 0, 1, 2]])
     settings = frequencies, interleaved, options.get("amplitude", 1)
-    for given, positions in [(None, np.arange(5)), (per_row[0], per_row[0]), (per_row, per_row[:, None])]:
+    for given, positions in [
+        (None, np.arange(5)),
+        (per_row[0], per_row[0]),
+        (per_row, per_row[:, None]),
+    ]:
         leaf = nd.asarray(x.astype(dtype), requires_grad=True)
         y = nn.rotary_embedding(leaf, given, interleaved=interleaved, **options)
         y.backward(g.astype(dtype))
@@ -124,7 +147,9 @@ class Rotary(nn.Layer):
         return nn.rotary_embedding(x, positions, **options) + nn.rotary_embedding(x)
 
 
-@pytest.mark.parametrize("options", [{}, {"interleaved": True, "inverse_frequencies": [1, 0.25]}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"interleaved": True, "inverse_frequencies": [1, 0.25]}], ids=str
+)
 def test_rotary_in_a_file_and_in_onnx(options, tmp_path):
     model = WithOptions(Rotary(), **options)
     example = noise((2, 3, 5, 8), np.float32), np.ones((2, 5), int)

@@ -43,8 +43,9 @@ GATED = {**RECURRENT, "gate_activation": "hard_sigmoid"}
 TRANSFORMER = (
     SIGNALS,
     {"d_model": 4, "nhead": 2, "dim_feedforward": 6},
-    {name: Fixed(1) for name in ("d_model", "nhead", "dim_feedforward", "dropout", "layer_norm_eps")}
-    | {"activation": "gelu", "norm_first": True, "batch_first": Fixed(False), "bias": Fixed(False)},
+    {name: Fixed(1) for name in ("d_model", "nhead", "dim_feedforward", "layer_norm_eps")}
+    | {"activation": "gelu", "norm_first": True, "dropout": MEMBER}
+    | {"batch_first": Fixed(False), "bias": Fixed(False)},
 )
 STACK = {"num_layers": Fixed(1), "norm": MEMBER}
 

@@ -11,14 +11,24 @@ import torch.nn.attention
 import ndnet as nd
 from ndnet import nn
 from support.onnx_exports import Exported
-from support.peers import WithOptions, assert_matches, assert_second_derivatives_match, pair, randomize
+from support.peers import (
+    WithOptions,
+    as_torch,
+    assert_matches,
+    assert_second_derivatives_match,
+    pair,
+    randomize,
+)
 from support.tables.checks import DTYPES, assert_close, assert_same, noise, state_of
 
 T = torch.nn
 BATCH, QUERIES, KEYS, WIDTH, HEADS = 3, 5, 7, 8, 2
 X, MEMORY = noise((BATCH, QUERIES, WIDTH), seed=1), noise((BATCH, KEYS, WIDTH), seed=2)
 LENGTHS, MEMORY_LENGTHS = np.array([5, 2, 4]), np.array([3, 7, 1])
-PADDING, MEMORY_PADDING = np.arange(QUERIES) >= LENGTHS[:, None], np.arange(KEYS) >= MEMORY_LENGTHS[:, None]
+PADDING, MEMORY_PADDING = (
+    np.arange(QUERIES) >= LENGTHS[:, None],
+    np.arange(KEYS) >= MEMORY_LENGTHS[:, None],
+)
 FUTURE = np.triu(np.ones((QUERIES, KEYS), bool), 1)
 OWN_FUTURE = FUTURE[:, :QUERIES]
 HIDDEN = (noise((BATCH * HEADS, QUERIES, KEYS)) > 0.3) & (np.arange(KEYS) > 0)
@@ -71,12 +81,19 @@ def test_attention_with_masks(masks, appended):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(
     "options",
-    [{"kdim": 3, "vdim": 6}, {"vdim": 4, "bias": False}, {"add_bias_kv": True}, {"add_zero_attn": True}],
+    [
+        {"kdim": 3, "vdim": 6},
+        {"vdim": 4, "bias": False},
+        {"add_bias_kv": True},
+        {"add_zero_attn": True},
+    ],
     ids=str,
 )
 def test_attention_with_options(options, dtype):
     layers = both("MultiheadAttention", WIDTH, HEADS, dtype=dtype, **options)
-    key, value = (noise((BATCH, KEYS, options.get(n, WIDTH)), seed=ord(n[0])) for n in ("kdim", "vdim"))
+    key, value = (
+        noise((BATCH, KEYS, options.get(n, WIDTH)), seed=ord(n[0])) for n in ("kdim", "vdim")
+    )
     assert_matches(*layers, [X, key, value], {"key_padding_mask": MEMORY_PADDING}, dtype=dtype)
 
 
@@ -89,6 +106,18 @@ def test_self_attention_and_a_lone_sequence():
     assert_same(layer(X, MEMORY).detach(), layer(X, MEMORY, MEMORY).detach())
 
 
+def test_pytorchs_arguments_by_position():
+    ours, theirs = both("MultiheadAttention", WIDTH, HEADS)
+    arguments = X, X, X, PADDING, False, OWN_FUTURE, False, True
+    assert_close(ours(*arguments), theirs(*map(as_torch, arguments))[0].detach())
+
+
+def test_what_lies_past_the_lengths_reaches_no_other_position():
+    encoder = stacks("TransformerEncoder")[0]
+    spoiled = encoder(np.where(PADDING[..., None], np.nan, X), lengths=LENGTHS).detach()
+    assert_close(spoiled[~PADDING], encoder(X, lengths=LENGTHS).detach()[~PADDING])
+
+
 def test_a_query_that_sees_no_key_gives_the_bias():
     layer = randomize(nn.MultiheadAttention(WIDTH, HEADS))
     y = layer(X, key_padding_mask=np.ones((BATCH, QUERIES), bool))
@@ -97,7 +126,11 @@ def test_a_query_that_sees_no_key_gives_the_bias():
     assert all(np.isfinite(np.asarray(p.grad)).all() for p in layer.parameters())
 
 
-LAYER_OPTIONS = [{}, {"norm_first": True, "activation": "gelu", "layer_norm_eps": 0.1}, {"bias": False}]
+LAYER_OPTIONS = [
+    {},
+    {"norm_first": True, "activation": "gelu", "layer_norm_eps": 0.1},
+    {"bias": False},
+]
 
 
 @pytest.mark.parametrize("options", LAYER_OPTIONS, ids=str)
@@ -246,7 +279,10 @@ def test_a_loaded_layer_with_masks_is_not_replaced_by_one_without(tmp_path):
 def test_a_loaded_layer_is_replaced_with_its_masks_or_where_it_had_none(tmp_path):
     encoder = stacks("TransformerEncoder")[0]
     first = encoder.layers[0]
-    for options, successor in [({}, first), ({"is_causal": True}, WithOptions(first, is_causal=True))]:
+    for options, successor in [
+        ({}, first),
+        ({"is_causal": True}, WithOptions(first, is_causal=True)),
+    ]:
         nd.save(WithOptions(encoder, **options), tmp_path / "model", example=X)
         loaded = nd.load(tmp_path / "model").replace("layer.layers.0", successor)
         assert_close(loaded(X), encoder(X, **options).detach())

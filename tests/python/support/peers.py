@@ -67,7 +67,9 @@ def assert_matches(model, peer, arrays, options=None, peer_options=None, dtype=n
     y.backward(g.astype(dtype))
     assert_close(y, expected.detach(), dtype)
     assert_all_close(gradients_of(model), gradients_of(peer), dtype)
-    assert_all_close({k: x.grad for k, x in ours.items()}, {k: x.grad for k, x in theirs.items()}, dtype)
+    assert_all_close(
+        {k: x.grad for k, x in ours.items()}, {k: x.grad for k, x in theirs.items()}, dtype
+    )
     assert_all_close(model.state_dict(), peer.state_dict(), dtype)
 
     whole = WithOptions(model, **options)
@@ -81,10 +83,16 @@ def assert_matches(model, peer, arrays, options=None, peer_options=None, dtype=n
 
 def assert_second_derivatives_match(model, peer, x):
     """Compares the gradients of a weighted sum of the input's gradient, eagerly and in a plan."""
-    g, theirs, ours = noise(x.shape, seed=9), torch.tensor(x, requires_grad=True), nd.asarray(x, requires_grad=True)
+    g, theirs, ours = (
+        noise(x.shape, seed=9),
+        torch.tensor(x, requires_grad=True),
+        nd.asarray(x, requires_grad=True),
+    )
     (slope,) = torch.autograd.grad(peer(theirs).sin().sum(), theirs, create_graph=True)
     slope.backward(torch.tensor(g))
-    expected = {f"layer.{name}": y for name, y in gradients_of(peer).items()} | {"input": theirs.grad}
+    expected = {f"layer.{name}": y for name, y in gradients_of(peer).items()} | {
+        "input": theirs.grad
+    }
 
     slopes = Slope(model)
     slopes(ours).backward(g)

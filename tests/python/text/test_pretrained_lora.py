@@ -34,13 +34,17 @@ def adapted(folder, name):
     """Our model with adapters that are not zero; theirs with the same; and those by their path."""
     theirs = saved(folder, name, **pretrained.no_dropout(name)).requires_grad_(False)
     ours = nn.add_lora(load_model(folder), TARGETS[name], rank=2, alpha=2 * SCALE)
-    woken = {key: noise(p.shape) / 8 for key, p in ours.named_parameters() if key.endswith("lora.B")}
+    woken = {
+        key: noise(p.shape) / 8 for key, p in ours.named_parameters() if key.endswith("lora.B")
+    }
     ours.load_state_dict(woken, strict=False)
     state, updates, by_layer = state_of(ours), {}, {}
     for path in (key.removesuffix(".lora.A") for key in state if key.endswith(".lora.A")):
         update = Update(state[f"{path}.lora.A"], state[f"{path}.lora.B"])
         updates[path] = by_layer.setdefault(ours.sublayer(f"{path}.lora"), update)
-        torch.nn.utils.parametrize.register_parametrization(theirs.get_submodule(path), "weight", updates[path])
+        torch.nn.utils.parametrize.register_parametrization(
+            theirs.get_submodule(path), "weight", updates[path]
+        )
     return ours, theirs, updates
 
 
@@ -81,8 +85,12 @@ def test_generation_uses_the_adapters(tmp_path, name):
         ids = np.concatenate([ids, expected(theirs, ids)[:, -1:].argmax(-1)], 1)
     nd.save(ours, tmp_path / "adapted.ndnet")
     for model in (ours, nd.load(tmp_path / "adapted.ndnet")):
-        np.testing.assert_array_equal(nd.Predictor(model).generate(prompts, max_new_tokens=8), ids[:, 5:])
-    assert not np.array_equal(nd.Predictor(load_model(tmp_path)).generate(prompts, max_new_tokens=8), ids[:, 5:])
+        np.testing.assert_array_equal(
+            nd.Predictor(model).generate(prompts, max_new_tokens=8), ids[:, 5:]
+        )
+    assert not np.array_equal(
+        nd.Predictor(load_model(tmp_path)).generate(prompts, max_new_tokens=8), ids[:, 5:]
+    )
 
 
 def test_hooks_collect_the_hidden_states(tmp_path):
