@@ -65,8 +65,9 @@ def test_training_goes_on_through_a_passing_hook(device, accumulate):
             trainer.fit, X, X, epochs=1, batch_size=1, shuffle=False, accumulate=accumulate
         )
         trainer.step(X, X)
-        with model.register_forward_hook(lambda _, __, y: y * 2), pytest.warns(RuntimeWarning):
-            trainer.step(X, X)
+        with model.register_forward_hook(lambda _, __, y: y * 2):
+            with pytest.warns(RuntimeWarning, match="forward hook"):
+                trainer.step(X, X)
             fit()
         trainer.step(X, X)
         fit()

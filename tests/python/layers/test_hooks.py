@@ -96,7 +96,7 @@ def test_a_hook_has_the_structure_of_the_call():
         assert_same(layer(X, 3)["rest"][0], X + 2)
     layer.register_forward_hook(lambda _, __, output: output["scaled"])
     for model in (layer, nn.Sequential(layer)):
-        with pytest.raises(TypeError, match="must return None, or what the layer does.*'scaled'"):
+        with pytest.raises(TypeError, match=r"must return None, or what the layer does.*'scaled'"):
             model(X)
 
 
