@@ -9,7 +9,7 @@ internal static class InPlace
     /// <summary>Stores an op's only result in an existing array, which may overlap the inputs.</summary>
     public static void ApplyInto(Op op, Attributes attributes, Value[] inputs, Value target)
     {
-        inputs = OpContext.Current.Interceptor is { } interceptor ? Array.ConvertAll(inputs, interceptor.Read) : inputs;
+        inputs = OpContext.Read(inputs);
         Spec result = Engine.Check(op, attributes, inputs)[0];
         Require(
             result.Shape == target.Shape || (op.IsPointwise && Axes.Broadcasts(result.Shape, target.Shape)),

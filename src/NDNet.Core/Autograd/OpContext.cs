@@ -19,6 +19,9 @@ internal record OpContext
     /// <summary>What sees each op before it is applied; null for nothing.</summary>
     public IOpInterceptor? Interceptor { get; init; }
 
+    /// <summary>What arrays stand for under the current interceptor. It is for the places that pass them on without an op.</summary>
+    public static Value[] Read(Value[] values) => Current.Interceptor is { } interceptor ? Array.ConvertAll(values, interceptor.Read) : values;
+
     /// <summary>Has ops applied as they are until the result is disposed.</summary>
     public static Scope WithoutInterceptor() => Current.Interceptor is null ? new(t_current) : (Current with { Interceptor = null }).Enter();
 

@@ -39,6 +39,30 @@ class Raw(nn.Layer):
         return nd.cond(x.sum() > -1e9, lambda: y @ self.w @ self.w.T.T.T * self.w.T[0], lambda: y)
 
 
+product = nd.custom_gradient(nd.matmul, lambda g, x, w: (g @ w.T, x.mT @ g))
+
+
+class Passed(nn.Layer):
+    """Hands its weights on with no op between."""
+
+    def __init__(self):
+        self.v, self.w = nn.Parameter(np.zeros((4, 4))), nn.Parameter(np.zeros((4, 6)))
+
+    def forward(self, x):
+        chosen = nd.cond(x.sum() > -1e9, lambda: self.v, lambda: -self.v)
+        looped = nd.while_loop(lambda w: w.sum() > -1e9, nd.tanh, self.w, max_iterations=2)
+        h = x @ chosen
+        return product(h, self.w) + h @ looped
+
+
+class Table(nn.Layer):
+    def __init__(self):
+        self.w = nn.Parameter(np.zeros((4, 6)))
+
+    def forward(self, x):
+        return self.w
+
+
 class Tied(nn.Layer):
     def __init__(self):
         self.embed, self.head = nn.Embedding(7, 4), nn.Dense(4, 7, bias=False)
@@ -68,6 +92,8 @@ def signals():
 MODELS = {
     "mlp": (mlp, X, ["first", "second.weight"], 2),
     "raw": (Raw, X, ["w", "dense"], 2),
+    "passed": (Passed, X, ["v", "w"], 2),
+    "table": (Table, X, "w", 1),
     "tied": (Tied, IDS, "head", 1),
     "signals": (signals, X, ["0", "weight_hh_l0"], 2),
     "decoder": (Decoding, X, ["0.self_attn", "multihead_attn.in_proj_weight", "linear1"], 6),
@@ -203,6 +229,29 @@ def test_a_gradient_taken_inside_the_model_counts_the_update_once():
 
     base, model, x = adapted("mlp")
     assert_close(Slope(model)(x), Slope(add_updates(base, model))(x))
+
+
+class Ruled(nn.Layer):
+    def __init__(self):
+        self.w = nn.Parameter(np.zeros((4, 4)))
+
+    def forward(self, x):
+        return nd.custom_gradient(nd.tanh, lambda g, _: g @ self.w)(x)
+
+
+def test_a_gradient_rule_reads_the_updated_weight(tmp_path):
+    model = nn.add_lora(randomize(Ruled().astype(np.float64)), "w", RANK, ALPHA)
+    wake(model)
+    ((_, _, a, b),) = adapters_of(model)
+    expected = np.ones(X.shape) @ (state_of(model)["w"] + ALPHA / RANK * b @ a)
+    for subject in (
+        model,
+        reloaded(model, X, tmp_path),
+        nn.merge_lora(reloaded(model, X, tmp_path)),
+    ):
+        x = nd.asarray(X, requires_grad=True)
+        subject(x).sum().backward()
+        assert_close(x.grad, expected)
 
 
 def test_copies_and_onnx_files_have_the_adapters(tmp_path):

@@ -14,7 +14,7 @@ internal sealed class CondOp() : SubgraphOp("cond", ["then", "else"])
 
     public override int Parameters(Attributes a) => 0;
 
-    public override Value[] Call(Attributes a, Value[] inputs, SubgraphCode[] code)
+    protected override Value[] RunOrRecord(Attributes a, Value[] inputs, SubgraphCode[] code)
     {
         Require(inputs.Length == 1, $"cond: {inputs.Length} is the wrong number of inputs.");
         RequirePredicate(inputs[0].Spec, "the predicate");

@@ -31,6 +31,7 @@ internal sealed class CustomGradientOp() : SubgraphOp("custom_gradient", ["backw
     /// <summary>Runs a function, and gives its outputs a rule for their gradient.</summary>
     public Value[] Call(SubgraphCode forward, GradientRule rule, Value[] inputs)
     {
+        inputs = OpContext.Read(inputs);
         Value[] outputs = forward(Array.ConvertAll(inputs, input => (Value)input.Apply(ViewOps.Detach)));
         Require(outputs.Length > 0, $"custom_gradient: forward must return at least one array.");
         Require(
@@ -40,7 +41,7 @@ internal sealed class CustomGradientOp() : SubgraphOp("custom_gradient", ["backw
         return Attach(rule, inputs, outputs);
     }
 
-    public override Value[] Call(Attributes a, Value[] inputs, SubgraphCode[] code)
+    protected override Value[] RunOrRecord(Attributes a, Value[] inputs, SubgraphCode[] code)
     {
         long results = a.Whole("results"), arguments = a.Whole("arguments");
         long[] targets = a.List("targets");
@@ -118,6 +119,17 @@ internal sealed class CustomGradientOp() : SubgraphOp("custom_gradient", ["backw
         return found;
     };
 
+    /// <summary>A rule runs after its model's call has ended, and must read the weights as the call did.</summary>
+    private static GradientRule WithCurrentInterceptor(GradientRule rule)
+    {
+        IOpInterceptor? interceptor = OpContext.Current.Interceptor;
+        return (gradients, inputs, outputs) =>
+        {
+            using OpContext.Scope scope = (OpContext.Current with { Interceptor = interceptor }).Enter();
+            return rule(gradients, inputs, outputs);
+        };
+    }
+
     private Value[] Attach(GradientRule rule, Value[] inputs, Value[] outputs)
     {
         Value[] own = [.. outputs, .. inputs];
@@ -131,7 +143,7 @@ internal sealed class CustomGradientOp() : SubgraphOp("custom_gradient", ["backw
         Value[] results = Copies(Array.ConvertAll(outputs, output => (Value)output.Apply(ViewOps.Detach)));
         if (Engine.IsTracked(this, inputs))
         {
-            TapeNode.Record(this, a.With("rule", rule), own, results);
+            TapeNode.Record(this, a.With("rule", WithCurrentInterceptor(rule)), own, results);
         }
 
         return results;

@@ -67,7 +67,8 @@ internal abstract class SubgraphOp(string name, string[] roles, bool stored = tr
     /// <param name="inputs">The op's own inputs, without what the code captures.</param>
     /// <param name="code">For each role.</param>
     /// <returns>The results, which share memory with nothing.</returns>
-    public virtual Value[] Call(Attributes a, Value[] inputs, SubgraphCode[] code) => throw Errors.State($"{Title} cannot be called.");
+    public Value[] Call(Attributes a, Value[] inputs, SubgraphCode[] code) => RunOrRecord(
+        a, OpContext.Read(inputs), Array.ConvertAll<SubgraphCode, SubgraphCode>(code, run => given => OpContext.Read(run(given))));
 
     /// <summary>The attributes of a node that also gives the residuals which <see cref="Op.Gradient"/> may need.</summary>
     public virtual Attributes WithResiduals(Attributes a) => a;
@@ -112,6 +113,10 @@ internal abstract class SubgraphOp(string name, string[] roles, bool stored = tr
 
     /// <summary>Copies, so that a later write to one does the same whether or not there was a trace.</summary>
     protected static Value[] Copies(Value[] values) => Array.ConvertAll(values, value => (Value)value.Apply(ConversionOps.Copy));
+
+    /// <summary>The work of <see cref="Call"/>.</summary>
+    protected virtual Value[] RunOrRecord(Attributes a, Value[] inputs, SubgraphCode[] code) =>
+        throw Errors.State($"{Title} cannot be called.");
 
     protected static Spec[] SpecsOf(IEnumerable<Value> values) => [.. values.Select(value => value.Spec)];
 

@@ -31,7 +31,7 @@ internal sealed class WhileLoopOp() : SubgraphOp("while_loop", ["condition", "bo
 
     public override Attributes Settings(Attributes a) => new(("max_iterations", a.Has("max_iterations") ? Limit(a) : null));
 
-    public override Value[] Call(Attributes a, Value[] inputs, SubgraphCode[] code)
+    protected override Value[] RunOrRecord(Attributes a, Value[] inputs, SubgraphCode[] code)
     {
         long limit = Limit(a);
         Require(limit >= 0, $"while_loop: max_iterations must not be negative, got {limit}.");

@@ -41,7 +41,7 @@ internal static class LayerCall
         NDarray[] outputs;
         using (AdaptedWeights.Including(context with { Model = model }, model.Inventory).Enter())
         {
-            outputs = Observed(context, layer, arguments.With(inputs), body);
+            outputs = Observed(context, layer, arguments.With(inputs), model.Inventory.Adapters.Count > 0 ? Adapted(body) : body);
         }
 
         return remembers ? Remember(model, inputs, ends, outputs) : outputs;
@@ -87,6 +87,10 @@ internal static class LayerCall
         t_latest.Remove(layer);
         return results;
     }
+
+    /// <summary>A weight that a model gives as an output has met no op, and so not yet its adapter.</summary>
+    private static Func<Arguments, NDarray[]> Adapted(Func<Arguments, NDarray[]> body) =>
+        arguments => [.. OpContext.Read([.. body(arguments).Select(output => output.Value)]).Select(NDarray.Of)];
 
     /// <summary>Keeps what <see cref="Backward"/> needs of a call, and returns the outputs as the caller should see them.</summary>
     private static NDarray[] Remember(RunningModel model, Value[] inputs, Edge[] ends, NDarray[] outputs)
