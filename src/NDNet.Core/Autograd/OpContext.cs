@@ -20,10 +20,12 @@ internal record OpContext
     public IOpInterceptor? Interceptor { get; init; }
 
     /// <summary>What arrays stand for under the current interceptor. It is for the places that pass them on without an op.</summary>
-    public static Value[] Read(Value[] values) => Current.Interceptor is { } interceptor ? Array.ConvertAll(values, interceptor.Read) : values;
+    public static Value[] Read(Value[] values) =>
+        Current.Interceptor is { } interceptor ? Array.ConvertAll(values, interceptor.Read) : values;
 
     /// <summary>Has ops applied as they are until the result is disposed.</summary>
-    public static Scope WithoutInterceptor() => Current.Interceptor is null ? new(t_current) : (Current with { Interceptor = null }).Enter();
+    public static Scope WithoutInterceptor() =>
+        Current.Interceptor is null ? new(t_current) : (Current with { Interceptor = null }).Enter();
 
     /// <summary>Makes this the thread's context until the result is disposed.</summary>
     public Scope Enter()

@@ -46,7 +46,8 @@ internal sealed class RegisteredHook(Layer layer, ForwardHook hook) : IDisposabl
 
         Require(
             replacements.Count == outputs.Length,
-            $"{layer.Kind}: a forward hook must return nothing, or as many arrays as the layer's {outputs.Length}, got {replacements.Count}.");
+            $"{layer.Kind}: a forward hook must return nothing, or as many arrays as the layer's {outputs.Length}, "
+                + $"got {replacements.Count}.");
         return Arguments.Of(replacements).Arrays;
     }
 }

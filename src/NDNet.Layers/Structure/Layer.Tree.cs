@@ -4,7 +4,8 @@ namespace NDNet.Layers;
 public abstract partial class Layer
 {
     /// <summary>The layers directly inside this one, each once, in the order in which they were added.</summary>
-    public IReadOnlyList<Layer> Children() => [.. Members.Children.Select(child => child.Layer).Distinct<Layer>(ReferenceEqualityComparer.Instance)];
+    public IReadOnlyList<Layer> Children() =>
+        [.. Members.Children.Select(child => child.Layer).Distinct<Layer>(ReferenceEqualityComparer.Instance)];
 
     /// <summary>This layer, under the path "", and all inside it, parents first. A shared one comes once, under its first path.</summary>
     public IReadOnlyDictionary<string, Layer> NamedLayers() => new OrderedDictionary<string, Layer>(

@@ -1,7 +1,8 @@
 namespace NDNet.Layers;
 
 /// <summary>What one layer has registered, in order. A change makes a new instance, so readers need no lock.</summary>
-internal sealed class Members(NamedList<StateArray> arrays, NamedList<Layer> children, object? configuration = null, RegisteredHook[]? hooks = null)
+internal sealed class Members(
+    NamedList<StateArray> arrays, NamedList<Layer> children, object? configuration = null, RegisteredHook[]? hooks = null)
 {
     /// <summary>Starts the names of the tensors that a model file holds beside the weights.</summary>
     public const string ReservedName = "__ndnet__";

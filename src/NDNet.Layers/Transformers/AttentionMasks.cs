@@ -74,8 +74,9 @@ public sealed record AttentionMasks
     {
         if (mask.DType.IsInteger())
         {
+            const string Advice = "For one that has 1 at each token to keep, pass mask == 0.";
             throw Errors.Type(
-                $"{layer}: the {name} must be bool (True hides a key) or float (added to the scores), got {mask.DType.Name()}. For one that has 1 at each token to keep, pass mask == 0.");
+                $"{layer}: the {name} must be bool (True hides a key) or float (added to the scores), got {mask.DType.Name()}. {Advice}");
         }
     }
 

@@ -118,7 +118,9 @@ public sealed class MultiheadAttention : AttentionLayer
             return Mix(projected, masks[0]);
         }
 
-        AttentionMasks batched = masks[0].KeyPaddingMask is { Rank: 1 } row ? masks[0] with { KeyPaddingMask = row.ExpandDims(0) } : masks[0];
+        AttentionMasks batched = masks[0].KeyPaddingMask is { Rank: 1 } row
+            ? masks[0] with { KeyPaddingMask = row.ExpandDims(0) }
+            : masks[0];
         return Mix(Array.ConvertAll(projected, x => x.ExpandDims(0)), batched).Squeeze(0);
     }
 

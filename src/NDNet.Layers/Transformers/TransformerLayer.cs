@@ -24,7 +24,7 @@ public sealed record TransformerLayerOptions
     public bool Bias { get; init; } = true;
 }
 
-/// <summary>Attention and then a feed-forward network, each with a residual connection and a layer norm. The sublayers are PyTorch's.</summary>
+/// <summary>Attention and then a feed-forward network, each with a residual connection and a layer norm, as in PyTorch.</summary>
 public abstract class TransformerLayer : AttentionLayer
 {
     private static readonly string[] Attentions = ["self_attn", "multihead_attn"];
@@ -114,7 +114,8 @@ public abstract class TransformerLayer : AttentionLayer
     {
         // Saving tells a call's inputs apart, so only a lone one keeps self-attention's three projections in one product.
         Layer attention = Sublayer(Attentions[index]);
-        return AttentionSignature.Attention.Call(attention, attention is MultiheadAttention && index == 0 ? [x] : [x, source, source], masks);
+        NDarray[] sequences = attention is MultiheadAttention && index == 0 ? [x] : [x, source, source];
+        return AttentionSignature.Attention.Call(attention, sequences, masks);
     }
 
     /// <summary>Python can give a layer as the activation, as PyTorch allows.</summary>
@@ -130,7 +131,7 @@ public abstract class TransformerLayer : AttentionLayer
         TransformerLayer copy = Fresh();
         Require(
             Inventory.IsBuiltIn && copy.ToString() == ToString() && copy.Inventory.Arrays.Length == Inventory.Arrays.Length,
-            $"{stack}: the {Kind} has been changed since it was made, so it cannot be copied. Make each layer yourself, and pass them all.");
+            $"{stack}: the {Kind} has changed since it was made, so it cannot be copied. Make each layer yourself, and pass them all.");
         _ = copy.AsType(Inventory.FloatType ?? DType.Float32).Train(OwnTraining).LoadStateDict(state);
         foreach (var (mine, theirs) in Parameters().Zip(copy.Parameters()))
         {

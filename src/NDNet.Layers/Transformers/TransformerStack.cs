@@ -1,6 +1,6 @@
 namespace NDNet.Layers;
 
-/// <summary>Transformer layers that run one after another with the same masks, under <c>layers</c>, and perhaps a last <c>norm</c>.</summary>
+/// <summary>Transformer layers that run in turn with the same masks, under <c>layers</c>, and perhaps a last <c>norm</c>.</summary>
 public abstract class TransformerStack : AttentionLayer
 {
     private readonly AttentionSignature _ofLayers;

@@ -38,9 +38,19 @@ def adapted():
     )
 
 
+class Norms(nn.Layer):
+    """Side by side: in a chain each would undo the scale before it, whose gradient then cancels."""
+
+    def __init__(self):
+        self.group, self.rms = nn.GroupNorm(2, 4), nn.RMSNorm(6)
+        self.instance = nn.InstanceNorm(4, affine=True, track_running_stats=True)
+
+    def forward(self, x):
+        return self.group(x) + self.instance(x) + self.rms(x)
+
+
 def norms():
-    tracking = nn.InstanceNorm(4, affine=True, track_running_stats=True)
-    return randomize(nn.Sequential(nn.GroupNorm(2, 4), nn.Tanh(), tracking, nn.RMSNorm(6)))
+    return randomize(Norms())
 
 
 def test_transformers_with_and_without_adapters(device):

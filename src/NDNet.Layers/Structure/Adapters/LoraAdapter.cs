@@ -43,7 +43,8 @@ internal sealed class LoraAdapter : Layer
     {
         var (a, b, scale) = Factors(adapter);
         Require(
-            weight.Rank >= 2 && a.Rank == 2 && scale.Rank == 0 && a.Shape[1] == weight.Shape[1..].Size && b.Shape == [weight.Shape[0], a.Shape[0]],
+            weight.Rank >= 2 && a.Rank == 2 && scale.Rank == 0
+                && a.Shape[1] == weight.Shape[1..].Size && b.Shape == [weight.Shape[0], a.Shape[0]],
             $"A LoRA adapter with A of shape {a.Shape} and B of shape {b.Shape} does not fit its weight, of shape {weight.Shape}.");
         return weight + ND.MatMul(b * scale, a).Reshape(weight.Shape);
     }
@@ -52,7 +53,9 @@ internal sealed class LoraAdapter : Layer
     public NDarray Complete(NDarray y, NDarray x, bool isTransposed) => LayerCall.Run(this, new([y, x]), given =>
     {
         var (a, b, scale) = Factors(this);
-        NDarray update = isTransposed ? ND.Linear(ND.Linear(given.Arrays[1], a) * scale, b) : ND.MatMul(ND.MatMul(given.Arrays[1], b) * scale, a);
+        NDarray update = isTransposed
+            ? ND.Linear(ND.Linear(given.Arrays[1], a) * scale, b)
+            : ND.MatMul(ND.MatMul(given.Arrays[1], b) * scale, a);
         return [given.Arrays[0] + update];
     })[0];
 

@@ -9,7 +9,7 @@ internal readonly record struct Arguments(NDarray[] Arrays, string[]? Names = nu
 {
     public const string Forward = "forward";
 
-    /// <summary>The bool arguments that are true, such as "is_causal". They choose ops, so unlike arrays they are no inputs of a trace.</summary>
+    /// <summary>The bool arguments that are true, such as "is_causal". They choose ops, so they are no inputs of a trace.</summary>
     public string[]? Flags { get; init; }
 
     public static Arguments Of(IEnumerable<NDarray> arrays) =>
