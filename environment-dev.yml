@@ -16,6 +16,7 @@ dependencies:
   - onnx>=1.18
   - onnxruntime
   - onnxscript
+  - gguf
   - pandas
   - h5py
   - zarr

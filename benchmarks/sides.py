@@ -37,7 +37,7 @@ class Bench:
         # An installed package has its bytecode, so a checkout must be let write its own.
         self.variables.pop("PYTHONDONTWRITEBYTECODE", None)
         self._program = _HERE.parent / "artifacts/benchmarks/worker/NDNet.Benchmarks.dll"
-        self._built = False
+        self._built_for: str | None = None
 
     def prepare(self, suite: Suite, names: list[str]) -> None:
         missing = [name for name in names if not (self.folder / f"{name}.ndnet").exists()]
@@ -47,9 +47,12 @@ class Bench:
             subprocess.run([sys.executable, _HERE / "minilm.py", self.folder], check=True)
         if suite.task == "bert":
             subprocess.run([sys.executable, _HERE / "bert.py", self.folder], check=True)
-        if suite.ours.startswith("cs-") and not self._built:
-            self._built = True
-            build = ["build", "-c", "Release", "-v", "quiet", "-p:Peers=OnnxRuntime"]
+        if suite.task == "generate" and not (self.folder / "llama.ndnet").exists():
+            subprocess.run([sys.executable, _HERE / "llama.py", self.folder], check=True)
+        peers = "LlamaCpp" if suite.task == "generate" else "OnnxRuntime"
+        if suite.ours.startswith("cs-") and self._built_for != peers:
+            self._built_for = peers
+            build = ["build", "-c", "Release", "-v", "quiet", f"-p:Peers={peers}"]
             command: list[Any] = ["dotnet", *build, _HERE / "dotnet", "-o", self._program.parent]
             subprocess.run(command, check=True, stdout=sys.stderr)
 

@@ -42,6 +42,10 @@ def _rate(name: str, seconds: float) -> str:
     return f"{2e-9 * product.m * product.k * product.n / seconds:.0f} GFLOP/s"
 
 
+def _token_rate(name: str, seconds: float) -> str:
+    return f"{1 / seconds:.0f} tokens/s"
+
+
 def _size(name: str, size: float) -> str:
     return f"{size / 1e6:.0f} MB"
 
@@ -94,6 +98,7 @@ class Suite:
 
 
 _SIX = [name for name in NETWORKS if not name.endswith("-odd")]
+_PHASES = ["prompt", "new tokens"]
 _COLD = ["300 sentences", "peak memory", "opening"]
 _CALLERS = ["memory after one call", "peak memory", f"memory after {IDLE_SECONDS} s idle"]
 # Their cases differ in kind, so their ratios have no mean.
@@ -110,6 +115,7 @@ SUITES = {
         Suite("arrays", "arrays", "ndnet", "numpy", ARRAYS, 0.05, _scale),
         Suite("memory", "memory", "fresh-ndnet", "fresh-torch", _SIX, 0, figure=_size),
         Suite("start", "start", "fresh-ndnet", "fresh-torch", _SIX, 0),
+        Suite("generate", "generate", "cs-ndnet", "cs-llamacpp", _PHASES, 0.5, None, _token_rate),
         Suite("gemm-py", "gemm", "ndnet", "torch", PRODUCTS, 0.02, _dtype, _rate, usual=False),
         Suite("large", "train", "ndnet", "torch", LARGE_NETWORKS, 0.5, usual=False),
         _unusual("minilm", "minilm", "ndnet", "onnxruntime", TOKEN_BATCHES, 0.5),

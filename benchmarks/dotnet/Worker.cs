@@ -13,7 +13,13 @@ internal static class Worker
     {
         ND.Threads = threads;
         Mkl? mkl = library == "mkl" ? new(prefix) : null;
-        string title = mkl?.Title ?? (library == "ndnet" ? "NDNet" : $"ONNX Runtime {OrtEnv.Instance().GetVersionString()}");
+        Lazy<Generation> generation = new(() => new(library, threads));
+        string title = mkl?.Title ?? library switch
+        {
+            "ndnet" => "NDNet",
+            "llamacpp" => "llama.cpp",
+            _ => $"ONNX Runtime {OrtEnv.Instance().GetVersionString()}",
+        };
         Console.WriteLine(JsonSerializer.Serialize(title));
         while (Console.ReadLine() is { } line)
         {
@@ -22,6 +28,7 @@ internal static class Worker
             Console.WriteLine(JsonSerializer.Serialize(request[2]!.AsArray().GetValues<string>().Select(name => (string?)request[0] switch
             {
                 "gemm" => Time(mkl is null ? InNDNet(new(name)) : mkl.Bind(new(name)), seconds),
+                "generate" => generation.Value.Measure(name, seconds),
                 _ => library == "ndnet" ? Predict(name, seconds) : PredictInOnnxRuntime(name, seconds, threads),
             })));
         }
