@@ -67,6 +67,14 @@ def tokens(model, batch=3, time=7):
     return np.where(mask, ids, model.config.pad_token_id or 0), mask
 
 
+def greedy(model, prompts, count):
+    """The ids that `transformers` continues prompts of one length with."""
+    ids = torch.tensor(prompts)
+    options = {"max_new_tokens": count, "do_sample": False, "eos_token_id": None}
+    whole = model.generate(ids, attention_mask=torch.ones_like(ids), **options)
+    return whole[:, -count:].numpy()
+
+
 def output(model, ids, mask=None, types=None):
     given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
     return model(**{name: torch.tensor(x) for name, x in given.items() if x is not None})[0]

@@ -8,7 +8,6 @@ import numpy as np
 import onnxruntime
 import pytest
 import safetensors
-import torch
 
 import ndnet as nd
 import ndnet.onnx
@@ -28,14 +27,6 @@ FAMILIES = [
 def through_a_file(model, folder, **options):
     nd.save(model, folder / "model.ndnet", **options)
     return nd.load(folder / "model.ndnet")
-
-
-def greedy(reference, prompt, count):
-    ids = torch.tensor(prompt)
-    options = {"max_new_tokens": count, "do_sample": False, "eos_token_id": None}
-    return reference.generate(ids, attention_mask=torch.ones_like(ids), **options)[
-        :, -count:
-    ].numpy()
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -78,9 +69,9 @@ def test_greedy_generation_from_python_and_from_a_file_in_csharp(tmp_path, name,
     reference = saved(tmp_path, name, tie_word_embeddings=False)
     model = load_model(tmp_path)
     prompts, _ = tokens(reference, 2, 5)
-    wanted = greedy(reference, prompts, 12)
+    wanted = pretrained.greedy(reference, prompts, 12)
     assert len(np.unique(wanted)) > 3
-    shorter = greedy(reference, prompts[1:, :2], 12)
+    shorter = pretrained.greedy(reference, prompts[1:, :2], 12)
     for predictor in nd.Predictor(model), nd.Predictor(through_a_file(model, tmp_path)):
         np.testing.assert_array_equal(predictor.generate(prompts, max_new_tokens=12), wanted)
         unequal = predictor.generate(prompts, max_new_tokens=12, lengths=[5, 2])
