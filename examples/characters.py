@@ -38,17 +38,6 @@ def loss(scores: nd.NDarray, following: nd.NDarray) -> nd.NDarray:
     return nn.cross_entropy(scores.transpose(0, 2, 1), following)
 
 
-def write(model: nn.Layer, first: int, length: int) -> list[int]:
-    """Streams one character at a time; the state remembers those before it."""
-    predictor, rng, ids = nd.Predictor(model), np.random.default_rng(0), [first]
-    state = predictor.new_state(1)
-    while len(ids) < length:
-        scores = predictor([[ids[-1]]], state=state)[0, 0]
-        # The largest score after Gumbel noise is a sample from their softmax.
-        ids.append(int(np.argmax(scores / 0.7 + rng.gumbel(size=len(scores)))))
-    return ids
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("text", type=Path, help="a text file; its last tenth is held out")
@@ -74,7 +63,8 @@ def main() -> None:
         validation=batches(ids[cut:]),
     )
     print(f"{history['val_loss'][-1] / math.log(2):.2f} bits per held-out character.\n")
-    print("".join(chr(alphabet[i]) for i in write(model, int(ids[0]), 400)))
+    written = nd.Predictor(model).generate(ids[:1], max_new_tokens=400, temperature=0.7, seed=0)
+    print("".join(chr(alphabet[i]) for i in [ids[0], *written]))
 
 
 if __name__ == "__main__":
