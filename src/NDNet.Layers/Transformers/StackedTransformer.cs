@@ -1,11 +1,11 @@
 namespace NDNet.Layers;
 
 /// <summary>Transformer layers that run in turn with the same masks, under <c>layers</c>, and perhaps a last <c>norm</c>.</summary>
-public abstract class TransformerStack : AttentionLayer
+public abstract class StackedTransformer : AttentionLayer
 {
     private readonly AttentionSignature _ofLayers;
 
-    private protected TransformerStack(AttentionSignature signature, AttentionSignature ofLayers, IEnumerable<Layer> layers, Layer? norm)
+    private protected StackedTransformer(AttentionSignature signature, AttentionSignature ofLayers, IEnumerable<Layer> layers, Layer? norm)
         : base(signature)
     {
         _ofLayers = ofLayers;
@@ -36,7 +36,7 @@ public abstract class TransformerStack : AttentionLayer
 /// <param name="layers">Any layers that take an encoder layer's arguments.</param>
 /// <param name="norm">Applied to the last one's output.</param>
 public sealed class TransformerEncoder(IEnumerable<Layer> layers, Layer? norm = null)
-    : TransformerStack(AttentionSignature.Encoder, AttentionSignature.EncoderLayer, layers, norm)
+    : StackedTransformer(AttentionSignature.Encoder, AttentionSignature.EncoderLayer, layers, norm)
 {
     /// <summary>Stacks copies of a layer, which all start from its weights, as in PyTorch.</summary>
     public TransformerEncoder(TransformerEncoderLayer encoderLayer, int numLayers, Layer? norm = null)
@@ -52,7 +52,7 @@ public sealed class TransformerEncoder(IEnumerable<Layer> layers, Layer? norm = 
 /// <param name="layers">Any layers that take a decoder layer's arguments.</param>
 /// <param name="norm">Applied to the last one's output.</param>
 public sealed class TransformerDecoder(IEnumerable<Layer> layers, Layer? norm = null)
-    : TransformerStack(AttentionSignature.Decoder, AttentionSignature.Decoder, layers, norm)
+    : StackedTransformer(AttentionSignature.Decoder, AttentionSignature.Decoder, layers, norm)
 {
     /// <summary>Stacks copies of a layer, which all start from its weights, as in PyTorch.</summary>
     public TransformerDecoder(TransformerDecoderLayer decoderLayer, int numLayers, Layer? norm = null)
