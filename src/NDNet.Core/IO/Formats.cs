@@ -67,6 +67,7 @@ internal static class Formats
             // Protobuf writes a model's small ir_version first, and then its producer or its graph.
             Format.Unknown when start is [0x08, < 0x20, 0x12 or 0x3a, ..] =>
                 "it looks like an ONNX file. Read it with ndnet.onnx.load, or convert it with `ndnet convert`.",
+            Format.Unknown when start.StartsWith("version h"u8) => "it looks like a Git LFS pointer. Fetch the file with `git lfs pull`.",
             var other when other != Format.Unknown && other != expected => $"it looks like {Name(other)}.",
             _ => $"it {(start.Length < SignatureBytes ? "has only" : "starts with")} the bytes {Shown(start)}.",
         };
