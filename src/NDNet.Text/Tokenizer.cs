@@ -32,6 +32,9 @@ public sealed class Tokenizer
     /// <summary>The text of a tokenizer.json from which <see cref="FromJson"/> makes this tokenizer again.</summary>
     internal string Json { get; }
 
+    /// <summary>How many tokens the vocabulary has, without the added ones.</summary>
+    internal int BaseSize => _model.Size;
+
     /// <summary>Reads a <c>tokenizer.json</c>, a BERT <c>vocab.txt</c>, or a folder that holds either.</summary>
     /// <exception cref="InvalidDataException">The file is malformed, or has a component or an option that is not supported.</exception>
     public static Tokenizer Load(string path)
@@ -60,6 +63,42 @@ public sealed class Tokenizer
     public string Decode(IEnumerable<int> ids, bool skipSpecialTokens = true) => string.Concat(DecodeStream(ids, skipSpecialTokens));
 
     internal static Tokenizer FromJson(string json) => Component.Parse(json, "tokenizer", file => new Tokenizer(json, file));
+
+    /// <summary>As <see cref="Encode"/>, but the text loses its start to fit.</summary>
+    internal int[] EncodeEnd(string text, int? maxLength) =>
+        _template.Apply([Tokenize(text)], maxLength, addSpecialTokens: true, keepsEnd: true).Ids;
+
+    /// <summary>The ids of a chat's prompt, to which nothing is added. What users wrote in it never becomes a reserved token.</summary>
+    internal int[] EncodeChat(ChatPrompt prompt)
+    {
+        RequireWholeCharacters(prompt.Text);
+        HashSet<int> reserved = _added.ReservedBy(prompt.Markup);
+        return [.. Tokenize(_added.Split(prompt.Text, reserved, prompt.IsMarkup), (word, ids) => EncodeWithout(reserved, word, ids))];
+    }
+
+    internal int? IdOf(string token) => AddedIdOf(token) ?? (_model.Ids.TryGetValue(token, out int id) ? id : null);
+
+    internal int? AddedIdOf(string token) => _added.IdOf(token);
+
+    internal bool HasToken(int id) => _added.Find(id) is not null || _model.Tokens.ContainsKey(id);
+
+    /// <summary>As <see cref="DecodeStream"/>, for ids that go on from a text: a first word keeps the space before it.</summary>
+    internal IEnumerable<string> DecodeContinuation(IEnumerable<int> ids)
+    {
+        // Decoders treat only the first token apart, so any plain word can stand for the text before.
+        int[] before = [.. _model.Tokens.Where(token => token.Value is [_, ..] && token.Value.All(char.IsAsciiLetter))
+            .Select(token => token.Key).Where(id => !_added.IsSpecial(id)).Take(1)];
+        int unwanted = Decode(before).Length;
+        foreach (string part in DecodeStream(before.Concat(ids)))
+        {
+            if (part.Length > unwanted)
+            {
+                yield return part[unwanted..];
+            }
+
+            unwanted = Math.Max(unwanted - part.Length, 0);
+        }
+    }
 
     /// <summary>Gives <see cref="Decode"/>'s text in parts, as the ids come. No part is empty, and none splits a character.</summary>
     internal IEnumerable<string> DecodeStream(IEnumerable<int> ids, bool skipSpecialTokens = true)
@@ -93,8 +132,13 @@ public sealed class Tokenizer
     private List<int> Tokenize(string text)
     {
         RequireWholeCharacters(text);
+        return Tokenize(_added.Split(text), _model.Encode);
+    }
+
+    private List<int> Tokenize(IEnumerable<(string Text, int? Id)> parts, Action<string, List<int>> encodeWord)
+    {
         var ids = new List<int>();
-        foreach (var (at, part) in _added.Split(text).Index())
+        foreach (var (at, part) in parts.Index())
         {
             if (part.Id is { } id)
             {
@@ -104,11 +148,29 @@ public sealed class Tokenizer
 
             foreach (string word in _preTokenizer(part.Text, isAtStart: at == 0))
             {
-                _model.Encode(word, ids);
+                encodeWord(word, ids);
             }
         }
 
         return ids;
+    }
+
+    /// <summary>A vocabulary may hold reserved tokens too. A word that spells one is then encoded a character at a time.</summary>
+    private void EncodeWithout(HashSet<int> reserved, string word, List<int> ids)
+    {
+        int start = ids.Count;
+        _model.Encode(word, ids);
+        if (!ids.Skip(start).Where(reserved.Contains).Any(id => word.Contains(_model.Tokens[id], StringComparison.Ordinal)))
+        {
+            return;
+        }
+
+        Require(word.EnumerateRunes().Count() > 1, $"A message holds {IO.Names.Quote(word)}, which is only a token of the chat template.");
+        ids.RemoveRange(start, ids.Count - start);
+        foreach (Rune character in word.EnumerateRunes())
+        {
+            EncodeWithout(reserved, character.ToString(), ids);
+        }
     }
 
     private string TokenOf(int id) =>

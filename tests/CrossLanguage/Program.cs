@@ -10,6 +10,12 @@ if (args[0] == "sequences")
     return;
 }
 
+if (args[0] == "chat")
+{
+    await Chat.RunAsync(args[2..]);
+    return;
+}
+
 if (args[0] == "generate")
 {
     var generator = new Predictor(ModelFile.Load("model.ndnet"));

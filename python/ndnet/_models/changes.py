@@ -19,6 +19,11 @@ class Attributes:
     def __init__(self, layers: Iterable[Layer]) -> None:
         self._before = [(layer, _fingerprints(layer)) for layer in layers]
 
+    def have_changed(self, layers: list[Layer]) -> bool:
+        """Whether these are other layers, or an attribute of theirs has changed."""
+        now = [(id(layer), _fingerprints(layer)) for layer in layers]
+        return now != [(id(layer), before) for layer, before in self._before]
+
     def explain(self, error: RuntimeError) -> None:
         """Adds names such as "Block.scale" to an error that says that the model has changed."""
         if not str(error).startswith("Predictor: the model has changed"):

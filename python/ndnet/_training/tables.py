@@ -9,6 +9,8 @@ from ndnet._bridge import columns
 from ndnet._bridge.dataframes import names_of
 from ndnet.nn import _columns
 
+from .labels import numbered
+
 
 class TableOrder:
     """The model keeps the columns of its inputs, for later use, and this those of the targets."""
@@ -22,12 +24,14 @@ class TableOrder:
 
     def for_training(self, x: Any, y: Any) -> tuple[Any, Any]:
         """Returns a batch in order. The first table of each input or target sets that order."""
+        y = numbered(x, y)
         if columns.has_table(x):
             x = columns.map_tables(self._train_input, x, _columns.input_names(self._model))
         return x, columns.map_tables(self._train_target, y, ["y"])
 
     def for_evaluation(self, x: Any, y: Any) -> tuple[Any, Any]:
         """Returns a batch in the order that is known so far."""
+        y = numbered(x, y)
         return _columns.in_order(self._model, x), columns.in_order(y, ["y"], self._targets)
 
     def for_validation(self, x: Any, y: Any) -> tuple[Any, Any]:

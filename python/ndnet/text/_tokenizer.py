@@ -28,8 +28,12 @@ class Tokenizer:
         Raises:
             ValueError: The file is malformed, or has a component or option that is not supported.
         """
+        return cls._of(call("TextFacade.Load", path))
+
+    @classmethod
+    def _of(cls, handle: Handle) -> Tokenizer:
         tokenizer = cls.__new__(cls)
-        tokenizer._tokenizer = call("TextFacade.Load", path)
+        tokenizer._tokenizer = handle
         return tokenizer
 
     def encode(

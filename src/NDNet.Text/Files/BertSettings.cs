@@ -67,11 +67,13 @@ internal sealed record BertSettings(
     private static void RequireNoTokens(Component added) => Expect(
         added.IsEmpty, $"Adding tokens in this file is not supported. Save the tokenizer again with transformers, as tokenizer.json.");
 
-    private static string? Content(JsonElement? token) =>
+    /// <summary>A token is written as its text, or as an object with options.</summary>
+    public static string? Content(JsonElement? token) =>
         (token?.ValueKind == JsonValueKind.Object && token.Value.TryGetProperty("content", out JsonElement content) ? content : token)
         ?.GetString();
 
-    private static JsonNode AddedToken(JsonProperty entry)
+    /// <summary>An entry of added_tokens_decoder, as tokenizer.json lists it.</summary>
+    public static JsonNode AddedToken(JsonProperty entry)
     {
         JsonObject token = JsonObject.Create(entry.Value.Clone()) ?? [];
         Expect(int.TryParse(entry.Name, out int id), $"An added token has the id {Names.Quote(entry.Name)}.");

@@ -24,19 +24,14 @@ internal sealed class Component
     private string Title => _json.TryGetProperty("type", out JsonElement type) ? $"{_role} {Names.Quote(type.ToString())}" : _role;
 
     /// <summary>Builds something from a whole file, and reports whatever is malformed in it as bad data.</summary>
-    public static T Parse<T>(string json, string role, Func<Component, T> build)
+    public static T Parse<T>(string json, string role, Func<Component, T> build) => Open(json, role, root => Read(root, role, build));
+
+    /// <summary>As <see cref="Parse"/>, for a file that is a list of objects.</summary>
+    public static T[] ParseList<T>(string json, string role, string itemRole, Func<Component, T> build) => Open(json, role, root =>
     {
-        try
-        {
-            using var document = JsonDocument.Parse(json);
-            return Read(document.RootElement, role, build);
-        }
-        catch (JsonException error)
-        {
-            throw Errors.File(
-                $"The {role} is not valid JSON, at byte {error.BytePositionInLine + 1} of line {error.LineNumber + 1}.", error);
-        }
-    }
+        Expect(root.ValueKind == JsonValueKind.Array, $"The {role} must be a JSON list.");
+        return root.EnumerateArray().Select(item => Read(item, itemRole, build)).ToArray();
+    });
 
     public static T Read<T>(JsonElement json, string role, Func<Component, T> build)
     {
@@ -93,4 +88,18 @@ internal sealed class Component
     }
 
     public InvalidDataException Unsupported() => Errors.File($"The {Title} is not supported{(Type is null ? " without a type" : "")}.");
+
+    private static T Open<T>(string json, string role, Func<JsonElement, T> read)
+    {
+        try
+        {
+            using var document = JsonDocument.Parse(json);
+            return read(document.RootElement);
+        }
+        catch (JsonException error)
+        {
+            throw Errors.File(
+                $"The {role} is not valid JSON, at byte {error.BytePositionInLine + 1} of line {error.LineNumber + 1}.", error);
+        }
+    }
 }

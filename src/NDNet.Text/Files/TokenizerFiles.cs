@@ -41,7 +41,7 @@ internal static class TokenizerFiles
         ?? throw new FileNotFoundException(
             $"{folder} has neither tokenizer.json nor vocab.txt. In transformers, a tokenizer's save_pretrained writes the first.");
 
-    private static string ReadText(string path) => Source.Open(path, stream =>
+    public static string ReadText(string path) => Source.Open(path, stream =>
     {
         Expect(stream.CanSeek && stream.Length <= MaxLength, $"A tokenizer must be a regular file of at most {MaxLength} bytes.");
         try

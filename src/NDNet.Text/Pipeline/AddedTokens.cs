@@ -8,6 +8,7 @@ internal sealed class AddedTokens
     private readonly Dictionary<int, Token> _tokens = [];
     private readonly Trie _original = new();
     private readonly Trie _normalized = new();
+    private readonly Trie _asWritten = new();
     private readonly Func<string, string> _normalize;
 
     public AddedTokens(Component file, SubwordModel model, Func<string, string> normalize)
@@ -32,8 +33,15 @@ internal sealed class AddedTokens
         foreach (Token token in _tokens.Values)
         {
             (token.IsNormalized ? _normalized : _original).Add(TextOf(token), token.Id);
+            _asWritten.Add(token.Content, token.Id);
         }
     }
+
+    /// <summary>Whether the token with an id counts as one at this place in a text.</summary>
+    private delegate bool Filter(int id, Range place);
+
+    public int? IdOf(string content) =>
+        LongestAt(content, 0, _asWritten, null) is ( > 0 and var length, var id) && length == content.Length ? id : null;
 
     public bool IsSpecial(int id) => _tokens.TryGetValue(id, out Token? token) && token.IsSpecial;
 
@@ -43,25 +51,41 @@ internal sealed class AddedTokens
     public IEnumerable<(string Text, int? Id)> Split(string text) =>
         Split(text, _original).SelectMany(part => part.Id is null ? Split(_normalize(part.Text), _normalized) : [part]);
 
+    /// <summary>The tokens that only a chat template may write: the special ones, and any other that its markup uses.</summary>
+    public HashSet<int> ReservedBy(IEnumerable<string> markup) =>
+    [
+        .. _tokens.Keys.Where(IsSpecial),
+        .. markup.SelectMany(text => Split(text, _asWritten)).Select(part => part.Id).OfType<int>()
+            .Where(id => !string.IsNullOrWhiteSpace(_tokens[id].Content)),
+    ];
+
+    /// <summary>As <see cref="Split(string)"/>, but a reserved token is found only where it lies wholly in markup.</summary>
+    public IEnumerable<(string Text, int? Id)> Split(string text, HashSet<int> reserved, Predicate<Range> isMarkup) =>
+        Split(text, _asWritten, (id, place) => reserved.Contains(id) ? isMarkup(place) : !_tokens[id].IsNormalized)
+            .SelectMany(part => part.Id is null ? Split(_normalize(part.Text), _normalized, (id, _) => !reserved.Contains(id)) : [part]);
+
     private string TextOf(Token token) => token.IsNormalized ? _normalize(token.Content) : token.Content;
 
-    private static (int Length, int Id) LongestAt(string text, int start, Trie trie)
+    private static (int Length, int Id) LongestAt(string text, int start, Trie trie, Filter? counts)
     {
         (int, int) longest = default;
         foreach (var prefix in trie.PrefixesOf(text.AsSpan(start)))
         {
-            longest = prefix;
+            if (counts is null || counts(prefix.Value, start..(start + prefix.Length)))
+            {
+                longest = prefix;
+            }
         }
 
         return longest;
     }
 
-    private IEnumerable<(string Text, int? Id)> Split(string text, Trie trie)
+    private IEnumerable<(string Text, int? Id)> Split(string text, Trie trie, Filter? counts = null)
     {
         int done = 0;
         for (int at = 0; at < text.Length;)
         {
-            var (length, id) = LongestAt(text, at, trie);
+            var (length, id) = LongestAt(text, at, trie, counts);
             if (length == 0)
             {
                 at++;

@@ -42,8 +42,8 @@ internal sealed class Template
         }
     }
 
-    /// <summary>Joins one or two texts' ids. To fit a length, the longer text loses its end first.</summary>
-    public (int[] Ids, int[] TypeIds) Apply(List<int>[] texts, int? maxLength, bool addSpecialTokens)
+    /// <summary>Joins one or two texts' ids. To fit a length, the longer text loses its end first, or else its start.</summary>
+    public (int[] Ids, int[] TypeIds) Apply(List<int>[] texts, int? maxLength, bool addSpecialTokens, bool keepsEnd = false)
     {
         Slot[] slots = Array.FindAll(texts.Length == 1 ? _single : _pair, slot => addSpecialTokens || slot.TextIndex is not null);
         int[] lengths = Array.ConvertAll(texts, text => text.Count);
@@ -59,7 +59,7 @@ internal sealed class Template
         List<int> ids = [], types = [];
         foreach (Slot slot in slots)
         {
-            ids.AddRange(slot.TextIndex is { } index ? texts[index].Take(lengths[index]) : slot.Ids);
+            ids.AddRange(slot.TextIndex is { } index ? texts[index].Take(keepsEnd ? ^lengths[index].. : ..lengths[index]) : slot.Ids);
             types.AddRange(Enumerable.Repeat(slot.Type, ids.Count - types.Count));
         }
 

@@ -15,6 +15,7 @@ from safetensors import safe_open
 
 import ndnet as nd
 from ndnet import nn, optim
+from ndnet.text import TextModel, Tokenizer
 from support.small_models import description, format_of, layer, mlp
 from support.tables import LAYERS, OPS
 from support.tables.checks import noise
@@ -261,8 +262,23 @@ def limits():
     return model, {"example": noise((2, 5, 3)), **options}
 
 
+def text():
+    """A loaded model keeps its text part when it is saved again."""
+
+    def forward(self, input_ids, attention_mask):
+        return self.dense((self.embed(input_ids) * attention_mask[..., None]).sum(1))
+
+    model = layer(forward, embed=nn.Embedding(7, 3), dense=nn.Dense(3, 2))
+    with tempfile.TemporaryDirectory() as folder:
+        vocabulary, path = Path(folder, "vocab.txt"), Path(folder, "text.ndnet")
+        vocabulary.write_text("[UNK]\n[PAD]\n[CLS]\n[SEP]\nsun\n##set\n猫\n", encoding="utf-8")
+        options = {"pooling": "max", "normalize": False, "max_length": 5, "multi_label": True}
+        TextModel(model, Tokenizer.load(vocabulary), labels=["sky", "猫"], **options).save(path)
+        return nd.load(path), {}
+
+
 MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
-MODELS += [buffer_writes, arithmetic, maximum, limits]
+MODELS += [buffer_writes, arithmetic, maximum, limits, text]
 MODELS += [derivatives, adapters]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 

@@ -8,6 +8,7 @@ internal sealed partial class Region
 
     /// <summary>How many spans and NumPy arrays have the address, and so would miss a write on a device.</summary>
     private int _outsideViews;
+    private int _outsideViewsBegun;
 
     /// <summary>Takes over a lease on a device, which ends once this object has been collected.</summary>
     public Region(DeviceLease lease)
@@ -22,6 +23,12 @@ internal sealed partial class Region
     public DeviceBuffer Buffer => (_remote as DeviceLease ?? throw Errors.State($"This memory does not lie on a device.")).Buffer;
 
     public DeviceMirror? Mirror => _remote as DeviceMirror;
+
+    /// <summary>Counts the spans and NumPy arrays that have had the address. <see cref="Version"/> misses their writes.</summary>
+    public int OutsideViewsBegun => Volatile.Read(ref _outsideViewsBegun);
+
+    /// <summary>Whether one of those may be writing now.</summary>
+    public bool HasOutsideWriter => Volatile.Read(ref _isWritableOutside) && Volatile.Read(ref _outsideViews) > 0;
 
     /// <summary>A mirror of at least the first bytes. Null if code outside has the address, so that the host must stay current.</summary>
     public DeviceMirror? MirrorOn(IDeviceMemory device, long bytes)
@@ -53,6 +60,7 @@ internal sealed partial class Region
     {
         _ = _lease ?? Materialize();
         Interlocked.Increment(ref _outsideViews);
+        Interlocked.Increment(ref _outsideViewsBegun);
         DropMirror();
     }
 

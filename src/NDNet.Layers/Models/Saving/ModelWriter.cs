@@ -8,6 +8,7 @@ internal static class ModelWriter
 {
     public const string DescriptionKey = "ndnet.model";
     public const string MetadataKey = "ndnet.metadata";
+    public const string TextPrefix = Members.ReservedName + ".text.";
 
     /// <param name="model">What to save.</param>
     /// <param name="examples">An example for each entry point; a loaded model keeps those of its own that have none.</param>
@@ -42,6 +43,11 @@ internal static class ModelWriter
             description = description with { Entries = [.. description.Entries.Select(entry => entry with { Tolerances = null })] };
         }
 
+        foreach (var (name, tensor) in options.Attachments ?? AttachmentsOf(model))
+        {
+            tensors.Tensors[name] = tensor;
+        }
+
         return (description, tensors.Tensors, metadata);
     }
 
@@ -58,6 +64,10 @@ internal static class ModelWriter
         description = description with { Layers = [.. description.Layers.Select(layer => layer with { Kind = kinds[layer.Path] })] };
         return new(DescriptionReader.Read(DescriptionWriter.Write(description), tensors.Tensors), tensors.Tensors, metadata);
     }
+
+    /// <summary>A loaded model keeps its tokenizer, even if it is saved by code that knows nothing of text.</summary>
+    private static IEnumerable<KeyValuePair<string, NDarray>> AttachmentsOf(Layer model) =>
+        StoredModel.Of(model)?.Tensors.Where(tensor => tensor.Key.StartsWith(TextPrefix, StringComparison.Ordinal)) ?? [];
 
     private static Description Describe(Layer model, TensorNames tensors, IEnumerable<StoredEntry> entries)
     {

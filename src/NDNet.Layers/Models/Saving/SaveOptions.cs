@@ -39,4 +39,7 @@ public sealed record SaveOptions
     /// That is real data, which anyone with the file can read. A model that fails on fewer rows stores them all.
     /// </summary>
     public bool StoreSample { get; init; } = true;
+
+    /// <summary>Tensors that no graph reads, under names that start with <see cref="ModelWriter.TextPrefix"/>.</summary>
+    internal IReadOnlyDictionary<string, NDarray>? Attachments { get; init; }
 }
