@@ -144,8 +144,11 @@ internal sealed class Trace : Recorder
         };
     }
 
-    /// <summary>The number in a value of the graph, if that is a literal of the code.</summary>
-    public Scalar? NumberOf(int id) => _capturedIds.FirstOrDefault(entry => entry.Value == id).Key?.Number;
+    /// <summary>The number in a value of the graph, if that is a single one which the code brought and no layer owns.</summary>
+    public Scalar? NumberOf(int id) =>
+        _specs[id].Shape.Size == 1 && _capturedIds.FirstOrDefault(entry => entry.Value == id).Key is { Symbol: null, Owner: null } value
+            ? value.Number ?? value.Item()
+            : null;
 
     /// <summary>The number of the value that a stand-in is a view of, however indirectly; or else its own.</summary>
     public int OriginOf(Symbol symbol) => OriginOf(symbol.Id);

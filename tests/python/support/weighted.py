@@ -50,6 +50,8 @@ LOSSES = {
     "sum over 39": (lambda p, t: abs(p - t).sum() / 39, VALUES),
     "sum times a share": (lambda p, t: abs(p - t).sum() * (0.7 / len(p)), VALUES),
     "mean times length": (lambda p, t: nn.mse_loss(p, t) * len(p), VALUES),
+    "sum over a NumPy size": (lambda p, t: abs(p - t).sum() / np.prod(p.shape), VALUES),
+    "stacked means": (lambda p, t: nd.stack([nn.mse_loss(p, t), abs(p).mean()]).sum(), VALUES),
     "indexed": (lambda p, t: -nn.log_softmax(p, 1)[nd.arange(len(p)), t].mean(), LABELS),
     "masked": (masked, VALUES),
     "two targets": (

@@ -146,6 +146,7 @@ def test_a_stopped_run_resumes_to_the_same_bits(tmp_path, stop_at, as_batches):
     [
         (lambda p, t: nd.sqrt(nn.mse_loss(p, t)), VALUES),
         (lambda p, t: nn.cross_entropy(p, t) + abs(p).mean(), PADDED),
+        (lambda p, t: abs(p - t).sum() / (len(p) + 1), VALUES),
         (lambda p, t: masked(p, t) + masked(p, -t), VALUES),
     ],
 )

@@ -148,6 +148,9 @@ def test_weights_that_are_all_zero_are_refused():
         (lambda p, t: (p @ t.T).mean(), "matmul across the rows"),
         (lambda p, t: (p[::-1] * t).mean(), "slice across the rows"),
         (lambda p, t: (nn.softmax(p, 0) * t).mean(), "softmax across the rows"),
+        (lambda p, t: abs(p - t).sum() / (len(p) - 1), "uses the number of rows"),
+        (lambda p, t: abs(p - t).sum() / (t.size - (t > 0).sum()), "uses the number of rows"),
+        (lambda p, t: abs(p - t).sum() / nd.ones_like(p).sum(), "uses the number of rows"),
     ],
 )
 def test_a_loss_that_cannot_be_weighted_says_why(loss, words):

@@ -47,22 +47,22 @@ internal sealed class RowAnalysis
     private static readonly RowFacts Constant = new(BatchForm.Constant);
 
     private readonly Dictionary<int, RowFacts> _facts = [];
-    private readonly Dictionary<int, int> _rowPowers = [];
+    private readonly Dictionary<Node, RowCountUse> _uses = [];
     private readonly HashSet<int> _fromModel;
-    private readonly RowCountFactors _factors;
+    private readonly RowCountUses _rowCount;
     private readonly int _rows;
 
     /// <param name="trace">The current trace.</param>
     /// <param name="firstNode">Where the model's nodes end, and the measures' begin.</param>
     /// <param name="batch">Stand-ins for all that the examples bring.</param>
     /// <param name="rows">How many examples there are.</param>
-    /// <param name="traceDoubled">See <see cref="RowCountFactors"/>.</param>
+    /// <param name="traceDoubled">See <see cref="RowCountUses"/>.</param>
     public RowAnalysis(Trace trace, int firstNode, Batch batch, int rows, Func<Trace?> traceDoubled)
     {
         Trace = trace;
         Nodes = [.. trace.Nodes.Skip(firstNode)];
         _rows = rows;
-        _factors = new(trace, Nodes, rows, traceDoubled);
+        _rowCount = new(trace, Nodes, rows, traceDoubled);
         _fromModel = [.. batch.Values[..^batch.Targets].Select(trace.IdOf)];
         foreach (Node node in trace.Nodes.Take(firstNode).Where(node => node.Inputs.Any(_fromModel.Contains)))
         {
@@ -91,8 +91,7 @@ internal sealed class RowAnalysis
     /// <summary>Whether it is a sum or a mean that goes across the examples.</summary>
     public bool AddsRows(Node node) => (node.Op == ReductionOps.Sum || node.Op == ReductionOps.Mean) && ReducesRows(node);
 
-    /// <summary>1 if it multiplies by the number of examples, −1 if it divides by it, and otherwise 0.</summary>
-    public int RowPowerOf(Node node) => node.Outputs is [var id] ? _rowPowers.GetValueOrDefault(id) : 0;
+    public RowCountUse RowCountUseOf(Node node) => _uses.GetValueOrDefault(node);
 
     private static BatchForm LinearForm(Op op, RowFacts[] x)
     {
@@ -100,6 +99,11 @@ internal sealed class RowAnalysis
             || op == ReductionOps.Sum || op == ReductionOps.Mean)
         {
             return x[0].Form;
+        }
+
+        if (op == SlicingOps.Concat)
+        {
+            return Array.TrueForAll(x, part => part.Form == x[0].Form) ? x[0].Form : BatchForm.Other;
         }
 
         bool adds = op == ArithmeticOps.Add || op == ArithmeticOps.Subtract, multiplies = op == ArithmeticOps.Multiply;
@@ -113,14 +117,12 @@ internal sealed class RowAnalysis
         };
     }
 
-    private static RowFacts ScaledByRows(RowFacts x, int power) => x with
+    private static RowFacts WithRowCount(RowFacts x, RowCountUse use) => (x, use) switch
     {
-        Form = (x, power) switch
-        {
-            ({ Form: BatchForm.Sum }, < 0) => BatchForm.Mean,
-            ({ Form: BatchForm.Mean, Counts: [null] }, > 0) => BatchForm.Sum,
-            _ => BatchForm.Other,
-        },
+        ({ Form: BatchForm.Sum }, RowCountUse.Divides) => x with { Form = BatchForm.Mean },
+        ({ Form: BatchForm.Mean, Counts: [null] }, RowCountUse.Multiplies) => x with { Form = BatchForm.Sum },
+        (_, RowCountUse.Other) => x with { Form = BatchForm.Other, Obstacle = "it uses the number of rows, and not as a plain factor" },
+        _ => x with { Form = BatchForm.Other },
     };
 
     /// <summary>An array that the batch or the model brings has the examples first.</summary>
@@ -138,11 +140,13 @@ internal sealed class RowAnalysis
     private void Follow(Node node)
     {
         RowFacts[] inputs = Array.ConvertAll(node.Inputs, id => this[id]);
-        int power = _factors.PowerOf(node, scalesSum: Array.Exists(inputs, input => input.Form == BatchForm.Sum));
-        if (power != 0)
+        bool meetsSum = Array.Exists(inputs, input => input is { Form: BatchForm.Sum or BatchForm.Other, Rows: null });
+        RowCountUse use = inputs.Select((input, place) => input.Form == BatchForm.Constant ? _rowCount.Of(node, place, meetsSum) : default)
+            .FirstOrDefault(found => found != RowCountUse.None);
+        if (use != RowCountUse.None)
         {
-            _rowPowers[node.Outputs[0]] = power;
-            _facts[node.Outputs[0]] = ScaledByRows(Array.Find(inputs, input => input.Form != BatchForm.Constant) ?? Constant, power);
+            _uses[node] = use;
+            _facts[node.Outputs[0]] = WithRowCount(Array.Find(inputs, input => input.Form != BatchForm.Constant) ?? Constant, use);
             return;
         }
 

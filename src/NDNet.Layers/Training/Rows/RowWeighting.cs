@@ -39,11 +39,11 @@ internal sealed class RowWeighting
         {
             _weighted[node.Outputs[0]] = AddUp(node).Value;
         }
-        else if (_analysis.RowPowerOf(node) is not 0 and var power)
+        else if (_analysis.RowCountUseOf(node) is (RowCountUse.Multiplies or RowCountUse.Divides) and var use)
         {
             NDarray plain = NDarray.Of(Engine.Apply(node.Op, node.Attributes, InputsOf(node))[0]);
             NDarray meanWeight = MeanWeight(plain.DType);
-            _weighted[node.Outputs[0]] = (power > 0 ? plain * meanWeight : plain / meanWeight).Value;
+            _weighted[node.Outputs[0]] = (use == RowCountUse.Multiplies ? plain * meanWeight : plain / meanWeight).Value;
         }
         else if (node.Inputs.Any(_weighted.ContainsKey))
         {
