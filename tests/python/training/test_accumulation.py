@@ -132,7 +132,11 @@ def test_a_step_that_fails_in_a_later_part_changes_nothing():
 @pytest.mark.parametrize("stop_at", [2, 3, 4])
 @pytest.mark.parametrize("as_batches", [False, True])
 def test_a_stopped_run_resumes_to_the_same_bits(tmp_path, stop_at, as_batches):
-    data = [[(X[i : i + 3], VALUES[i : i + 3]) for i in range(0, 10, 2)]] if as_batches else [X, VALUES]
+    data = (
+        [[(X[i : i + 3], VALUES[i : i + 3]) for i in range(0, 10, 2)]]
+        if as_batches
+        else [X, VALUES]
+    )
     run = partial(fitted, nn.mse_loss, *data, make=noisy, batch_size=2, accumulate=2)
     path = tmp_path / "run"
     run(checkpoint=path, on_step=lambda event: event.step == stop_at and event.stop())
