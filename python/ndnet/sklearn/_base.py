@@ -158,7 +158,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         # Each further call shuffles and drops out in its own way.
         with own_seed(seed + int(self._seen) % 2**31 if goes_on else seed):
-            parts, optimizer = self._copy_of_body() if goes_on else (self._body(rows, outputs), None)
+            parts, optimizer = (
+                self._copy_of_body() if goes_on else (self._body(rows, outputs), None)
+            )
             body = nn.Sequential(parts)
             optimizer = optimizer or optim.AdamW(body.parameters())
             optimizer.lr = self.learning_rate

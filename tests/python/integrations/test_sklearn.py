@@ -72,7 +72,9 @@ def test_partial_fit_learns_from_pieces_and_goes_on_after_pickling():
     with pytest.raises(FloatingPointError):
         classifier.set_params(learning_rate=1e30).partial_fit(FLOWERS, SPECIES)
     classifier.set_params(learning_rate=0.02)
-    one, other = (c.partial_fit(FLOWERS, SPECIES).predict_proba(FLOWERS) for c in (classifier, twin))
+    one, other = (
+        c.partial_fit(FLOWERS, SPECIES).predict_proba(FLOWERS) for c in (classifier, twin)
+    )
     assert_same(one, other)
 
 

@@ -103,7 +103,11 @@ def test_state_and_copies_keep_each_group():
     other, fresh = made("RMSprop")
     other.load_state_dict(model.state_dict())
     fresh.load_state_dict(optimizer.state_dict())
-    twins = (other, fresh), copy.deepcopy((model, optimizer)), pickle.loads(pickle.dumps((model, optimizer)))
+    twins = (
+        (other, fresh),
+        copy.deepcopy((model, optimizer)),
+        pickle.loads(pickle.dumps((model, optimizer))),
+    )
     expected = train(model, optimizer)
     for twin in twins:
         assert_equal(train(*twin), expected)
