@@ -13,7 +13,7 @@ internal sealed record Measure(string Name, Func<NDarray[], NDarray[], NDarray> 
     /// <summary>What is wrong with the data if a built-in metric gives NaN, which is how it can say so from inside a plan.</summary>
     public string? FaultIfNaN { get; init; }
 
-    /// <summary>For a user's metric that applies sample weights itself: takes the place of <see cref="Compute"/> if there are any.</summary>
+    /// <summary>For a metric that applies sample weights itself: takes the place of <see cref="Compute"/> if there are any.</summary>
     public Func<NDarray[], NDarray[], NDarray, NDarray>? Weighted { get; init; }
 
     public static Measure Of(string name, Func<NDarray, NDarray, NDarray> function, bool isBuiltIn) => new(

@@ -172,7 +172,8 @@ public abstract partial class Optimizer
     {
         ArgumentNullException.ThrowIfNull(options);
         options = CheckedRule(options).Options;
-        var changes = Array.ConvertAll(_groups, group => (Group: group, Rule: RuleFor(group.Given.Options, group.Given.WeightDecay, options)));
+        var changes = Array.ConvertAll(
+            _groups, group => (Group: group, Rule: RuleFor(group.Given.Options, group.Given.WeightDecay, options)));
         Array.ForEach(changes, change => change.Group.RequireAdoptable(change.Rule));
         CommonOptions = options;
         Array.ForEach(changes, change => change.Group.Adopt(change.Rule));

@@ -174,7 +174,8 @@ internal sealed class BatchLoop : IDisposable
 
     /// <summary>A rank's share of each batch of a data set, or the whole of each batch of its own stream.</summary>
     private IEnumerable<Batch> Source(RowOrder? order) => _data is Dataset set
-        ? Enumerable.Range(0, _parts).Skip(Done == Batches ? _parts : Done * _accumulate).Select(part => set.Read(OwnRows(set, part), order))
+        ? Enumerable.Range(0, _parts).Skip(Done == Batches ? _parts : Done * _accumulate)
+            .Select(part => set.Read(OwnRows(set, part), order))
         : ((BatchStream)_data).Batches.Select(batch => batch.Read(..));
 
     private Range OwnRows(Dataset set, int index)

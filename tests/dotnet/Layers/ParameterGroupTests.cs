@@ -33,7 +33,8 @@ public sealed class ParameterGroupTests
     public void AStepWithGroupsAllocatesNothing()
     {
         var model = new Dense(4, 3);
-        ParameterGroup[] groups = [.. model.Parameters().Select(parameter => new ParameterGroup([parameter]) { Lr = 0.01 * parameter.Rank })];
+        ParameterGroup[] groups =
+            [.. model.Parameters().Select(parameter => new ParameterGroup([parameter]) { Lr = 0.01 * parameter.Rank })];
         var optimizer = new AdamW(groups, options: new() { ClipNorm = 1, Schedule = Schedule.Exponential(0.9, Per.Step) });
         var trainer = new Trainer(model, Losses.CrossEntropy, optimizer);
         NDarray x = Wave([6, 4]), y = Labels(6);

@@ -154,7 +154,9 @@ internal sealed unsafe class UpdateNodes
         {
             TrainedGroup group = slots[i].Group;
             bool isAsBefore = i > 0 && slots[i - 1].Group == group && slots[i - 1].Steps == slots[i].Steps;
-            rows[i] = isAsBefore ? rows[i - 1] : group.Optimizer.SettingsFor(group.Rule.Options, slots[i].Steps + 1, rate ?? group.CurrentLr);
+            rows[i] = isAsBefore
+                ? rows[i - 1]
+                : group.Optimizer.SettingsFor(group.Rule.Options, slots[i].Steps + 1, rate ?? group.CurrentLr);
         }
 
         GC.KeepAlive(_settings);

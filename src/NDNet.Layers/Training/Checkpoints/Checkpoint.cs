@@ -109,7 +109,8 @@ internal sealed class Checkpoint(string path, Trainer trainer, RunSettings setti
     }
 
     private static IEnumerable<(string Name, double Rate)> RatesOf(Trainer trainer) =>
-        trainer.Optimizers.SelectMany((optimizer, index) => optimizer.Rates().Select(own => (TrainerState.Name(index, own.Name), own.Rate)));
+        trainer.Optimizers.SelectMany((optimizer, index) =>
+            optimizer.Rates().Select(own => (TrainerState.Name(index, own.Name), own.Rate)));
 
     private static NDarray<double> Vector(IEnumerable<double> numbers) => ND.Array<double>([.. numbers]);
 

@@ -20,7 +20,8 @@ internal static class SampleWeights
         {
             foreach (double weight in MemoryMarshal.Cast<byte, double>(bytes))
             {
-                Require(weight >= 0 && double.IsFinite(weight), $"sample_weight must be finite and not negative, got {weight} in row {row}.");
+                Require(
+                    weight >= 0 && double.IsFinite(weight), $"sample_weight must be finite and not negative, got {weight} in row {row}.");
                 anyCounts |= weight > 0;
                 row++;
             }

@@ -13,7 +13,8 @@ namespace NDNet.Layers;
 internal sealed class Objective(Layer model, Measure[] measures, bool inParts = false)
 {
     private readonly int[] _traced = [.. Enumerable.Range(0, measures.Length).Where(i => i == 0 || measures[i].IsBuiltIn)];
-    private readonly Scoring _scoring = new([.. measures.Where((measure, i) => i == 0 || measure.IsBuiltIn)], startsWithLoss: true, inParts);
+    private readonly Scoring _scoring =
+        new([.. measures.Where((measure, i) => i == 0 || measure.IsBuiltIn)], startsWithLoss: true, inParts);
 
     public Layer Model => model;
 

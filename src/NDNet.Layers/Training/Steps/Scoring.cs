@@ -28,7 +28,10 @@ internal sealed class Scoring(Measure[] measures, bool startsWithLoss, bool isPa
         try
         {
             trace = Trace.Of(arrays.Select(array => array.Spec), values =>
-                Compute(Array.ConvertAll(values[..predictions.Length], NDarray.Of), batch with { Values = values }, followsRows, batch.Rows));
+            {
+                NDarray[] standIns = Array.ConvertAll(values[..predictions.Length], NDarray.Of);
+                return Compute(standIns, batch with { Values = values }, followsRows, batch.Rows);
+            });
         }
         catch (UntraceableException refusal)
         {
