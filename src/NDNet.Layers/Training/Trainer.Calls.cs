@@ -1,5 +1,4 @@
 using System.Runtime.CompilerServices;
-using NDNet.Autograd;
 
 namespace NDNet.Layers;
 

@@ -1,5 +1,4 @@
 using NDNet.Autograd;
-using NDNet.Storage;
 
 namespace NDNet.Layers;
 
