@@ -25,7 +25,7 @@ internal static class EinsumSubscripts
         int[] output = sides.Length == 2
             ? Indices(sides[1], _ => unnamed)
             : [.. distinct.Where(index => index < 0 || all.AsSpan().Count(index) == 1).Order()];
-        Require(output.Count(index => index < 0) == unnamed, $"the result's subscripts need '...' for the {unnamed} axes without a letter.");
+        Require(output.Count(index => index < 0) == unnamed, $"the result's subscripts need '...' for the axes without a letter.");
         foreach (int index in output)
         {
             Require(distinct.Contains(index), $"the result's index '{(char)index}' is not that of any operand.");

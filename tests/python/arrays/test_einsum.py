@@ -77,7 +77,7 @@ def test_lists_of_indices_numbers_and_out():
     assert not np.shares_memory(np.asarray(nd.einsum("ijk", a)), a)
 
 
-@pytest.mark.parametrize("pairs", [2, 5])
+@pytest.mark.parametrize("pairs", [2, 5, 6])
 def test_the_order_avoids_what_would_not_fit_in_memory(pairs):
     # Taken as they come, the first two would make a matrix of 10¹² numbers.
     tall = np.ones((1_000_000, 2))
@@ -88,6 +88,13 @@ def test_the_order_avoids_what_would_not_fit_in_memory(pairs):
     subscripts = ",".join(terms[i] for i in shuffled)
     y = nd.einsum(subscripts, *[operands[i] for i in shuffled])
     assert_close(y, np.full((2, 2), 1e6**pairs * 2 ** (pairs - 1)))
+
+
+@pytest.mark.parametrize("matrices", [2, 9, 14])
+def test_a_vector_goes_through_a_chain_of_matrices_one_at_a_time(matrices):
+    # Only another order overflows: the vector's zeros stay zeros.
+    operands = [item for i in range(matrices) for item in (np.full((3, 3), 1e200), [i, i + 1])]
+    assert_same(nd.einsum(*operands, np.zeros(3), [matrices]), np.zeros(3))
 
 
 def test_a_file_runs_at_lengths_that_want_another_order(tmp_path):
@@ -110,7 +117,7 @@ def test_a_file_runs_at_lengths_that_want_another_order(tmp_path):
         ("ii,jk", "repeats needs axes of one length, got 2 and 3"),
         ("ij,jk->il", "index 'l' is not that of any operand"),
         ("ij,jk->ii", "index 'i' more than once"),
-        ("...j,jk->k", r"need '\.\.\.' for the 1 axes"),
+        ("...j,jk->k", r"need '\.\.\.' for the axes without"),
         ("i1,1k", "only the letters"),
         ("i.,jk", "only the letters"),
         ("...i...,jk", "only one '...'"),

@@ -42,7 +42,7 @@ internal sealed class EinsumOp() : Op("einsum", new Arity(1, MostInputs))
 
         while (factors.Count > 1)
         {
-            var (first, second, _) = order.NextPair(Sets());
+            var (first, second) = order.NextPair(Sets());
             ulong kept = order.NeededBeyond(Sets(), first, second);
 
             // A product writes the second factor's axes last.
