@@ -106,8 +106,22 @@ public static partial class ND
                 $"the logits must not hold NaN or +inf, and each row needs one above -inf.");
             NDarray bounds = Where(IsNaN(whole), 0, totals / whole);
             NDarray draws = Sample(RandomOps.RandomUniform, shape ?? batch, DType.Float64).Beside(logits);
-            return rows.Rank == 1 ? bounds.SearchSorted(draws, SearchSide.Right) : LessEqual(bounds, draws.ExpandDims(-1)).CountNonzero(-1);
+            return shape is null ? LessEqual(bounds, draws.ExpandDims(-1)).CountNonzero(-1) : SearchEachRow(bounds, draws);
         });
+
+        /// <summary>
+        /// How many of its row's rising bounds each draw has reached, without comparing it to them all. As integers of 32 bits under
+        /// the row's number, the bounds of all rows make one sorted vector.
+        /// </summary>
+        private static NDarray<long> SearchEachRow(NDarray bounds, NDarray draws)
+        {
+            const long Scale = 1L << 32;
+            Shape batch = bounds.Shape[..^1];
+            NDarray row = Arange(batch.Size).Beside(bounds).Reshape(batch);
+            NDarray sorted = (row * Scale).ExpandDims(-1) + (bounds * Scale).AsType(DType.Int64);
+            NDarray places = sorted.Flatten().SearchSorted(row * Scale + (draws * Scale).AsType(DType.Int64), SearchSide.Right);
+            return (places - row * bounds.Shape[^1]).As<long>();
+        }
 
         /// <summary>The numbers below a count, in random order.</summary>
         public static NDarray<long> Permutation(int count) => NDarray.Apply(RandomOps.RandomPermutation, new(("count", count))).As<long>();

@@ -119,9 +119,25 @@ def test_categorical_draws_each_class_as_often_as_it_should():
     assert nd.random.categorical(logits).shape == (2,)
 
 
+def test_many_draws_from_many_classes_are_not_compared_with_each():
+    count = 500_000
+    logits = np.where(np.arange(count) % 2 == np.arange(2)[:, None, None], 0, -np.inf)
+    draws = np.asarray(nd.random.categorical(logits, (2, count)))
+    assert (draws % 2 == [[0], [1]]).all()
+    np.testing.assert_allclose(draws.mean(1), count / 2, rtol=0.01)
+
+
+def test_a_file_draws_from_any_number_of_rows_and_classes(tmp_path):
+    model = OfInputs(lambda x: nd.random.categorical(x, (3, x.shape[0])))
+    nd.save(model, tmp_path / "model", example=np.eye(4, 5) * 1e4, dynamic_axes=(0, 1))
+    predictor = nd.Predictor(nd.load(tmp_path / "model"))
+    assert predictor(np.eye(6, 9, 2) * 1e4).tolist() == [[2, 3, 4, 5, 6, 7]] * 3
+
+
 @pytest.mark.parametrize("logits", [[0, np.nan], [0, np.inf], [-np.inf, -np.inf]])
 def test_categorical_refuses_what_is_no_distribution(logits):
     with pytest.raises(ValueError, match=r"^categorical: the logits must not hold NaN"):
         nd.random.categorical([[0, 0], logits])
-    predictor = nd.Predictor(OfInputs(nd.random.categorical))
-    assert predictor(np.array([[0, -np.inf], logits])).tolist() == [0, 2]
+    for size in (None, 3):
+        predictor = nd.Predictor(OfInputs(lambda x, size=size: nd.random.categorical(x, size)))
+        assert predictor(np.array([[0, -np.inf], logits, [-np.inf, 0]])).tolist() == [0, 2, 1]

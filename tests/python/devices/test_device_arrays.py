@@ -152,7 +152,7 @@ def test_memory_stays_flat_with_nothing_disposed_of(device):
         lambda x: nd.linalg.inv(x) + nd.linalg.matrix_rank(x).astype(x.dtype),
         lambda x: nd.linalg.matrix_power(x, 0) * nd.linalg.norm(x, "nuc") * nd.linalg.trace(x),
         lambda x: nd.quantile(x, [0.2, 0.9], 0, method="nearest"),
-        lambda x: nd.random.categorical(x * 1e4) + nd.random.categorical(x[0] * 1e4, 3),
+        lambda x: nd.random.categorical(x * 1e4) + nd.random.categorical(x * 1e4, (2, 3)),
         lambda x: nd.scatter_add(x, 1, [2, 2], 1),
     ],
 )
