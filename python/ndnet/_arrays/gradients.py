@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -123,12 +124,15 @@ class _Arguments:
 
     def __init__(self, places: list[int], args: list[Any], kwargs: dict[str, Any]) -> None:
         self._places, self._args, self._kwargs = places, args, kwargs
-        self._is_tuple = False
+        self._pack: Callable[[list[NDarray]], Any] = operator.itemgetter(0)
 
     def forward(self, forward: Callable[..., Any], inputs: list[NDarray]) -> list[Any]:
         result = forward(*self._filled(inputs), **self._kwargs)
-        self._is_tuple = isinstance(result, (tuple, list))
-        outputs = result if self._is_tuple else [result]
+        outputs = [result]
+        if isinstance(result, (tuple, list)):
+            outputs = list(result)
+            # A named tuple keeps its fields.
+            self._pack = getattr(type(result), "_make", tuple)
         if not all(map(trees.is_array, outputs)):
             raise TypeError(
                 f"custom_gradient: forward must return an array or a tuple of them, got {result!r}."
@@ -146,10 +150,14 @@ class _Arguments:
         named = self._kwargs | ({"output": self.like_result(outputs)} if takes_output else {})
         result = backward(self.like_result(gradients), *self._filled(inputs), **named)
         found = result if isinstance(result, (tuple, list)) else [result]
-        if result is None or len(found) != len(self._args):
+        if result is None:
+            raise ValueError(
+                "custom_gradient: backward returned nothing. For no gradient, return (None,)."
+            )
+        if len(found) != len(self._args):
             raise ValueError(
                 f"custom_gradient: backward must return a gradient, or None, for each of the "
-                f"{len(self._args)} arguments, got {'nothing' if result is None else len(found)}."
+                f"{len(self._args)} arguments, got {len(found)}."
             )
         return [array_like(found[at]) for at in self._places]
 
@@ -158,4 +166,4 @@ class _Arguments:
         return [arrays.get(at, x) for at, x in enumerate(self._args)]
 
     def like_result(self, arrays: list[NDarray]) -> Any:
-        return tuple(arrays) if self._is_tuple else arrays[0]
+        return self._pack(arrays)

@@ -30,6 +30,15 @@ def test_other_arguments_reach_both_functions(x):
     assert (y.tolist(), x.grad.tolist()) == ([3.5, 6, -2.5], [6, 6, 6])
 
 
+def test_a_named_tuple_keeps_its_fields(x):
+    def backward(g, x, *, output):
+        return nd.scatter_add(nd.zeros_like(x), 0, output.indices, 2 * g.values)
+
+    best = nd.custom_gradient(lambda x: nd.topk(x, 1), backward)(x)
+    best.values.sum().backward()
+    assert (best.indices.tolist(), x.grad.tolist()) == ([1], [0, 2, 0])
+
+
 def test_the_rule_lives_as_long_as_the_result_and_no_longer(x):
     def backward(g, x):
         return g * 2
@@ -111,7 +120,7 @@ def test_a_saved_rule_calls_a_layer(tmp_path):
 
 MISTAKES = [
     (nd.sin, lambda g, x: (g, g), ValueError, "for each of the 1 arguments, got 2"),
-    (nd.sin, lambda g, x: None, ValueError, "got nothing"),
+    (nd.sin, lambda g, x: None, ValueError, "returned nothing"),
     (nd.sin, lambda g, x: g[:2], ValueError, r"shape \(3,\), but backward gives it .* \(2,\)"),
     (nd.sin, lambda g, x: {}["key"], KeyError, "key"),
     (lambda x: None, lambda g, x: g, TypeError, "forward must return an array"),
@@ -135,7 +144,7 @@ def test_a_mistake_is_named_eagerly_and_in_a_plan(forward, backward, error, mess
 def test_a_weight_that_the_rule_would_leave_untrained_is_refused(x):
     dense = nn.Dense(3, 3)
     function = nd.custom_gradient(dense, lambda g, x: g)
-    with pytest.raises(ValueError, match="Pass it as an argument"):
+    with pytest.raises(ValueError, match="Pass it as a positional argument"):
         function(x)
     dense.trainable = False
     function(x).sum().backward()

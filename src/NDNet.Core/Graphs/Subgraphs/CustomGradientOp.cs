@@ -37,7 +37,7 @@ internal sealed class CustomGradientOp() : SubgraphOp("custom_gradient", ["backw
         Require(
             !GradMode.Enabled || !Array.Exists(outputs, output => output.RequiresGrad),
             $"custom_gradient: forward uses an array that needs a gradient and is none of its arguments, such as a layer's weight. "
-            + $"The rule cannot give it one. Pass it as an argument, or detach it.");
+            + $"The rule cannot give it one. Pass it as a positional argument of its own, or detach it.");
         return Attach(rule, inputs, outputs);
     }
 
