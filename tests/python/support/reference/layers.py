@@ -105,6 +105,10 @@ def LayerNorm(shape, eps=1e-5, elementwise_affine=True, bias=True):
     return _layer(partial(spatial.layer_norm, rank=rank, eps=eps), "weight", "bias")
 
 
+def RMSNorm(features, eps):
+    return _layer(partial(spatial.rms_norm, eps=eps), "weight")
+
+
 def LocalContrastNorm(kernel, eps=0.1):
     return _layer(partial(spatial.local_contrast_norm, eps=eps), "kernel")
 

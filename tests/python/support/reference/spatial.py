@@ -105,6 +105,17 @@ def layer_norm(x, weight=1, bias=0, *, rank=1, eps=1e-5):
     return normal * weight + bias, backward
 
 
+def rms_norm(x, weight, *, eps):
+    root = np.sqrt((x * x).mean(-1, keepdims=True) + eps)
+    normal = x / root
+
+    def backward(g):
+        d = g * weight
+        return [(d - normal * (d * normal).mean(-1, keepdims=True)) / root, g * normal]
+
+    return normal * weight, backward
+
+
 def local_contrast_norm(x, kernel, eps=0.1):
     kernel = np.outer(kernel, kernel) if kernel.ndim == 1 else kernel
     weight = np.broadcast_to(kernel / x.shape[1], (1, x.shape[1], *kernel.shape))

@@ -73,6 +73,7 @@ class ConvTranspose2D(nn.ConvTranspose2d):
 
 
 AvgPool2D, Identity, LayerNorm, MaxPool1D = nn.AvgPool2d, nn.Identity, nn.LayerNorm, nn.MaxPool1d
+RMSNorm = nn.RMSNorm
 
 
 class Upsample2D(nn.Upsample):

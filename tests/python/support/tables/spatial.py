@@ -55,6 +55,7 @@ LAYERS = [
     Layer(make.LayerNorm(19), (B, 30, 19)),
     Layer(make.LayerNorm((33, 35), eps=0.1, bias=False), (B, 33, 35)),
     Layer(make.LayerNorm(8, elementwise_affine=False), (B, 8)),
+    Layer(make.RMSNorm(19, eps=0.01), (B, 3, 19)),
     Layer(make.LocalContrastNorm([1.0, 2.0, 1.0]), (B, 3, 4, 5)),
     Layer(make.LocalContrastNorm([[1.0] * 5] * 3, eps=0.5), (B, 1, 5, 3)),
     Layer(make.Standardize(0.5, 2), (B, 7)),
