@@ -24,13 +24,14 @@ def vector_norm(
     return compute("Linalg.VectorNorm", x, axis, keepdims, ord)
 
 
-def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: Order = "fro") -> NDarray:
+def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: Order | None = "fro") -> NDarray:
     """Returns a norm of each matrix.
 
     1 is the largest sum of magnitudes in a column, inf that in a row, and 2 the largest singular
     value; their negatives give the smallest. "nuc" is the sum of the singular values.
     """
-    return compute("Linalg.MatrixNorm", x, _order("matrix_norm", ord), keepdims)
+    order = _order("matrix_norm", "fro" if ord is None else ord)
+    return compute("Linalg.MatrixNorm", x, order, keepdims)
 
 
 def norm(

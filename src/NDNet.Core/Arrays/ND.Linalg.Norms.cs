@@ -87,10 +87,19 @@ public static partial class ND
         }
 
         /// <summary>The smallest of some magnitudes for a negative order, and else the largest, which is 0 if there are none.</summary>
-        private static NDarray Extreme(NDarray magnitudes, AxisList axis, bool keepDims, double ord) =>
-            ord < 0 ? magnitudes.Min(axis, keepDims)
-            : magnitudes.Size == 0 ? magnitudes.Sum(axis, keepDims)
-            : magnitudes.Max(axis, keepDims);
+        private static NDarray Extreme(NDarray magnitudes, AxisList axis, bool keepDims, double ord)
+        {
+            if (ord < 0)
+            {
+                return magnitudes.Min(axis, keepDims);
+            }
+
+            // A saved model cannot branch on a length, so every row gets a zero to start from.
+            var reduction = new ReductionAxes(magnitudes.Shape, Along(axis, keepDims));
+            NDarray rows = AsRows(magnitudes, reduction.Axes);
+            NDarray largest = rows.Pad([.. Enumerable.Repeat((0, 0), rows.Rank - 1), (0, 1)]).Max(-1);
+            return keepDims ? largest.ExpandDims(reduction.Axes) : largest;
+        }
 
         /// <summary>Divides by the magnitude whose power is the largest. Zeros pass by each power, whose slope there may be infinite.</summary>
         private static NDarray PNorm(NDarray magnitudes, AxisList axis, bool keepDims, double ord)

@@ -81,7 +81,7 @@ public static partial class ND
         /// <param name="x">Matrices of m rows and n columns.</param>
         /// <param name="rtol">
         /// Singular values up to this share of the largest count as zero: a number, or one for each matrix. By default it is
-        /// max(m, n) times the dtype's epsilon.
+        /// max(m, n) times the dtype's epsilon. A trace cannot refuse one in an array that is negative or NaN, and takes it as 0.
         /// </param>
         public static NDarray PInv(NDarray x, NDarray? rtol = null) => Named("pinv", () =>
         {
@@ -104,15 +104,19 @@ public static partial class ND
             _ = LinalgOps.Order(Promotion.Given(x).Shape);
             if (n is 0 or 1)
             {
-                return (n == 0 ? IdentityFor(x).BroadcastTo(x.Shape) : x).Copy();
+                // Chosen from x, the identity has a gradient of zero, as in PyTorch.
+                return Where(n == 0, IdentityFor(x), x);
             }
 
-            NDarray? product = null;
             NDarray square = n < 0 ? Inv(x) : x;
-            for (long rest = n; rest != 0; rest /= 2)
+            NDarray? product = n % 2 == 0 ? null : square;
+            for (long rest = n / 2; rest != 0; rest /= 2)
             {
-                square = rest == n ? square : square.MatMul(square);
-                product = rest % 2 == 0 ? product : product?.MatMul(square) ?? square;
+                square = square.MatMul(square);
+                if (rest % 2 != 0)
+                {
+                    product = product?.MatMul(square) ?? square;
+                }
             }
 
             return product!;
@@ -166,7 +170,8 @@ public static partial class ND
             Require(
                 rtol.Number is { } number ? number.Real >= 0 : Recorder.Current is not null || GreaterEqual(rtol, 0).All().Item(),
                 $"rtol must be 0 or more.");
-            return rtol.AsType(x.DType).Detach().Beside(x);
+            rtol = rtol.AsType(x.DType).Detach().Beside(x);
+            return Where(Greater(rtol, 0), rtol, 0);
         }
     }
 }

@@ -24,7 +24,8 @@ public static partial class ND
     /// <summary>The values below which given shares of the elements lie, along some axes; NaN if there is one.</summary>
     /// <param name="x">The array.</param>
     /// <param name="q">
-    /// A share from 0 to 1, or an array of them, whose axes come first in the result. In a trace, one out of range gives NaN.
+    /// A share from 0 to 1, or an array of them, whose axes come first in the result. In a trace, one out of range gives NaN,
+    /// or for a result of integers an index error.
     /// </param>
     /// <param name="axis">By default, all axes.</param>
     /// <param name="method">One that picks an element keeps the dtype, and the others give that of a mean.</param>
@@ -39,12 +40,15 @@ public static partial class ND
         Require(IsProbability(q), $"q must be from 0 to 1.");
 
         // The elements go along the last axis, and each result has a length of 1 there. The axes of q go in front.
-        int kept = x.Rank - reduction.Axes.Length;
-        NDarray rows = x.Transpose([.. Axes.Range(x.Rank).Except(reduction.Axes), .. reduction.Axes]).ExpandDims(-1).Flatten(kept);
-        NDarray shares = q.AsType(DType.Float64).Beside(x).ExpandDims((int[])[.. Enumerable.Range(q.Rank, kept + 1)]);
+        NDarray rows = AsRows(x, reduction.Axes);
+        NDarray shares = q.AsType(DType.Float64).Beside(x).ExpandDims((int[])[.. Enumerable.Range(q.Rank, rows.Rank)]);
         NDarray result = QuantileOfRows(rows.ExpandDims(Axes.Range(q.Rank)), shares, method).Squeeze(-1);
         return keepDims ? result.ExpandDims(System.Array.ConvertAll(reduction.Axes, each => each + q.Rank)) : result;
     });
+
+    /// <summary>Merges some axes into one at the end.</summary>
+    private static NDarray AsRows(NDarray x, int[] axes) =>
+        x.Transpose([.. Axes.Range(x.Rank).Except(axes), .. axes]).ExpandDims(-1).Flatten(x.Rank - axes.Length);
 
     /// <summary>Whether a number, or every element of an array, is from 0 to 1. A trace cannot read an array, and lets it pass.</summary>
     private static bool IsProbability(NDarray p) => Promotion.Given(p).Number is { } number
@@ -55,7 +59,10 @@ public static partial class ND
     private static NDarray QuantileOfRows(NDarray rows, NDarray shares, QuantileMethod method)
     {
         NDarray order = rows.ArgSort(), last = Full([], rows.Shape[^1] - 1, DType.Float64);
-        NDarray isValid = Equal(shares.Clip(0, 1), shares), place = Where(isValid, shares * last, 0);
+        bool picksInteger = !rows.DType.IsFloat() && method is not (QuantileMethod.Linear or QuantileMethod.Midpoint);
+
+        // Integers have no NaN to stand for a share that is out of range, so that gets a place past the end.
+        NDarray isValid = Equal(shares.Clip(0, 1), shares), place = Where(isValid, shares * last, picksInteger ? last + 1 : last);
         NDarray result = method switch
         {
             QuantileMethod.Lower => At(Floor(place)),
@@ -63,13 +70,13 @@ public static partial class ND
             QuantileMethod.Nearest => At(Round(place)),
             _ => Between(Floor(place.Detach()), Ceil(place.Detach())),
         };
-        if (!result.DType.IsFloat())
+        if (picksInteger)
         {
             return result;
         }
 
         // NaN is sorted last.
-        NDarray largest = rows.TakeAlongAxis(order.At(Subscript.Ellipsis, ^1..)).AsType(result.DType);
+        NDarray largest = rows.TakeAlongAxis(order.At(Subscript.Ellipsis, ^1).ExpandDims(-1)).AsType(result.DType);
         return Where(isValid, Where(IsNaN(largest), largest, result), double.NaN);
 
         NDarray At(NDarray position) => rows.TakeAlongAxis(order.TakeAlongAxis(position.AsType(DType.Int64)));

@@ -156,6 +156,8 @@ def test_tolerances():
     assert linalg.matrix_rank(a.astype(np.float32)).item() == 2
     assert_same(linalg.matrix_rank([a, a], rtol=[1e-2, 1e-4]), [1, 2])
     assert_close(linalg.pinv([a, a], rtol=[1e-2, 1e-4]), np.linalg.pinv([a, a], rtol=[1e-2, 1e-4]))
+    traced = nd.Predictor(OfInputs(lambda a, rtol: linalg.matrix_rank(a, rtol=rtol)))
+    assert_same(traced(np.diag([1.0, 0]), np.array([np.nan, -1])), [1, 1])
 
 
 @pytest.mark.parametrize("name", EVERY_FUNCTION)
@@ -293,6 +295,12 @@ def test_the_gradient_of_a_determinant_of_zero(a, cofactors):
     x = nd.array(a, requires_grad=True)
     linalg.det(x).backward()
     assert_close(x.grad, cofactors)
+
+
+def test_a_power_of_zero_has_a_gradient_of_zero():
+    x = nd.array([[np.inf, 1], [2, 3]], requires_grad=True)
+    linalg.matrix_power(x, 0).sum().backward()
+    assert_same(x.grad, np.zeros((2, 2)))
 
 
 def test_a_complete_q_has_no_gradient():

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 import ndnet as nd
 from ndnet import linalg
 from support.tables.checks import DTYPES, assert_close, assert_same, noise
+from support.tables.models import OfInputs
 
 INF = np.inf
 
@@ -56,3 +57,11 @@ def test_special_values_and_no_values(ord):
     assert_same(linalg.vector_norm(x, axis=1, ord=ord), [INF, np.nan, np.nan])
     assert_same(linalg.vector_norm(np.ones((2, 0)), axis=1, ord=ord), [0.0, 0])
     assert_same(linalg.vector_norm(np.float64(-2), ord=ord), 2.0)
+
+
+@pytest.mark.parametrize("ord", [1, 2, INF])
+def test_a_file_gives_an_empty_matrix_a_norm_of_zero(ord, tmp_path):
+    model = OfInputs(lambda a: linalg.matrix_norm(a, ord=ord) + linalg.vector_norm(a, ord=3))
+    nd.save(model, tmp_path / "model", example=noise((4, 3)), dynamic_axes=(0, 1))
+    predictor = nd.Predictor(nd.load(tmp_path / "model"))
+    assert [predictor(np.ones(shape)) for shape in [(0, 3), (3, 0), (0, 0)]] == [0, 0, 0]

@@ -66,6 +66,15 @@ def test_a_traced_share_out_of_range_gives_nan():
     assert_same(predictor(np.arange(3.0), np.array([-0.1, 0.5, 2, NAN])), [NAN, 1, NAN, NAN])
 
 
+@pytest.mark.parametrize("method", ["lower", "higher", "nearest"])
+def test_among_integers_it_is_an_error(method):
+    predictor = nd.Predictor(OfInputs(lambda x, q: nd.quantile(x, q, method=method)))
+    assert_same(predictor(np.arange(5, 8), np.array([0.0, 1])), [5, 7])
+    for share in (-0.1, 2, NAN):
+        with pytest.raises(IndexError, match="out of bounds"):
+            predictor(np.arange(5, 8), np.array([0.5, share]))
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -21,12 +21,15 @@ internal sealed class LinalgOp(
 {
     public override int Results => results;
 
+    /// <summary>Whether it solves A·X = B, where each column of X depends on that of B alone.</summary>
+    public bool IsSystem { get; init; }
+
     public override void Gradient(Backward b) => gradient(b);
 
     public override Operand[] Lower(Emitter e, Operand[] x, Spec[] y, Attributes a)
     {
         Shape batch = Batch(Array.ConvertAll(x, input => input.Spec)), first = x[0].Shape[^2..];
-        if (shapes == LinalgOps.Solution && batch.Size > 1 && x[0].Shape[..^2].Size == 1)
+        if (IsSystem && batch.Size > 1 && x[0].Shape[..^2].Size == 1)
         {
             return [SolveTogether(e, x[0].View(first), x[1].BroadcastTo(y[0].Shape))];
         }

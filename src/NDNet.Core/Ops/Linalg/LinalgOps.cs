@@ -5,23 +5,15 @@ namespace NDNet.Ops;
 
 internal static class LinalgOps
 {
-    /// <summary>The rule for the shapes of A·X = B.</summary>
-    public static readonly Func<Shape[], Attributes, Shape[]> Solution = (x, _) => Order(x[0]) == x[1][^2]
-        ? [x[1][^2..]]
-        : throw Errors.Value($"a matrix of shape {x[0]} needs right-hand sides of {x[0][^1]} rows, got shape {x[1]}.");
+    public static readonly Op Solve = Solver("solve", LinearSystems.Solve, LinalgGradients.Solve, stored: true);
 
-    public static readonly Op Solve = new LinalgOp("solve", LinearSystems.Solve, Solution, LinalgGradients.Solve, inputs: 2);
+    public static readonly Op SolveUnchecked = Solver("solve_unchecked", LinearSystems.SolveUnchecked, LinalgGradients.Solve);
 
-    public static readonly Op SolveUnchecked = new LinalgOp(
-        "solve_unchecked", LinearSystems.SolveUnchecked, Solution, LinalgGradients.Solve, inputs: 2, stored: false);
+    public static readonly Op SolveLower = Solver(
+        "solve_lower", LinearSystems.SolveLower, b => LinalgGradients.SolveTriangular(b, isLower: true));
 
-    public static readonly Op SolveLower = new LinalgOp(
-        "solve_lower", LinearSystems.SolveLower, Solution, b => LinalgGradients.SolveTriangular(b, isLower: true), inputs: 2,
-        stored: false);
-
-    public static readonly Op SolveUpper = new LinalgOp(
-        "solve_upper", LinearSystems.SolveUpper, Solution, b => LinalgGradients.SolveTriangular(b, isLower: false), inputs: 2,
-        stored: false);
+    public static readonly Op SolveUpper = Solver(
+        "solve_upper", LinearSystems.SolveUpper, b => LinalgGradients.SolveTriangular(b, isLower: false));
 
     public static readonly Op Det = new LinalgOp("det", LinearSystems.Determinant, (x, _) => Numbers(x[0], 1), LinalgGradients.Det);
 
@@ -54,6 +46,13 @@ internal static class LinalgOps
     public static int Order(Shape shape) => shape is [.., var rows, var columns] && rows == columns
         ? rows
         : throw Errors.LinAlg($"expected a square matrix or a stack of them, got shape {shape}.");
+
+    private static LinalgOp Solver(string name, MatrixRoutine routine, Action<Backward> gradient, bool stored = false) =>
+        new(name, routine, SolutionShapes, gradient, inputs: 2, stored: stored) { IsSystem = true };
+
+    private static Shape[] SolutionShapes(Shape[] x, Attributes a) => Order(x[0]) == x[1][^2]
+        ? [x[1][^2..]]
+        : throw Errors.Value($"a matrix of shape {x[0]} needs right-hand sides of {x[0][^1]} rows, got shape {x[1]}.");
 
     private static int Shorter(Shape shape) => Math.Min(shape[^2], shape[^1]);
 
