@@ -26,6 +26,18 @@ public class LinalgTests
     }
 
     [Fact]
+    public void TheGradientOfALogDeterminantIsTheTransposedInverse()
+    {
+        NDarray a = ND.Array([2.0, 1, 0, 4], [2, 2]);
+        a.RequiresGrad = true;
+        Assert.Equal([0.5, 0, -0.125, 0.25], ND.Grad(ND.Linalg.SlogDet(a).LogAbsDet, a).As<double>().ToArray());
+    }
+
+    [Fact]
+    public void EachRowOfLogitsGivesItsOwnDraws() =>
+        Assert.Equal([0L, 1, 0, 1], ND.Random.Categorical(_x * 1000, [2, 2]).ToArray());
+
+    [Fact]
     public void ASingularMatrixIsABadArgument() => Assert.Equal(
         "inv: the matrix is singular.", Assert.Throws<ArgumentException>(() => ND.Linalg.Inv(ND.Ones([2, 2]))).Message);
 
