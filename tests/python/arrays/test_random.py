@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ndnet as nd
-from support.tables.models import OfInputs
 from support.strategies import INTEGERS, assert_same
+from support.tables.models import OfInputs
 
 COUNT = 100_000
 
