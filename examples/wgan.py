@@ -34,7 +34,8 @@ class CriticLoss(nn.Layer):
         between = nd.asarray(share * real + (1 - share) * fake, requires_grad=True)
         (slope,) = nd.grad(self.critic(between).sum(), between, create_graph=True)
         penalty = (nd.sqrt((slope**2).sum(1, keepdims=True) + 1e-12) - 1) ** 2
-        return self.critic(fake) - self.critic(real) + 0.1 * penalty
+        gap: nd.NDarray = self.critic(fake) - self.critic(real)
+        return gap + 0.1 * penalty
 
 
 def main(steps: int = 3000) -> tuple[float, int]:
