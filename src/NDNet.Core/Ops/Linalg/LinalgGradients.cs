@@ -1,5 +1,3 @@
-using NDNet.Storage;
-
 namespace NDNet.Ops;
 
 /// <summary>

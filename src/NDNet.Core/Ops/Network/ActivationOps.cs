@@ -28,11 +28,11 @@ internal static class ActivationOps
     public static readonly ActivationOp<Functions.Elu> Selu = new(
         "selu", new("alpha", SeluAlpha), new("gamma", SeluGamma), Curvatures.Elu);
 
-    public static readonly ActivationOp<Functions.Gelu> Gelu = new("gelu", curvature: Curvatures.Gelu);
-    public static readonly ActivationOp<Functions.GeluTanh> GeluTanh = new("gelu_tanh", curvature: Curvatures.GeluTanh);
-    public static readonly ActivationOp<Functions.Silu> Silu = new("silu", curvature: Curvatures.Silu);
+    public static readonly ActivationOp<Functions.Gelu> Gelu = new("gelu", curvature: (x, _, _) => Curvatures.Gelu(x));
+    public static readonly ActivationOp<Functions.GeluTanh> GeluTanh = new("gelu_tanh", curvature: (x, _, _) => Curvatures.GeluTanh(x));
+    public static readonly ActivationOp<Functions.Silu> Silu = new("silu", curvature: (x, _, _) => Curvatures.Silu(x));
     public static readonly ActivationOp<Functions.HardSigmoid> HardSigmoid = new("hard_sigmoid", new("alpha", 1.0 / 6), new("beta", 0.5));
-    public static readonly ActivationOp<Functions.HardSwish> HardSwish = new("hard_swish", curvature: Curvatures.HardSwish);
+    public static readonly ActivationOp<Functions.HardSwish> HardSwish = new("hard_swish", curvature: (x, _, _) => Curvatures.HardSwish(x));
 
     public static readonly ActivationOp<Functions.Softplus> Softplus = new(
         "softplus", new("beta", 1, IsDivisor: true), new("threshold", 20, IsLimit: true), Curvatures.Softplus);

@@ -17,14 +17,14 @@ internal static class Curvatures
         return (x.Where(isCurved).Apply(ExponentialOps.Exp) * (a * b)).Where(isCurved);
     }
 
-    public static Term Gelu(Term x, double a, double b)
+    public static Term Gelu(Term x)
     {
         Term square = Bounded(x).Apply(ArithmeticOps.Square);
         return (square * -0.5).Apply(ExponentialOps.Exp) * (2 - square) / Math.Sqrt(2 * Math.PI);
     }
 
     /// <summary>Of x·σ(u), for u = x·(linear + cubic·x²).</summary>
-    public static Term GeluTanh(Term x, double a, double b)
+    public static Term GeluTanh(Term x)
     {
         x = Bounded(x);
         Term cubic = x.Apply(ArithmeticOps.Square) * Functions.GeluCubic, slope = cubic * 3 + Functions.GeluLinear;
@@ -32,14 +32,14 @@ internal static class Curvatures
         return gate * rest * (slope * 2 + cubic * 6 + x * (rest - gate) * slope * slope);
     }
 
-    public static Term Silu(Term x, double a, double b)
+    public static Term Silu(Term x)
     {
         x = Bounded(x);
         var (gate, rest) = Logistic(x);
         return gate * rest * (x * (rest - gate) + 2);
     }
 
-    public static Term HardSwish(Term x, double a, double b) =>
+    public static Term HardSwish(Term x) =>
         x.Constant(1.0 / 3).Where(x.Apply(ArithmeticOps.Abs).Apply(ComparisonOps.Less, x.Constant(3)));
 
     public static Term Softplus(Term x, double a, double b)
