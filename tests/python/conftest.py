@@ -40,7 +40,8 @@ def pytest_collection_modifyitems(items):
 def _builds(item):
     means = {id(processes), id(processes.built), id(processes.dotnet)}
     imported = map(id, vars(item.module).values())
-    return "assembly_path" in item.fixturenames or not means.isdisjoint(imported)
+    has_fixture = not {"assembly_path", "minilm"}.isdisjoint(item.fixturenames)
+    return has_fixture or not means.isdisjoint(imported)
 
 
 @pytest.fixture(autouse=True)

@@ -2,9 +2,13 @@
 
 import runpy
 
+import pandas as pd
 import pytest
 
 import ndnet as nd
+import ndnet.text
+from support import text_folders
+from support.pretrained import no_dropout
 from support.processes import ROOT
 
 
@@ -26,3 +30,14 @@ def test_a_table_regressor_ships_with_its_preprocessing(example):
     assert example("table_regressor.py") < 0.05
     price = nd.Predictor(nd.load("prices.ndnet"))([[85, 1990, 1]], [1])
     assert price.item() == pytest.approx(6900 * 85 + 30_000, rel=0.1)
+
+
+def test_a_pretrained_model_learns_to_route_tickets(example, tmp_path, monkeypatch):
+    text_folders.saved(tmp_path / "bert", "BertModel", "bert", **no_dropout("BertModel"))
+    text_folders.add_modules(tmp_path / "bert", "Normalize")
+    tickets = ROOT / "samples/tickets.csv"
+    monkeypatch.setattr("sys.argv", ["", "bert", str(tickets), "--lr=1e-2", "--epochs=60"])
+    example("tickets.py")
+    table = pd.read_csv(tickets)
+    text = ndnet.text.load("tickets.ndnet")
+    assert [text.labels[best] for best in text.classify(table.text).argmax(1)] == [*table.label]

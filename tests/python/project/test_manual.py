@@ -57,7 +57,7 @@ def program(tmp_path_factory):
             page, f"Page{number}", *(("", "") if page in GUIDES else givens)
         )
         (folder / f"Page{number}.cs").write_text(source, encoding="utf-8")
-        cases += f'case "{page}": Page{number}.Page.Run(); return 0;\n'
+        cases += f'case "{page}": await Page{number}.Page.Run(); return 0;\n'
     (folder / "Program.cs").write_text(f"switch (args[0]) {{ {cases} default: return 2; }}")
     (folder / "Manual.csproj").write_text(PROJECT.format(library=locator.LIBRARY), encoding="utf-8")
     dotnet("build", folder, "-v", "quiet", "-o", folder / "built").output()

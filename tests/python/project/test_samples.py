@@ -1,19 +1,16 @@
 """Builds and runs the apps in samples/."""
 
-import http.client
-import json
 import re
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from functools import partial
 
 import numpy as np
 import pytest
 
 import ndnet as nd
-from support.processes import ROOT, TIMEOUT_SECONDS, built, dotnet, run
+from support.processes import ROOT, built, dotnet, run
+from support.servers import serving
 from support.tables.checks import assert_close
 from tools.sdk import Sdk
 
@@ -28,23 +25,8 @@ def spirals():
 
 @pytest.fixture(scope="module")
 def server():
-    """Sends a request to the web app, which listens on a free port of loopback."""
-    options = ("--model", SPIRALS, "--urls", "http://127.0.0.1:0")
-    command = (Sdk.find().program, built("samples/WebApi"), *options)
-    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as process:
-        try:
-            line = next(line for line in process.stdout if "Now listening on" in line)
-            yield partial(request, int(re.search(r"http://127\.0\.0\.1:(\d+)", line)[1]))
-        finally:
-            process.kill()
-
-
-def request(port, path, body=None):
-    with closing(http.client.HTTPConnection("127.0.0.1", port, TIMEOUT_SECONDS)) as connection:
-        method, data = ("GET", None) if body is None else ("POST", json.dumps(body))
-        connection.request(method, path, data, {"Content-Type": "application/json"})
-        response = connection.getresponse()
-        return response.status, json.load(response)
+    with serving(Sdk.find().program, built("samples/WebApi"), "--model", SPIRALS) as request:
+        yield request
 
 
 def test_model_trained_in_csharp_alone_classifies_in_python(tmp_path):

@@ -60,7 +60,7 @@ def csharp_file(page, namespace, usings, fields):
         [
             *directives,
             f"namespace {namespace};",
-            f"static class Page {{ {fields}\npublic static void Run() {{",
+            f"static class Page {{ {fields}\npublic static async Task Run() {{",
             *(part.csharp() for part in parts if part not in types),
             "} }",
             *(part.csharp() for part in types),

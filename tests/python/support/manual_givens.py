@@ -1,5 +1,6 @@
 """What the snippets of the manual's look-up pages take for granted: imports, data and a model."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -32,6 +33,7 @@ def python(page):
     names |= {"x": x, "y": y, "x_val": x, "y_val": y}
     names |= {"model": model, "optimizer": optim.Adam(model.parameters())}
     extra = {"docs/recurrent.md": _sequences, "docs/onnx.md": _onnx, "docs/testing.md": _checked}
+    extra |= {"docs/text.md": _pretrained, "docs/pretrained.md": _pretrained}
     return names | extra.get(page, dict)()
 
 
@@ -65,6 +67,22 @@ class _Tagger(nn.Layer):
 
     def forward(self, ids, lengths):
         return self.gru(self.embed(ids), lengths=lengths)
+
+
+def _pretrained():
+    """Small models with random weights stand in for the published ones."""
+    from support import text_folders
+
+    text_folders.saved(Path("all-MiniLM-L6-v2"), "BertModel", "bert")
+    text_folders.add_modules(Path("all-MiniLM-L6-v2"), "Normalize")
+    chat = Path("Qwen2.5-0.5B-Instruct")
+    text_folders.saved(
+        chat, "Qwen2ForCausalLM", "qwen2", extra_logits=1, max_position_embeddings=64
+    )
+    tokenizer = text_folders.their_tokenizer("qwen2")
+    tokenizer.add_special_tokens(["<|im_end|>"])
+    tokenizer.save(str(chat / "tokenizer.json"))
+    return {}
 
 
 def _checked():
