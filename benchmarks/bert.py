@@ -21,8 +21,8 @@ import ndnet.text
 
 def main(folder: Path) -> None:
     torch.manual_seed(0)
-    sizes = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}
-    model = transformers.BertModel(transformers.BertConfig(**sizes), add_pooling_layer=False)
+    config = transformers.BertConfig(hidden_size=384, num_hidden_layers=6, intermediate_size=1536)
+    model = transformers.BertModel(config, add_pooling_layer=False)  # type: ignore[no-untyped-call]
     model.save_pretrained(folder / "bert")
     example = tuple(tokens(2, 16).values())
     ours = ndnet.text.load_model(folder / "bert")

@@ -131,7 +131,9 @@ def open_minilm(folder: Path) -> Encoder:
 
 
 def open_bert(folder: Path) -> Encoder:
-    predictor = nd.Predictor(nd.text.load_model(folder / "bert"))
+    from ndnet.text import load_model
+
+    predictor = nd.Predictor(load_model(folder / "bert"))
     return lambda inputs: [predictor(**inputs)]
 
 
