@@ -30,6 +30,10 @@ def main() -> None:
     table = pd.read_csv(arguments.tickets, dtype=str, keep_default_na=False, na_values=[""])
     table = table[["label", "text"]].dropna(how="all")
 
+    counts = table.label.value_counts().to_dict()
+    if len(counts) < 2 or min(counts.values()) < 2:
+        parser.error(f"Two labels or more need two tickets each. Check their spelling: {counts}")
+
     labels = table.label.unique()
     text = ndnet.text.load(arguments.folder, labels=labels)
     optimizer = optim.AdamW(text.model.parameters(), lr=arguments.lr)

@@ -23,8 +23,15 @@ catch (Exception error) when (error is IOException or InvalidDataException or Ma
     return 2;
 }
 
+// A label that is misspelt would become a class of its own.
 string[] labels = [.. tickets.Select(ticket => ticket.Label)];
-Console.WriteLine($"Tickets: {string.Join(", ", labels.CountBy(label => label).Select(count => $"{count.Value} {count.Key}"))}");
+KeyValuePair<string, int>[] counts = [.. labels.CountBy(label => label)];
+Console.WriteLine($"Tickets: {string.Join(", ", counts.Select(count => $"{count.Value} {count.Key}"))}");
+if (counts.Length < 2 || Array.Exists(counts, count => count.Value < 2))
+{
+    Console.Error.WriteLine("There must be two labels or more, each with two tickets or more. Check their spelling.");
+    return 2;
+}
 
 // With labels, a Hugging Face folder or a saved embedding model gets a new head.
 ND.Seed(0);

@@ -59,7 +59,7 @@ public sealed partial class TextModel
     /// <summary>The most tokens that a text keeps, special ones included; null if no limit is known.</summary>
     public int? MaxLength => Volatile.Read(ref _runner).MaxLength;
 
-    /// <summary>Loads a Hugging Face folder, with sentence-transformers' modules if it has them, or a file from <see cref="Save(string)"/>.</summary>
+    /// <summary>Loads a Hugging Face folder, with any modules of sentence-transformers, or a file from <see cref="Save(string)"/>.</summary>
     /// <param name="path">Nothing is downloaded.</param>
     /// <param name="options">With labels, a model that has none, or a folder's model that has others, gets a new head to train.</param>
     /// <exception cref="InvalidDataException">A file is damaged, or has something that is not supported.</exception>
@@ -69,7 +69,8 @@ public sealed partial class TextModel
         options ??= new();
         if (Directory.Exists(path))
         {
-            var (model, tokenizer, settings) = TextModelFolder.Load(path, options.Labels is null ? null : TextSettings.Checked(options.Labels));
+            IReadOnlyList<string>? labels = options.Labels is null ? null : TextSettings.Checked(options.Labels);
+            var (model, tokenizer, settings) = TextModelFolder.Load(path, labels);
             return new(model, tokenizer, settings, options);
         }
 
@@ -85,7 +86,7 @@ public sealed partial class TextModel
     /// <summary>As <see cref="Load(string, TextModelOptions?)"/>, from a file's bytes.</summary>
     public static TextModel Load(Stream stream, TextModelOptions? options = null) => FromFile(ModelFile.Load(stream), options ?? new());
 
-    /// <summary>Saves the graph, the weights, the tokenizer and the settings as one file, which <see cref="ModelFile"/> opens too.</summary>
+    /// <summary>Saves the graph, weights, tokenizer and settings as one file, which <see cref="ModelFile"/> opens too.</summary>
     /// <remarks>Its sample is made up, so it holds none of your texts.</remarks>
     public void Save(string path)
     {
@@ -101,7 +102,7 @@ public sealed partial class TextModel
         Safetensors.Write(stream, tensors, fields);
     }
 
-    /// <summary>The model's inputs for a <see cref="Trainer"/> or a <see cref="Predictor"/>: a row for each text, padded at its end.</summary>
+    /// <summary>The model's inputs for a <see cref="Trainer"/> or a <see cref="Predictor"/>: a row for each text, padded.</summary>
     public IReadOnlyList<NDarray> Encode(params IEnumerable<string> texts) => EncodeNamed(texts).Arrays;
 
     /// <summary>Each label's place in <see cref="Labels"/>: the targets for a <see cref="Trainer"/>.</summary>

@@ -61,7 +61,8 @@ public sealed class ChatClientTests : IDisposable
     public async Task AnotherTemplateIsAFunction()
     {
         TextModel text = Speller(Characters("<turn>", "</s>"));
-        Assert.Contains("Pass AsChatClient a function", Assert.Throws<NotSupportedException>(text.AsChatClient).Message, StringComparison.Ordinal);
+        var error = Assert.Throws<NotSupportedException>(text.AsChatClient);
+        Assert.Contains("Pass AsChatClient a function", error.Message, StringComparison.Ordinal);
 
         using IChatClient client = text.AsChatClient(chat => chat.Select(FormattableString (message) => $"<turn>{message.Text}"));
         ChatResponse response = await client.GetResponseAsync("b", new() { Instructions = "xyz" });

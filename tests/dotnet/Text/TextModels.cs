@@ -26,7 +26,8 @@ internal static class TextModels
         Table(Size, (id, next) => next == (id == 'e' ? End : id is >= 'a' and < 'e' ? id + 1 : 'a') ? 9 : 0), tokenizer);
 
     /// <summary>A text's vector holds the shares of a, b and c among its characters.</summary>
-    public static TextModel Counter() => new(Table(Width, (id, feature) => id == 'a' + feature ? 1 : 0), ChatML, new() { Normalize = false });
+    public static TextModel Counter() =>
+        new(Table(Width, (id, feature) => id == 'a' + feature ? 1 : 0), ChatML, new() { Normalize = false });
 
     private static Embedding Table(int width, Func<int, int, float> valueAt)
     {

@@ -57,6 +57,7 @@ def test_a_classifier_fine_tuned_in_csharp_alone_routes_new_tickets(minilm, tmp_
         (b"billing,Refund me\n", "must name one column 'label'"),
         (b"Text,Label\nRefund me, please,billing\n", "must have 2 fields"),
         (b"label,text\nbilling,caf\xe9 bill\n", "as CSV in UTF-8"),
+        (b"label,text\nbilling,a\nbilling,b\nBilling,c\n", "Check their spelling"),
     ],
 )
 def test_the_classifier_names_what_is_wrong_with_its_tickets(tmp_path, contents, message):
