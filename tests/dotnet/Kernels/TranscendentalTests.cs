@@ -53,6 +53,18 @@ public class TranscendentalTests
         }
     }
 
+    /// <summary>With AVX-512 this crosses each piece of the table, and its end.</summary>
+    [Fact]
+    public void Float32GeluAndItsSlopeFollowFloat64Everywhere()
+    {
+        NDarray narrow = ND.Arange(-7 * 512, 7 * 512 + 1).AsType(DType.Float32) / 512, wide = narrow.AsType(DType.Float64);
+        narrow.RequiresGrad = wide.RequiresGrad = true;
+        NDarray actual = narrow.Gelu(), expected = wide.Gelu();
+        (actual.Sum() + expected.Sum()).Backward();
+        Assert.True(ND.LessEqual(ND.Abs(actual - expected), ND.Abs(expected) * 1e-6).All().Item() != 0);
+        Grid.Of(wide.Grad!).AssertMatches(narrow.Grad!, tolerance: 3e-7);
+    }
+
     [Theory]
     [InlineData(DType.Float32, 1e-6)]
     [InlineData(DType.Float64, 1e-14)]

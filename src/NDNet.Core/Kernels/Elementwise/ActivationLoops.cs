@@ -16,14 +16,31 @@ internal static unsafe class ActivationLoops<T, TFunction>
 
     /// <summary>y = f(x).</summary>
     [MethodImpl(Kernel.Inline)]
-    public static void Map(T* y, T* x, T a, T b, long count) => Lanes.Each<T, ValueBody>(count, new(y, x, new(a), new(b)));
+    public static void Map(T* y, T* x, T a, T b, long count)
+    {
+        if (GeluTable.Serves<T, TFunction>())
+        {
+            GeluTable.Values((float*)y, (float*)x, count);
+            return;
+        }
+
+        Lanes.Each<T, ValueBody>(count, new(y, x, new(a), new(b)));
+    }
 
     [MethodImpl(Kernel.Hot)]
     private static void RunValues(byte** x, long count) => Map((T*)x[0], (T*)x[1], *(T*)x[2], *(T*)x[3], count);
 
     [MethodImpl(Kernel.Hot)]
-    private static void RunGradients(byte** x, long count) =>
+    private static void RunGradients(byte** x, long count)
+    {
+        if (GeluTable.Serves<T, TFunction>())
+        {
+            GeluTable.Gradients((float*)x[0], (float*)x[1], (float*)x[2], count);
+            return;
+        }
+
         Lanes.Each<T, GradientBody>(count, new((T*)x[0], (T*)x[1], (T*)x[2], new(*(T*)x[3]), new(*(T*)x[4])));
+    }
 
     private readonly struct ValueBody(T* y, T* x, Vector<T> a, Vector<T> b) : IVectorBody
     {

@@ -76,7 +76,7 @@ internal static partial class Functions
 
     /// <summary>Φ(x) and Φ′(x). The lower tail keeps its relative accuracy, which ½(1 + erf) would lose.</summary>
     [MethodImpl(Kernel.Inline)]
-    private static Vector<T> Normal<T>(Vector<T> x, out Vector<T> density)
+    public static Vector<T> Normal<T>(Vector<T> x, out Vector<T> density)
         where T : unmanaged, INumber<T>
     {
         const double RootHalf = 0.7071067811865476, InverseRootTwoPi = 0.3989422804014327;
