@@ -47,7 +47,7 @@ internal static class Rewrites
     {
         int[] reached = [], conditional = [];
         Trace trace = Trace.Of(graph.Sources.Select(id => graph.Specs[id]), Run, marksNoGrad: false, mergesNumbers: true);
-        return new(trace.Graph, reached, trace.Captured) { Conditional = conditional };
+        return new(SliceGradients.Concatenate(trace.Graph), reached, trace.Captured) { Conditional = conditional };
 
         IEnumerable<Value> Run(Value[] sources)
         {

@@ -99,6 +99,19 @@ public class AttentionTests
         Assert.Single(((CpuPlan)Compile(trace.Graph)).Steps);
     }
 
+    [Fact]
+    public void TheGradientsOfAProjectionsPartsAreWrittenOnceEach()
+    {
+        Trace trace = Trace.Of([new(DType.Float32, [2, 70, 3 * 64])], standIns =>
+        {
+            NDarray parts = NDarray.Of(standIns[0]).Reshape(2, 70, 3, 4, 16).Transpose(2, 0, 3, 1, 4);
+            return [ND.ScaledDotProductAttention(parts[0], parts[1], parts[2]).Sum().Value];
+        });
+        var plan = (CpuPlan)Compile(Rewrites.Differentiate(trace.Graph, [0]).Graph);
+        IEnumerable<string> steps = plan.Steps.Select(step => step.Origin!.Name).SkipWhile(name => name != "attention_backward");
+        Assert.Equal(["concat", "concat", "concat"], steps.Where(name => name != "attention_backward"));
+    }
+
     private static Plan Compile(Graph graph) => CpuBackend.Instance.CreateCompiler().Compile(graph, new Autograd.Value?[graph.Sources.Length]);
 
     private static NDarray[] WithGradients(Func<NDarray[], NDarray> function, NDarray[] inputs, NDarray given)

@@ -45,7 +45,7 @@ internal sealed class SliceOp() : ViewOp("slice")
 
     private static bool IsFlip(Attributes a) => !a.Has("start") && !a.Has("stop") && a.Has("step") && a.Whole("step") == -1;
 
-    private static (int Axis, long Start, long Count, long Step) Resolve(Shape shape, Attributes a)
+    public static (int Axis, long Start, long Count, long Step) Resolve(Shape shape, Attributes a)
     {
         int axis = Axes.Resolve(a.Whole("axis"), shape.Count);
         long length = shape[axis], step = a.Has("step") ? Math.Clamp(a.Whole("step"), -int.MaxValue, int.MaxValue) : 1;
@@ -121,7 +121,7 @@ internal sealed class ConcatOp() : Op("concat", new Arity(1, int.MaxValue))
     public override Operand[] Lower(Emitter e, Operand[] x, Spec[] y, Attributes a)
     {
         int axis = Axes.Resolve(a.Whole("axis"), y[0].Rank), start = 0;
-        Operand result = e.Temp(y[0]);
+        Operand result = e.Temp(y[0], e.WantedOrder);
         foreach (Operand part in x)
         {
             e.Copy(result.Slice(axis, start, part.Shape[axis]), part);

@@ -43,3 +43,16 @@ def cached_attention(q, memory, positions):
     keys, start = np.arange(memory.shape[-2]), positions[:, None, None, None]
     seen = (keys <= start + np.arange(q.shape[-2])[:, None]) & (keys <= start)
     return masked_attention(q, memory, seen)
+
+
+def split_attention(x):
+    y, backward = attention(x[..., 2:4], x[..., :2], x[..., 4:])
+    other, other_backward = attention(*[x[..., 1:3]] * 3)
+
+    def joint(g):
+        dq, dk, dv, _ = backward(g)
+        dx = np.concatenate([dk, dq, dv], -1)
+        dx[..., 1:3] += sum(other_backward(g)[:3])
+        return [dx]
+
+    return y + other, joint

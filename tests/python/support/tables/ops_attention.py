@@ -20,7 +20,13 @@ def cached_attention(q, memory, positions):
     return call("ImportFacade.Apply", "attention", flags, arrays)[0]
 
 
+def split_attention(x):
+    """The gradient of x is a sum of slices' gradients, out of order, and then overlapping."""
+    return attention(*[x[..., 1:3]] * 3) + attention(x[..., 2:4], x[..., :2], x[..., 4:])
+
+
 ROWS = [
+    Op(split_attention, ref.split_attention, (B, N, 6)),
     Op(attention, ref.attention, (B, N, 3), (B, N, 3), (B, N, 2), is_causal=True),
     Op(attention, ref.attention, (B, 4, 2, 3), (B, 2, 3, 3), (B, 2, 3, N), enable_gqa=True),
     Op(masked_attention, ref.masked_attention, (B, 6, N), (B, 2, N), mask(B, 6, 2), scale=0.125),
