@@ -61,8 +61,19 @@ public class TranscendentalTests
         narrow.RequiresGrad = wide.RequiresGrad = true;
         NDarray actual = narrow.Gelu(), expected = wide.Gelu();
         (actual.Sum() + expected.Sum()).Backward();
-        Assert.True(ND.LessEqual(ND.Abs(actual - expected), ND.Abs(expected) * 1e-6).All().Item() != 0);
+        Assert.True(ND.LessEqual(ND.Abs(actual - expected), ND.Abs(expected) * 1e-6).All().Item());
         Grid.Of(wide.Grad!).AssertMatches(narrow.Grad!, tolerance: 3e-7);
+    }
+
+    [Fact]
+    public void Float32GeluFadesThroughTheSubnormalsToZero()
+    {
+        NDarray narrow = ND.Array([-13, -13.5f, -14, -14.5f, -15, -1e30f]);
+        float[] actual = narrow.Gelu().As<float>().ToArray(), expected = narrow.AsType(DType.Float64).Gelu().AsType<float>().ToArray();
+        for (int i = 0; i < actual.Length; i++)
+        {
+            Assert.Equal(expected[i], actual[i], tolerance: 1e-6f * -expected[i] + 16 * float.Epsilon);
+        }
     }
 
     [Theory]

@@ -6,11 +6,13 @@ namespace NDNet.Kernels;
 
 /// <summary>
 /// The error function and the normal distribution. The tables are polynomials that interpolate at Chebyshev nodes, highest
-/// power first. "Near" is erf(x) / x in x², up to x = 1. "Far" is (x + k)·exp(x²)·erfc(x) in (x − k) / (x + k), with k = 2 up to
-/// x = 10.5 for float32, and k = 4 up to x = 27.5 for float64; erfc underflows before either end.
+/// power first. "Near" is erf(x) / x in x², up to x = 1. "Far" is (x + 4)·exp(x²)·erfc(x) in (x − 4) / (x + 4), up to x = 27.5,
+/// before which erfc underflows.
 /// </summary>
 internal static partial class Functions
 {
+    private const double InverseRootTwoPi = 0.3989422804014327;
+
     private static ReadOnlySpan<float> NearSingle =>
     [
         7.87587506e-05f, -0.000801686429f, 0.00518908742f, -0.026854212f, 0.112835947f, -0.376126267f, 1.12837917f,
@@ -21,12 +23,6 @@ internal static partial class Functions
         -7.795898827002142e-10, 1.3720064546777686e-08, -1.6208483801871705e-07, 1.6447424703317362e-06, -1.492473690741966e-05,
         0.00012055294904839707, -0.0008548325975389692, 0.0052239776071164225, -0.02686617064323777, 0.11283791670945006,
         -0.37612638903183543, 1.1283791670955126,
-    ];
-
-    private static ReadOnlySpan<float> FarSingle =>
-    [
-        6.54004679e-05f, 4.19188341e-05f, -0.000587744589f, -0.000825577036f, 0.00306063498f, 0.00647308239f, -0.0215053667f,
-        -0.0364413365f, 0.279471742f, -0.687160716f, 1.02158271f,
     ];
 
     /// <summary>
@@ -57,7 +53,7 @@ internal static partial class Functions
             Vector<T> size = Vector.Abs(x), square = x * x, near = size * Horner(square, NearSingle, NearDouble);
             Vector<T> far = typeof(T) == typeof(float)
                 ? ErfFromOne(size.As<T, float>()).As<float, T>()
-                : Vector<T>.One - Decay(square) * ScaledErfc(size);
+                : Vector<T>.One - Decay(square) * ScaledErfc(size.As<T, double>()).As<double, T>();
             return Vector.ConditionalSelect(Vector.LessThan(size, Vector<T>.One), near, far) | (x & Lanes.Of<T>(-0.0));
         }
     }
@@ -79,34 +75,69 @@ internal static partial class Functions
     public static Vector<T> Normal<T>(Vector<T> x, out Vector<T> density)
         where T : unmanaged, INumber<T>
     {
-        const double RootHalf = 0.7071067811865476, InverseRootTwoPi = 0.3989422804014327;
-        Vector<T> bell = Decay(x * x * Lanes.Of<T>(0.5));
-        Vector<T> tail = ScaledErfc(Vector.Abs(x) * Lanes.Of<T>(RootHalf)) * Lanes.Of<T>(0.5) * bell;
-        density = bell * Lanes.Of<T>(InverseRootTwoPi);
+        Vector<T> tail;
+        if (typeof(T) == typeof(float))
+        {
+            tail = NormalTail(Vector.Abs(x.As<T, float>()), out Vector<float> single).As<float, T>();
+            density = single.As<float, T>();
+        }
+        else
+        {
+            tail = NormalTail(Vector.Abs(x.As<T, double>()), out Vector<double> wide).As<double, T>();
+            density = wide.As<double, T>();
+        }
+
         return Vector.ConditionalSelect(Vector.LessThan(x, default), tail, Vector<T>.One - tail);
+    }
+
+    /// <summary>Φ(−a) for a ≥ 0, as exp(−a²/2) times a minimax ratio with a relative error of 2e-8. The three run side by side.</summary>
+    [MethodImpl(Kernel.Inline)]
+    private static Vector<float> NormalTail(Vector<float> a, out Vector<float> density)
+    {
+        const float Exponent = -0.7213475204f, Lowered = 1 / 18446744073709551616f;
+        Vector<float> end = new(14.5f), matters = Vector.LessThan<float>(a, end);
+        a = Vector.MinNative(a, end);
+
+        // The shift rounds the exponent to a whole n, and leaves that of 2ⁿ⁺⁶⁴ in the lowest bits, where 2ⁿ might be subnormal.
+        Vector<float> square = a * a, shift = new((3 << 22) + 127 + 64);
+        Vector<float> above = Step(new(0.0040930207f * Lowered), a, 0.0404919f * Lowered), below = Step(new(0.01025956f), a, 0.10150465f);
+        Vector<float> shifted = Vector.MultiplyAddEstimate(square, new(Exponent), shift);
+        above = Step(Step(above, a, 0.18283887f * Lowered), a, 0.43779594f * Lowered);
+        below = Step(Step(below, a, 0.46841756f), a, 1.200915f);
+        Vector<float> n = shifted - shift, rest = Vector.MultiplyAddEstimate(n, new((float)(2 * Ln2High)), square);
+        rest = Vector.MultiplyAddEstimate(n, new((float)(2 * Ln2Low)), rest);
+        Vector<float> scale = (shifted.As<float, int>() << 23).As<int, float>() & matters;
+        Vector<float> ratio = Step(above, a, 0.5f * Lowered) / Step(Step(below, a, 1.6734767f), a, 1);
+
+        // exp(−rest / 2), by a minimax polynomial with a relative error of 1e-7.
+        Vector<float> high = Step(new(-0.00025907234f), rest, 0.0026186207f), low = Step(new(-0.020834545f), rest, 0.12499788f);
+        Vector<float> power = Vector.MultiplyAddEstimate(high, rest * rest, low);
+        Vector<float> bell = Vector.MultiplyAddEstimate(power, rest * rest, Step(new(-0.49999987f), rest, 1)) * scale;
+        density = bell * ((float)InverseRootTwoPi * Lowered);
+        return ratio * bell;
+
+        [MethodImpl(Kernel.Inline)]
+        static Vector<float> Step(Vector<float> sum, Vector<float> x, float term) => Vector.MultiplyAddEstimate(sum, x, new(term));
+    }
+
+    /// <summary>Φ(−a) for a ≥ 0.</summary>
+    [MethodImpl(Kernel.Inline)]
+    private static Vector<double> NormalTail(Vector<double> a, out Vector<double> density)
+    {
+        const double RootHalf = 0.7071067811865476;
+        Vector<double> bell = Decay(a * a * 0.5);
+        density = bell * InverseRootTwoPi;
+        return ScaledErfc(a * RootHalf) * 0.5 * bell;
     }
 
     /// <summary>exp(x²)·erfc(x) for x ≥ 0; past the end of the table, its last value.</summary>
     [MethodImpl(Kernel.Inline)]
-    private static Vector<T> ScaledErfc<T>(Vector<T> x)
-        where T : unmanaged, INumber<T>
+    private static Vector<double> ScaledErfc(Vector<double> x)
     {
-        Vector<T> k = Lanes.Of<T>(typeof(T) == typeof(float) ? 2 : 4), end = Lanes.Of<T>(typeof(T) == typeof(float) ? 10.5 : 27.5);
+        Vector<double> four = new(4), end = new(27.5);
         x = Vector.ConditionalSelect(Vector.GreaterThan(x, end), end, x);
-        Vector<T> inverse = Vector<T>.One / (x + k);
-        Vector<T> z = (x - k) * inverse;
-        return (typeof(T) == typeof(float) ? FarInPairs(z.As<T, float>()).As<float, T>() : Horner(z, FarSingle, FarDouble)) * inverse;
-    }
-
-    /// <summary>Estrin's scheme, whose longest chain of multiply-adds has four where Horner's has ten.</summary>
-    [MethodImpl(Kernel.Inline)]
-    private static Vector<float> FarInPairs(Vector<float> z)
-    {
-        Vector<float> z2 = z * z, z4 = z2 * z2;
-        Vector<float> high = Vector.MultiplyAddEstimate(new(FarSingle[0]), z2, Pair(FarSingle, z, 1));
-        Vector<float> middle = Vector.MultiplyAddEstimate(Pair(FarSingle, z, 3), z2, Pair(FarSingle, z, 5));
-        Vector<float> low = Vector.MultiplyAddEstimate(Pair(FarSingle, z, 7), z2, Pair(FarSingle, z, 9));
-        return Vector.MultiplyAddEstimate(Vector.MultiplyAddEstimate(high, z4, middle), z4, low);
+        Vector<double> inverse = Vector<double>.One / (x + four);
+        return Horner((x - four) * inverse, [], FarDouble) * inverse;
     }
 
     [MethodImpl(Kernel.Inline)]

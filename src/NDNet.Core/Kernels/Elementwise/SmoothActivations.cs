@@ -50,7 +50,7 @@ internal static partial class Functions
         public static Vector<T> Value<T>(Vector<T> x, Vector<T> a, Vector<T> b) where T : unmanaged, INumber<T> =>
             x * Normal(x, out _);
 
-        [MethodImpl(Kernel.Hot | MethodImplOptions.NoInlining)]
+        [MethodImpl(Kernel.Hot | Kernel.Inline)]
         public static Vector<T> Slope<T>(Vector<T> x, Vector<T> y, Vector<T> a, Vector<T> b) where T : unmanaged, INumber<T> =>
             Normal(x, out Vector<T> density) + x * density;
     }
