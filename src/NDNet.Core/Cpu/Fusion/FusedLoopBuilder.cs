@@ -32,6 +32,9 @@ internal sealed class FusedLoopBuilder
     /// <summary>The large operands that are gone through in order, with their sizes.</summary>
     private readonly Dictionary<int, Access> _streamed = [];
 
+    /// <summary>For an epilogue: the arrays in memory that are laid out as the product's result is, but for that itself.</summary>
+    private readonly SortedSet<int> _besideProduct = [];
+
     /// <summary>The slots that the group writes.</summary>
     private readonly Dictionary<int, Result> _results = [];
     private readonly long _rows;
@@ -133,6 +136,7 @@ internal sealed class FusedLoopBuilder
             BlockRows = blockRows,
             ScratchBytes = scratchBytes,
             Work = _group.Work,
+            Streams = [.. _besideProduct.Select(array => arrays[array].Operand)],
         };
     }
 
@@ -311,6 +315,12 @@ internal sealed class FusedLoopBuilder
         if (operand.Bytes >= LargeBytes && result?.IsInternal != true && _group.Product is null)
         {
             _streamed[array] = operand;
+        }
+
+        if (_group.Product?.Operands[0] is { } product && operand.Walk is null && operand.Bytes == product.Bytes
+            && result?.IsInternal != true && array != _results[product.Place.Slot].Array)
+        {
+            _besideProduct.Add(array);
         }
 
         return _arrays.Use(array, _stages.Count);

@@ -42,6 +42,9 @@ internal sealed unsafe class FusedLoop : Kernel
     /// <summary>The simple element operations in all of it.</summary>
     public required long Work { get; init; }
 
+    /// <summary>For an epilogue: the operands, other than the product's result, that are laid out as that is.</summary>
+    public required int[] Streams { get; init; }
+
     public override long TableBytes => 256L * Stages.Length;
 
     private long Unit => IsElementwise ? ElementsInUnit : 1;

@@ -52,9 +52,12 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
     private bool PacksB => !_p.IsPacked
         && (_p.BColumn != sizeof(T) || (_p.M > 2 * Height && Math.Abs(_p.BDepth) > 2 * TSimd.TileVectors * sizeof(TVector)));
 
-    /// <summary>A transposed A would take a cache line, and often a page, for each step of a strip.</summary>
+    /// <summary>
+    /// A transposed A would take a cache line, and often a page, for each step of a strip. Lines 512 bytes apart still crowd into
+    /// a few of the cache's sets, which matters once many panels read them.
+    /// </summary>
     private bool PacksA => _p.ARows is { IsLinear: true } && _p.ARows.Outer == sizeof(T) && _p.ADepth.IsLinear
-        && Math.Abs(_p.ADepth.Outer) > 512 && _p.M > Height;
+        && _p.M > Height && Math.Abs(_p.ADepth.Outer) switch { > 512 => true, 512 => Vectors >= 8 * TSimd.TileVectors, _ => false };
 
     public Kernel WithEpilogue(FusedLoop epilogue) => new GemmKernel<T, TVector, TSimd>(_p, epilogue);
 
@@ -172,6 +175,12 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
         bool packsA = PacksA;
         (packsA ? new Offsets(Height * sizeof(T)) : _p.ADepth).Fill(offsets, packsA ? 0 : block.Start, block.Depth);
 
+        Span<long> streams = stackalloc long[block.Last ? epilogue?.Streams.Length ?? 0 : 0];
+        for (int i = 0; i < streams.Length; i++)
+        {
+            streams[i] = EpilogueOperands(block)[epilogue!.Streams[i]] - block.Operands[0];
+        }
+
         // Later blocks of k add to C; the first adds the addend, or zeros if there is none.
         byte* addend = block.First ? block.Addend : block.C;
         var tile = new Tile<T>
@@ -202,7 +211,7 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
             tile.Rows = aRows;
             tile.CRows = cRows;
             tile.AddendRows = addendRows;
-            var strips = new Strips(tile, rows, block.C, addend, (byte*)zeros);
+            var strips = new Strips(tile, rows, block.C, addend, (byte*)zeros) { Streams = streams };
             if (top == block.Top && _p.IsPacked && _p.K * _p.N * sizeof(T) >= ColdBytes)
             {
                 RunPanelByPanel(strips, panels, count, block.Following);
@@ -257,8 +266,11 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
         long apart = _p.CRows.Outer / sizeof(T), left = block.Left * Lanes, columns = Math.Min(block.Right * Lanes, _p.N) - left;
         long start = (T*)block.C - (T*)block.Operands[0] + top * apart + left;
         var (length, spans) = columns == apart ? (rows * columns, 1) : (columns, rows);
-        epilogue!.RunSpans(block.Operands + (_p.Beta == 0 ? 3 : 4), start, length, spans, apart);
+        epilogue!.RunSpans(EpilogueOperands(block), start, length, spans, apart);
     }
+
+    [MethodImpl(Inline)]
+    private byte** EpilogueOperands(in Block block) => block.Operands + (_p.Beta == 0 ? 3 : 4);
 
     /// <summary>Where the panel that starts at a vector has its row k, in a B that was packed in advance.</summary>
     [MethodImpl(Inline)]
@@ -356,6 +368,9 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
 
         public readonly int Rows => rows;
 
+        /// <summary>How far from C each of the epilogue's <see cref="FusedLoop.Streams"/> lies.</summary>
+        public ReadOnlySpan<long> Streams { get; init; }
+
         /// <summary>Seven or eight rows go as two even strips: one or two rows alone have too few sums to hide the latency.</summary>
         [MethodImpl(Inline)]
         public readonly int HeightAt(int row) => rows - row is Height + 1 or Height + 2 ? 4 : Math.Min(Height, rows - row);
@@ -370,6 +385,7 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
             Tile.BStep = panel->Step;
             Tile.C = c + panel->Offset;
             Tile.Addend = addend is null ? zeros : addend + panel->Offset;
+            PrefetchStreams(height, panel->Columns * sizeof(T));
             if (panel->Columns == panel->Vectors * Lanes)
             {
                 MicroKernel<T, TVector, TSimd>.Run((Tile<T>*)Unsafe.AsPointer(ref Tile), height, panel->Vectors);
@@ -377,6 +393,22 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
             else
             {
                 RunAtEdge(Tile, height, panel);
+            }
+        }
+
+        /// <summary>Memory is idle while a tile is multiplied, so what the epilogue will need for that tile arrives for free.</summary>
+        [MethodImpl(Inline)]
+        private readonly void PrefetchStreams(int height, int bytes)
+        {
+            foreach (long distance in Streams)
+            {
+                for (int row = 0; row < height; row++)
+                {
+                    for (long at = 0; at < bytes; at += CacheLine)
+                    {
+                        Kernels.Lanes.PrefetchFar(Tile.C + Tile.CRows[row] + distance + at);
+                    }
+                }
             }
         }
     }
