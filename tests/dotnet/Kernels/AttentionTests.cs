@@ -67,15 +67,50 @@ public class AttentionTests
         }
     }
 
-    [Fact]
-    public void MemoryGrowsInLineWithTheLength()
+    /// <summary>A hidden key's weight is zero, so NaN among its values would spread from any tile that was multiplied.</summary>
+    [Theory]
+    [InlineData("causal")]
+    [InlineData("lengths")]
+    [InlineData("padding")]
+    [InlineData("bool matrix")]
+    [InlineData("additive matrix")]
+    public void TilesThatAreRuledOutAreSkippedBothWays(string rule)
+    {
+        const int Length = 256, Seen = 128;
+        NDarray keys = ND.Arange(Length), triangle = ND.LessEqual(keys, keys.Reshape(-1, 1));
+        AttentionOptions options = rule switch
+        {
+            "causal" => new() { IsCausal = true },
+            "lengths" => new() { KeyLengths = Seen },
+            "padding" => new() { AttnMask = ND.Less(keys, Seen) },
+            "bool matrix" => new() { AttnMask = triangle },
+            _ => new() { AttnMask = ND.Where(triangle, 0, double.NegativeInfinity).AsType(DType.Float32) },
+        };
+        NDarray[] inputs = [.. Enumerable.Range(0, 3).Select(_ => _samples.Real(DType.Float32, Length, 8))];
+        float[] clean = OfEarlyQueries();
+        inputs[2][Seen..] = double.NaN;
+        Assert.Equal(clean, OfEarlyQueries());
+
+        // Their results and their gradients.
+        float[] OfEarlyQueries()
+        {
+            NDarray[] results = WithGradients(x => ND.ScaledDotProductAttention(x[0], x[1], x[2], options), inputs, inputs[0]);
+            return ND.Stack([results[0][..Seen], results[1][..Seen]]).As<float>().ToArray();
+        }
+    }
+
+    /// <summary>The bound is in arrays of the queries' size. The scores of 8,192 tokens would be 256 of them.</summary>
+    [Theory]
+    [InlineData(false, 2)]
+    [InlineData(true, 6)]
+    public void MemoryGrowsInLineWithTheLength(bool hasBackward, int mostArrays)
     {
         long small = Bytes(1024), large = Bytes(8192);
         Assert.InRange(large, small, 8.1 * small);
-        Assert.InRange(large, 0, 20 * 2 * 8192 * 32 * sizeof(float));
+        Assert.InRange(large, 0, mostArrays * 2 * 8192 * 32 * sizeof(float));
 
         // The bias of each key has a gradient too.
-        static long Bytes(int length)
+        long Bytes(int length)
         {
             Storage.Spec heads = new(DType.Float32, [1, 2, length, 32]);
             Trace trace = Trace.Of([heads, heads, heads, new(DType.Float32, [length])], standIns =>
@@ -83,7 +118,7 @@ public class AttentionTests
                 NDarray[] x = Array.ConvertAll(standIns, NDarray.Of);
                 return [ND.ScaledDotProductAttention(x[0], x[1], x[2], new() { AttnMask = x[3], DropoutP = 0.1, IsCausal = true }).Sum().Value];
             });
-            Plan plan = Compile(Rewrites.Differentiate(trace.Graph, [0, 1, 2, 3]).Graph);
+            Plan plan = Compile(hasBackward ? Rewrites.Differentiate(trace.Graph, [0, 1, 2, 3]).Graph : trace.Graph);
             return plan.ArenaBytes + plan.Bytes;
         }
     }

@@ -42,9 +42,6 @@ internal sealed unsafe class ScoreTiles<T, TVector, TSimd>(AttentionProblem prob
 
     public const int MaxKeys = 64;
 
-    /// <summary>Under a causal mask, tiles on the diagonal have fewer keys, so that less of them is wasted.</summary>
-    private const int DiagonalKeys = 32;
-
     private readonly TileProduct<T, TVector, TSimd> _product = new(RowBytes, problem.Key.Row, sizeof(T), RowBytes, problem.Features);
 
     public static int MaxQueries => RowBytes / sizeof(T);
@@ -55,6 +52,9 @@ internal sealed unsafe class ScoreTiles<T, TVector, TSimd>(AttentionProblem prob
     public static int Width => RowBytes / sizeof(TVector);
 
     public int QueryBlocks { get; } = (int)Kernel.CeilDiv(problem.Queries, MaxQueries);
+
+    /// <summary>Under a causal mask, tiles on the diagonal have fewer keys, so that less of them is wasted.</summary>
+    private static int DiagonalKeys => sizeof(TVector) == 64 ? 32 : 16;
 
     /// <summary>Turns rows into the lanes of a tile, with zeros in the rest of the last vector.</summary>
     [MethodImpl(Kernel.Hot)]

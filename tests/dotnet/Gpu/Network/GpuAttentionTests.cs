@@ -49,6 +49,20 @@ public class GpuAttentionTests
         x => ND.ScaledDotProductAttention(x[0], x[1], x[2], new() { IsCausal = true, KeyLengths = x[3], QueryOffsets = x[4] }),
         [.. Heads(DType.Float32, 4, 6, 24, 4, 4), ND.Array<long>([24, 17, -1, long.MaxValue]), ND.Array<long>([14, long.MaxValue, 3, -2])]);
 
+    /// <summary>The later values are NaN, which would spread to the early queries from any tile that was multiplied.</summary>
+    [Theory]
+    [InlineData(false)]
+    [InlineData(true)]
+    public void TilesThatAreRuledOutAreSkippedBothWays(bool isCausal)
+    {
+        const int Length = 72, Seen = 64;
+        NDarray[] heads = Heads(DType.Float32, 1, Length, Length, 2, 2);
+        heads[2][.., .., Seen..] = double.NaN;
+        Compare.WithGradients(small: true, DType.Float32).Run(
+            x => ND.ScaledDotProductAttention(x[0], x[1], x[2], isCausal ? new() { IsCausal = true } : new() { KeyLengths = Seen })[.., .., ..Seen],
+            heads);
+    }
+
     /// <summary>The cache's unfilled part holds NaN, which any read of it would spread.</summary>
     [Theory]
     [InlineData(false)]
