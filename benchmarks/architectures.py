@@ -105,7 +105,8 @@ def _unet(inputs: int, width: int, depth: int) -> Layers:
 
 def _transformer(depth: int, length: int, width: int, heads: int, *, causal: bool) -> Layers:
     norm = ("layernorm", width)
-    block: Layers = [("add", [norm, ("attention", width, heads, causal)], [])]
+    attention = ("causal", width, heads, length) if causal else ("attention", width, heads)
+    block: Layers = [("add", [norm, attention], [])]
     block += [("add", [norm, *_feed_forward(width)], [])]
     return [("position", length, width), *block * depth, norm]
 

@@ -37,25 +37,6 @@ class _Sum(nn.Layer):
         return self.first(x) + self.second(x)
 
 
-class _Position(nn.Layer):
-    def __init__(self, length: int, width: int) -> None:
-        self.weight = nn.Parameter(formulas.normal((length, width)))
-
-    def forward(self, x: nd.NDarray) -> nd.NDarray:
-        return x + self.weight
-
-
-class _Attention(nn.Layer):
-    def __init__(self, width: int, heads: int, causal: bool) -> None:
-        self.heads, self.causal = heads, causal
-        self.inward, self.outward = nn.Dense(width, 3 * width), nn.Dense(width, width)
-
-    def forward(self, x: nd.NDarray) -> Any:
-        q, k, v = self.inward(x).reshape(*x.shape[:2], 3, self.heads, -1).transpose(2, 0, 3, 1, 4)
-        mixed = nn.scaled_dot_product_attention(q, k, v, is_causal=self.causal)
-        return self.outward(mixed.transpose(0, 2, 1, 3).reshape(x.shape))
-
-
 _LAYERS: dict[str, Callable[..., nn.Layer]] = {
     "dense": nn.Dense,
     "conv": lambda inputs, outputs, size: nn.Conv2D(inputs, outputs, size, padding="same"),
@@ -71,8 +52,8 @@ _LAYERS: dict[str, Callable[..., nn.Layer]] = {
     "gelu": nn.GELU,
     "layernorm": nn.LayerNorm,
     "embedding": nn.Embedding,
-    "position": _Position,
-    "attention": _Attention,
+    "position": nn.PositionEmbedding,
+    "causal": lambda width, heads, length: nn.CausalSelfAttention(width, heads, max_length=length),
     "add": _Sum,
 }
 

@@ -42,7 +42,7 @@ class _Position(nn.Module):
 
 
 class _Attention(nn.Module):
-    def __init__(self, width: int, heads: int, causal: bool) -> None:
+    def __init__(self, width: int, heads: int, *, causal: bool = False) -> None:
         super().__init__()
         self.heads, self.causal = heads, causal
         self.inward, self.outward = nn.Linear(width, 3 * width), nn.Linear(width, width)
@@ -81,6 +81,7 @@ _LAYERS: dict[str, Callable[..., nn.Module]] = {
     "embedding": nn.Embedding,
     "position": _Position,
     "attention": _Attention,
+    "causal": lambda width, heads, _: _Attention(width, heads, causal=True),
     "permute": lambda *axes: _Function(lambda x: x.permute(axes)),
     "mean": lambda axis: _Function(lambda x: x.mean(axis)),
     "add": lambda *branches: _Function(torch.add, *branches),

@@ -33,8 +33,9 @@ internal static class Networks
             "gru" => new GRU(N(1), N(2), options: new() { Bidirectional = (bool)layer[3]! }),
             "last" => new RecurrentLast(bidirectional: (bool)layer[1]!),
             "embedding" => new Embedding(N(1), N(2)),
-            "position" => new Position(N(1), N(2)),
-            "attention" => new Attention(N(1), N(2), (bool)layer[3]!),
+            "position" => new PositionEmbedding(N(1), N(2)),
+            "attention" => new Attention(N(1), N(2)),
+            "causal" => new CausalSelfAttention(N(1), N(2), N(3)),
             "permute" => new Function(x => x[0].Transpose([.. Enumerable.Range(1, layer.Count - 1).Select(N)]), new Identity()),
             "mean" => new Function(x => x[0].Mean(N(1)), new Identity()),
             "add" => Join(x => x[0] + x[1]),
@@ -63,34 +64,23 @@ internal static class Networks
         protected override NDarray Compute(NDarray x) => _function(Array.ConvertAll(_branches, branch => branch.Forward(x)));
     }
 
-    private sealed class Position : Layer
-    {
-        private readonly NDarray _weight;
-
-        public Position(int length, int width) => _weight = AddParameter("weight", ND.Random.Normal([length, width], dtype: DType.Float32));
-
-        protected override NDarray Compute(NDarray x) => x + _weight;
-    }
-
     private sealed class Attention : Layer
     {
         private readonly Dense _inward, _outward;
         private readonly int _heads;
-        private readonly bool _isCausal;
 
-        public Attention(int width, int heads, bool isCausal)
+        public Attention(int width, int heads)
         {
             _inward = AddLayer("inward", new Dense(width, 3 * width));
             _outward = AddLayer("outward", new Dense(width, width));
             _heads = heads;
-            _isCausal = isCausal;
         }
 
         protected override NDarray Compute(NDarray x)
         {
             int length = x.Shape[1], width = x.Shape[2];
             NDarray parts = _inward.Forward(x).Reshape(-1, length, 3, _heads, width / _heads).Transpose(2, 0, 3, 1, 4);
-            NDarray mixed = ND.ScaledDotProductAttention(parts[0], parts[1], parts[2], new() { IsCausal = _isCausal });
+            NDarray mixed = ND.ScaledDotProductAttention(parts[0], parts[1], parts[2]);
             return _outward.Forward(mixed.Transpose(0, 2, 1, 3).Reshape(-1, length, width));
         }
     }
