@@ -116,7 +116,8 @@ public class AttentionTests
             Trace trace = Trace.Of([heads, heads, heads, new(DType.Float32, [length])], standIns =>
             {
                 NDarray[] x = Array.ConvertAll(standIns, NDarray.Of);
-                return [ND.ScaledDotProductAttention(x[0], x[1], x[2], new() { AttnMask = x[3], DropoutP = 0.1, IsCausal = true }).Sum().Value];
+                var options = new AttentionOptions { AttnMask = x[3], DropoutP = 0.1, IsCausal = true };
+                return [ND.ScaledDotProductAttention(x[0], x[1], x[2], options).Sum().Value];
             });
             Plan plan = Compile(hasBackward ? Rewrites.Differentiate(trace.Graph, [0, 1, 2, 3]).Graph : trace.Graph);
             return plan.ArenaBytes + plan.Bytes;
@@ -147,7 +148,8 @@ public class AttentionTests
         Assert.Equal(["concat", "concat", "concat"], steps.Where(name => name != "attention_backward"));
     }
 
-    private static Plan Compile(Graph graph) => CpuBackend.Instance.CreateCompiler().Compile(graph, new Autograd.Value?[graph.Sources.Length]);
+    private static Plan Compile(Graph graph) =>
+        CpuBackend.Instance.CreateCompiler().Compile(graph, new Autograd.Value?[graph.Sources.Length]);
 
     private static NDarray[] WithGradients(Func<NDarray[], NDarray> function, NDarray[] inputs, NDarray given)
     {

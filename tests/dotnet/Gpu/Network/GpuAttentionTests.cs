@@ -58,9 +58,9 @@ public class GpuAttentionTests
         const int Length = 72, Seen = 64;
         NDarray[] heads = Heads(DType.Float32, 1, Length, Length, 2, 2);
         heads[2][.., .., Seen..] = double.NaN;
+        AttentionOptions options = isCausal ? new() { IsCausal = true } : new() { KeyLengths = Seen };
         Compare.WithGradients(small: true, DType.Float32).Run(
-            x => ND.ScaledDotProductAttention(x[0], x[1], x[2], isCausal ? new() { IsCausal = true } : new() { KeyLengths = Seen })[.., .., ..Seen],
-            heads);
+            x => ND.ScaledDotProductAttention(x[0], x[1], x[2], options)[.., .., ..Seen], heads);
     }
 
     /// <summary>The cache's unfilled part holds NaN, which any read of it would spread.</summary>
