@@ -19,17 +19,17 @@ def is_table(value: Any) -> bool:
 
 def has_table(x: Any) -> bool:
     """Whether one input, or any in a tuple or dict of them, is a table."""
-    return any(map(is_table, _inputs(x)))
+    return any(map(is_table, inputs_in(x)))
 
 
 def has_labels(x: Any) -> bool:
     """Whether any input is a table, or a Series, which may be one row of a table."""
-    return any(is_table(value) or _is_series(value) for value in _inputs(x))
+    return any(is_table(value) or is_series(value) for value in inputs_in(x))
 
 
 def map_tables(function: Callable[[str, Any], Any], x: Any, names: Sequence[str]) -> Any:
     """Applies a function to each table among a model's inputs, with that input's name."""
-    return _map(lambda name, value: function(name, value) if is_table(value) else value, x, names)
+    return map_inputs(lambda name, v: function(name, v) if is_table(v) else v, x, names)
 
 
 def in_order(x: Any, names: Sequence[str], known: Columns) -> Any:
@@ -41,7 +41,7 @@ def in_order(x: Any, names: Sequence[str], known: Columns) -> Any:
             return select(value.to_frame().T, expected, name).iloc[0]
         return select(value, expected, name) if is_table(value) else value
 
-    return _map(arrange, x, names)
+    return map_inputs(arrange, x, names)
 
 
 def select(table: Any, expected: list[str] | None, name: str) -> Any:
@@ -86,11 +86,13 @@ def to_metadata(known: Columns, names: Sequence[str]) -> dict[str, Any]:
     return {"feature_names": named[names[0]] if list(named) == list(names[:1]) else named}
 
 
-def _inputs(x: Any) -> Iterable[Any]:
+def inputs_in(x: Any) -> Iterable[Any]:
+    """Returns one input, or each in a tuple or dict of them."""
     return x if isinstance(x, tuple) else x.values() if isinstance(x, Mapping) else (x,)
 
 
-def _map(function: Callable[[str, Any], Any], x: Any, names: Sequence[str]) -> Any:
+def map_inputs(function: Callable[[str, Any], Any], x: Any, names: Sequence[str]) -> Any:
+    """Applies a function to each of a model's inputs, with its name."""
     if isinstance(x, Mapping):
         return {name: function(name, value) for name, value in x.items()}
     if not isinstance(x, tuple):
@@ -98,13 +100,14 @@ def _map(function: Callable[[str, Any], Any], x: Any, names: Sequence[str]) -> A
     return tuple(function(names[i] if i < len(names) else str(i), item) for i, item in enumerate(x))
 
 
-def _is_series(value: Any) -> bool:
+def is_series(value: Any) -> bool:
+    """Whether a value is a column or a row of pandas."""
     return hasattr(type(value), "iloc") and not is_table(value)
 
 
 def _is_row(value: Any, expected: list[str] | None) -> bool:
     """Only its labels tell a row from a column."""
-    if not _is_series(value) or expected is None or len(value) != len(expected):
+    if not is_series(value) or expected is None or len(value) != len(expected):
         return False
     return not is_unnamed(expected) and not set(expected).isdisjoint(map(str, value.index))
 

@@ -46,7 +46,8 @@ def save(
     Args:
         model: Any model that can be traced.
         path: Where to write it.
-        example: An input, or a tuple or dict of the model's arguments. A loaded model needs none.
+        example: An input, or a tuple or dict of the model's arguments. A loaded model needs none,
+            nor does one whose only input goes to an `nn.TableEncoder`.
         dynamic_axes: The axes whose length may vary; all others are checked on each call.
             Or by input, with names: `{"ids": {0: "batch", 1: "time"}}`.
         metadata: Anything that JSON can hold, such as the names of the classes. The columns of
@@ -66,7 +67,7 @@ def save(
     """
     example, metadata = with_columns(model, example, metadata)
     examples = {**({} if example is None else {"forward": example}), **(methods or {})}
-    inputs = [(name, *trees.inputs_of(x)) for name, x in examples.items()]
+    inputs = [(name, *trees.inputs_of(_columns.encoded(model, x))) for name, x in examples.items()]
     options = save_options(dynamic_axes, axis_ranges, metadata, store_sample)
     with lengths.recording():
         call("ModelFacade.Save", model, path, inputs, options)
@@ -76,6 +77,7 @@ def with_columns(model: object, example: Any, metadata: Any) -> tuple[Any, Any]:
     """Returns the example with its tables in order, and the metadata with their columns."""
     if not isinstance(model, Layer) or not isinstance(metadata, Mapping | None):
         return example, metadata
+    example = _columns.encoded(model, example)
     known = _columns.known(model)
     if not known and not columns.has_table(example):
         return example, metadata

@@ -16,7 +16,7 @@ from ndnet._bridge import array_like, call, columns, trees
 from ndnet._bridge.devices import resolve
 from ndnet._bridge.handles import Handle, stand_for
 from ndnet._bridge.routes import Routes, follow
-from ndnet.nn import Layer, _columns
+from ndnet.nn import Layer, TableColumn, TableRows, _columns, _table_encoder, _table_rows
 
 from . import generation
 from .changes import Attributes
@@ -77,6 +77,7 @@ class Predictor:
         self._inputs = tuple(_signature(*fields) for fields in inputs)
         self._outputs = tuple(_signature(*fields) for fields in outputs)
         self._routes = Routes(limit=4096)
+        self._encoded_columns = _table_rows.names_in(model)
         self._columns = _columns.known(model) if method == "forward" else {}
 
     @property
@@ -94,6 +95,11 @@ class Predictor:
         """The least and greatest length of a loaded model's dynamic axes, where there is one."""
         ranges = call("ModelFacade.AxisRanges", self._predictor)
         return {name: (least, greatest) for name, least, greatest in ranges}
+
+    @property
+    def columns(self) -> tuple[TableColumn, ...]:
+        """The columns that the model's `nn.TableEncoder` takes. Empty unless it has exactly one."""
+        return _table_encoder.columns_of(self._predictor)
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -127,6 +133,7 @@ class Predictor:
             )
             if route:
                 return trees.one_or_tuple(follow(route, arrays, state))
+            arrays = [*_table_rows.encode_inputs(tuple(arrays), self._encoded_columns, self._encode)]
             if self._columns:
                 arrays = list(columns.in_order(tuple(arrays), names or self._names, self._columns))
             arrays = [array_like(x) for x in arrays]
@@ -190,6 +197,10 @@ class Predictor:
     def _start_generation(self, /, **arguments: Any) -> Handle:
         del arguments["self"]
         return generation.start(self._predictor, **arguments)
+
+    def _encode(self, rows: TableRows) -> Any:
+        given = _table_rows.to_clr(rows, self._encoded_columns)
+        return call("Predictor.Encode", self._predictor, given)
 
     def _names_of(self, positional: int, named: dict[str, Any]) -> list[str]:
         if positional > len(self._names):

@@ -25,6 +25,7 @@ class TableOrder:
     def for_training(self, x: Any, y: Any) -> tuple[Any, Any]:
         """Returns a batch in order. The first table of each input or target sets that order."""
         y = numbered(x, y)
+        x = _columns.encoded(self._model, x)
         if columns.has_table(x):
             x = columns.map_tables(self._train_input, x, _columns.input_names(self._model))
         return x, columns.map_tables(self._train_target, y, ["y"])

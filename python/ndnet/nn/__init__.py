@@ -94,6 +94,8 @@ from ._spatial_functions import (
     upsample2d,
 )
 from ._state import Buffer, Parameter
+from ._table_encoder import TableColumn, TableEncoder
+from ._table_rows import TableRows
 from ._transformers import (
     MultiheadAttention,
     TransformerDecoder,
@@ -152,6 +154,9 @@ __all__ = [
     "Softmax",
     "Softplus",
     "Standardize",
+    "TableColumn",
+    "TableEncoder",
+    "TableRows",
     "Tanh",
     "TimeDistributed",
     "TransformerDecoder",

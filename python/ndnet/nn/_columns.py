@@ -7,6 +7,8 @@ from typing import Any
 
 from ndnet._bridge import call, columns, wire
 
+from . import _table_rows
+
 # A key in a layer's __dict__. No member's name has a dot.
 KEY = "ndnet.columns"
 
@@ -33,8 +35,16 @@ def remember(model: Any, name: str, names: list[str]) -> None:
     vars(model)[KEY] = {**known(model), name: names}
 
 
+def encoded(model: Any, x: Any) -> Any:
+    """Returns an input, or a tuple or dict of them, with its tables encoded if the model does so."""
+    if not any(map(_table_rows.may_be_rows, columns.inputs_in(x))):
+        return x
+    return _table_rows.encode_inputs(x, _table_rows.names_in(model), lambda rows: rows.encode(model))
+
+
 def in_order(model: Any, x: Any) -> Any:
     """Returns an input, or a tuple or dict of them, with its tables as the model knows them."""
+    x = encoded(model, x)
     if columns.has_labels(x) and (expected := known(model)):
         return columns.in_order(x, input_names(model), expected)
     return x

@@ -24,7 +24,10 @@ _SETTINGS, _HOOKS = "ndnet.settings", "ndnet.hooks"
 
 
 class Recipe(NamedTuple):
-    """A call of a C# constructor, and the path of the layer that is meant within what it makes."""
+    """A call of a C# constructor, and the path of the layer that is meant within what it makes.
+
+    A name with a dot is that of a static method, which is called in a constructor's place.
+    """
 
     name: str
     arguments: tuple[Any, ...]
@@ -141,7 +144,8 @@ def _rebuild(cls: type[Handle], recipe: Recipe | None, calls_python: bool) -> An
     if recipe is not None:
         vars(layer)[_RECIPE] = recipe
         with own_seed(0):
-            built_in = call(recipe.name + ".new", *recipe.arguments)
+            method = recipe.name if "." in recipe.name else recipe.name + ".new"
+            built_in = call(method, *recipe.arguments)
         for name in recipe.path:
             built_in = _members.find(built_in, name)
     _members.create(layer, built_in, calls_python)

@@ -196,7 +196,8 @@ class Layer(Handle):
         Args:
             example: An input, or a tuple or dict of the arguments. A loaded model needs none.
         """
-        return _Table(call("LayerFacade.Summary", self, *trees.inputs_of(example)))
+        inputs = trees.inputs_of(_columns.encoded(self, example))
+        return _Table(call("LayerFacade.Summary", self, *inputs))
 
     def __repr__(self) -> str:
         return str(call("Layer.ToString", self))

@@ -14,8 +14,8 @@ from ndnet._bridge.handles import Handle
 from . import _members
 from ._spatial_functions import scale_pair
 
-# Options that are sublayers or arrays, and so are read and replaced as members.
-_MEMBERS = {"decoder", "encoder", "kernel", "layer", "layers", "mean", "std"}
+# Options that are sublayers or arrays, and so are read and replaced as members; or data.
+_MEMBERS = {"decoder", "encoder", "kernel", "layer", "layers", "mean", "std", "table"}
 _MEMBERS |= {"decoder_layer", "encoder_layer", "norm"}
 # PyTorch's options that change no result, and are taken so that its calls work.
 _IGNORED = {"enable_nested_tensor", "mask_check"}

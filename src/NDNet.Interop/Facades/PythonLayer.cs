@@ -6,13 +6,15 @@ namespace NDNet.Interop;
 /// <param name="kind">The Python class's name.</param>
 /// <param name="python">Answers ("call", method, arrays, names, flags) and ("inputs", method).</param>
 /// <param name="inherited">The built-in layer that the Python class derives from, if any.</param>
-internal sealed class PythonLayer(string kind, PythonFunction python, Layer? inherited) : Layer
+internal sealed class PythonLayer(string kind, PythonFunction python, Layer? inherited) : Layer, ITableInput
 {
     internal override string Kind => kind;
 
     internal override bool UsesBatchStatistics => inherited is BatchNorm && Trainable;
 
     public bool HasInherited => inherited is not null;
+
+    public TableSchema? Schema => (inherited as ITableInput)?.Schema;
 
     public Layer Inherited => inherited ?? throw Errors.State($"{Kind} does not define forward.");
 

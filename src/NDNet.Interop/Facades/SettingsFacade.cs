@@ -1,3 +1,4 @@
+using System.Collections;
 using System.Reflection;
 using NDNet.Layers;
 
@@ -33,7 +34,9 @@ internal static class SettingsFacade
     {
         var (owner, property) = Find(BuiltIn(layer), name);
         object? now = Read(owner, property), given = Convert(property, value);
-        return now is IReadOnlyList<int> lengths ? given is IReadOnlyList<int> others && lengths.SequenceEqual(others) : Equals(now, given);
+        return now is IEnumerable items and not string
+            ? given is IEnumerable others && items.Cast<object>().SequenceEqual(others.Cast<object>())
+            : Equals(now, given);
     }
 
     /// <summary>Sets several options at once, since some are valid only together. On an error none has changed.</summary>

@@ -3,7 +3,7 @@ using NDNet.Ops;
 namespace NDNet.Layers;
 
 /// <summary>A layer of a loaded model. It holds its own weights, and runs its part of the file's graph.</summary>
-internal sealed class StoredLayer(StoredModel model, string path, string kind) : Layer
+internal sealed class StoredLayer(StoredModel model, string path, string kind) : Layer, ITableInput
 {
     public StoredModel Model { get; } = model;
 
@@ -12,6 +12,8 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
 
     /// <summary>Whether the forward function has a batch normalization among this layer's own nodes.</summary>
     public bool HasBatchNorm { get; init; }
+
+    public TableSchema? Schema { get; init; }
 
     internal override string Kind => kind;
 

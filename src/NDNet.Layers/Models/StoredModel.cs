@@ -166,7 +166,7 @@ internal sealed class StoredModel : ILoadedModel
         foreach (StoredLayerInfo info in Description.Layers)
         {
             StoredLayer layer = info.SameAs is null
-                ? new(this, info.Path, info.Kind) { HasBatchNorm = normalizing.Contains(info.Path) }
+                ? new(this, info.Path, info.Kind) { HasBatchNorm = normalizing.Contains(info.Path), Schema = info.Schema }
                 : _layers[info.SameAs];
             _layers[info.Path] = layer;
             layer.SetOwnTrainable(info.Trainable);

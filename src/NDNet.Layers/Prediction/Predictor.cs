@@ -54,6 +54,8 @@ public sealed unsafe partial class Predictor
         _plans = new(Device.Backend, Record) { MayChange = !model.Inventory.IsBuiltIn };
         _stateful = model.Inventory.IsStateful;
         _cached = model.Inventory.IsCached;
+        _schemas = TableSchema.In(model);
+        _floatType = model.Inventory.FloatType;
         _metadata = file?.Metadata ?? "{}";
         var (inputs, outputs) = file?.Describe(_options.Method) ?? ([], []);
         Inputs = [.. inputs];

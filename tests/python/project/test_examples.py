@@ -28,7 +28,8 @@ def test_a_pytorch_text_classifier_moves_both_ways(example):
 
 def test_a_table_regressor_ships_with_its_preprocessing(example):
     assert example("table_regressor.py") < 0.05
-    price = nd.Predictor(nd.load("prices.ndnet"))([[85, 1990, 1]], [1])
+    house = {"area": 85, "year built": 1990, "garden": True, "city": "Oslo", "heating": "gas"}
+    price = nd.Predictor(nd.load("prices.ndnet"))([house])
     assert price.item() == pytest.approx(6900 * 85 + 30_000, rel=0.1)
 
 

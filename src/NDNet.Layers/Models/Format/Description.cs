@@ -120,7 +120,11 @@ internal sealed record StoredEntry(
 }
 
 /// <summary>A layer in the tree. One that stands at several paths names the first of them in SameAs.</summary>
-internal sealed record StoredLayerInfo(string Path, string Kind, bool Trainable, string? SameAs);
+internal sealed record StoredLayerInfo(string Path, string Kind, bool Trainable, string? SameAs)
+{
+    /// <summary>The columns and vocabularies of a layer that takes a table.</summary>
+    public TableSchema? Schema { get; init; }
+}
 
 internal sealed record StoredTensorInfo(string Name, bool IsParameter, bool Frozen, string? SameAs);
 

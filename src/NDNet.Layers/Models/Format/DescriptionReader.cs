@@ -29,7 +29,10 @@ internal static class DescriptionReader
         int members = Field(json, "layers").GetArrayLength() + Field(json, "tensors").GetArrayLength();
         Expect(members <= MaxMembers, $"The model has {members} layers, parameters and buffers, but the limit is {MaxMembers}.");
         StoredLayerInfo[] layers = List(json, "layers", layer => new StoredLayerInfo(
-            Text(layer, "path"), Text(layer, "kind"), Field(layer, "trainable").GetBoolean(), SameAs(layer)));
+            Text(layer, "path"), Text(layer, "kind"), Field(layer, "trainable").GetBoolean(), SameAs(layer))
+        {
+            Schema = Optional(layer, "columns") is { } columns ? TableSchema.Read(columns) : null,
+        });
         LayerTree.Check(layers);
         var graphs = new GraphReader([.. layers.Where(layer => layer.SameAs is null).Select(layer => layer.Path)], tensors);
         StoredTensorInfo[] state = List(json, "tensors", tensor => new StoredTensorInfo(

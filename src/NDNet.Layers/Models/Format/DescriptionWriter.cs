@@ -9,7 +9,8 @@ internal static class DescriptionWriter
     public static string Write(Description model) => Object(
         ("dtype", model.FloatType?.Name()),
         ("layers", List(model.Layers, layer => Object(
-            ("path", layer.Path), ("kind", layer.Kind), ("trainable", layer.Trainable), ("same_as", layer.SameAs)))),
+            ("path", layer.Path), ("kind", layer.Kind), ("trainable", layer.Trainable), ("same_as", layer.SameAs),
+            ("columns", layer.Schema?.ToJson())))),
         ("tensors", List(model.Tensors, tensor => Object(
             ("name", tensor.Name), ("parameter", tensor.IsParameter), ("frozen", tensor.Frozen), ("same_as", tensor.SameAs)))),
         ("entries", List(model.Entries, Write))).ToJsonString();

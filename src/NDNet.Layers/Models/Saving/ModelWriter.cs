@@ -77,7 +77,10 @@ internal static class ModelWriter
             inventory.FloatType,
             [.. inventory.Layers.Select(entry => new StoredLayerInfo(
                 entry.Path, entry.Layer.Kind, entry.Layer.Trainable,
-                paths.TryAdd(entry.Layer, entry.Path) ? null : paths[entry.Layer]))],
+                paths.TryAdd(entry.Layer, entry.Path) ? null : paths[entry.Layer])
+            {
+                Schema = paths[entry.Layer] == entry.Path ? (entry.Layer as ITableInput)?.Schema : null,
+            })],
             tensors.Infos,
             [.. entries]);
     }
@@ -113,9 +116,9 @@ internal static class ModelWriter
     private static EntryRequest[] Requests(Layer model, IReadOnlyList<Arguments> examples, SaveOptions options)
     {
         StoredModel? loaded = StoredModel.Of(model);
-        if (!examples.Any(example => example.Method == Arguments.Forward) && model.Signature is { } own)
+        if (!examples.Any(example => example.Method == Arguments.Forward) && OwnExample(model) is { } own)
         {
-            examples = [new(own.Example), .. examples];
+            examples = [new(own), .. examples];
         }
 
         Require(
@@ -147,6 +150,12 @@ internal static class ModelWriter
 
         return Array.ConvertAll(requests, request => request.Within(options.AxisRanges));
     }
+
+    /// <summary>Made-up inputs, for a model that knows what it takes: a pretrained one, or one whose only input is a table.</summary>
+    private static NDarray[]? OwnExample(Layer model) => model.Signature?.Example
+        ?? (model.Loaded is null
+            && model.Inventory.Layers.Select(entry => entry.Layer).OfType<TableEncoder>().Distinct().ToArray() is [var encoder]
+            && model.InputNames(Arguments.Forward).Count == 1 ? [encoder.MadeUpRows()] : null);
 
     private static StoredEntry Entry(Layer model, EntryRequest request, TensorNames tensors)
     {
