@@ -1,5 +1,6 @@
 // Prints a model's output for each row of a CSV or JSON file. The model's file knows the columns, so nothing here does.
 using System.Globalization;
+using System.Text;
 using NDNet;
 using NDNet.Layers;
 using Sylvan.Data.Csv;
@@ -14,7 +15,7 @@ if (args is not [string model, string table, .. var rest] || rest is not ([] or 
 
 // An app that ships with cultures would name one: CultureInfo.GetCultureInfo("de-DE").
 var decimalComma = new NumberFormatInfo { NumberDecimalSeparator = ",", NumberGroupSeparator = "." };
-var options = new TableRowsOptions { Culture = rest is [] ? null : decimalComma };
+var options = new TableRowsOptions { Culture = rest is [] ? null : decimalComma, SkipBlankRows = true };
 try
 {
     var predictor = new Predictor(ModelFile.Load(model));
@@ -24,7 +25,9 @@ try
         return 0;
     }
 
-    using var csv = CsvDataReader.Create(table);
+    // By default the reader would pass over a row that starts with '#', and garble text that is not UTF-8.
+    using var text = new StreamReader(table, new UTF8Encoding(false, throwOnInvalidBytes: true));
+    using var csv = CsvDataReader.Create(text, new CsvDataReaderOptions { Comment = '\0' });
     foreach (TableRows rows in TableRows.ReadBatches(csv, BatchSize, options))
     {
         Print(predictor.Run(rows));

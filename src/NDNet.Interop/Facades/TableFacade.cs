@@ -32,8 +32,8 @@ internal static class TableFacade
     /// <summary>The positions of the names that may mean one of the wanted, so that Python converts no other column.</summary>
     public static IEnumerable<int> Matches(string[] names, string[] wanted)
     {
-        HashSet<string> keys = [.. wanted.Select(SourceColumn.KeyOf)];
-        return Enumerable.Range(0, names.Length).Where(place => keys.Contains(SourceColumn.KeyOf(names[place])));
+        HashSet<string> keys = [.. wanted.Select(Spelling.Key)];
+        return Enumerable.Range(0, names.Length).Where(place => keys.Contains(Spelling.Key(names[place])));
     }
 
     /// <summary>An encoder's columns as a file has them; or those of a predictor's.</summary>

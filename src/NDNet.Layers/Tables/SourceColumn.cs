@@ -16,8 +16,4 @@ internal sealed class SourceColumn(string name, Func<int, object?> cell)
     public bool IsCategorical { get; init; }
 
     public static SourceColumn Sparse(string name, Dictionary<int, object?> cells) => new(name, row => cells.GetValueOrDefault(row, Absent));
-
-    /// <summary>What is left of a name without its letter case, its stray spaces and a byte order mark.</summary>
-    public static string KeyOf(string name) =>
-        string.Join(' ', name.TrimStart('\uFEFF').Split((char[]?)null, StringSplitOptions.RemoveEmptyEntries)).ToUpperInvariant();
 }

@@ -102,16 +102,17 @@ public sealed class TableEncoder : Layer, ITableInput
         NDarray mean = State("mean");
         x = x.AsType(mean.DType);
         NDarray isMissing = x.IsNaN();
+        NDarray filled = ND.Where(isMissing, mean, x);
         List<NDarray> features =
         [
-            .. Runs((ND.Where(isMissing, mean, x) - mean) / State("std"), column => column.Categories is null),
+            .. Runs((filled - mean) / State("std"), column => column.Categories is null),
             .. Runs(isMissing, column => column.HasFlag).Select(flags => flags.AsType(mean.DType)),
         ];
         for (int place = 0; place < Columns.Count; place++)
         {
             if (Columns[place].Categories is not null)
             {
-                NDarray ids = x.At(.., place).AsType(DType.Int64);
+                NDarray ids = filled.At(.., place).AsType(DType.Int64);
                 features.Add(NDarray.Apply(EmbeddingOps.Embedding, Attributes.None, State(EmbeddingName(place)).Value, ids.Value));
             }
         }

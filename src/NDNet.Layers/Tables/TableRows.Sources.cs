@@ -104,7 +104,10 @@ public sealed partial class TableRows
         {
             object[] cells = new object[columns.Length];
             _ = reader.GetValues(cells);
-            rows.Add(cells);
+            if (options?.SkipBlankRows != true || Array.Exists(cells, cell => CellValues.Plain(cell) is not null))
+            {
+                rows.Add(cells);
+            }
         }
 
         return new(rows.Count, columns, options, firstRow);

@@ -20,7 +20,7 @@ public sealed partial class TableRows
     {
         Count = count;
         _columns = columns;
-        _byKey = columns.ToLookup(column => SourceColumn.KeyOf(column.Name));
+        _byKey = columns.ToLookup(column => Spelling.Key(column.Name));
         _options = options ?? new();
         _firstRow = firstRow;
     }
@@ -96,7 +96,7 @@ public sealed partial class TableRows
     /// <param name="isExact">Whether no other spelling will do, because that is another column's name.</param>
     internal ColumnReader Column(string name, bool isExact = false)
     {
-        SourceColumn[] sources = [.. _byKey[SourceColumn.KeyOf(name)]
+        SourceColumn[] sources = [.. _byKey[Spelling.Key(name)]
             .Where(column => !isExact || column.Name == name).OrderBy(column => column.Name != name)];
         Require(sources.Length <= MaxSpellings, $"The table spells '{name}' in {sources.Length} ways, but the limit is {MaxSpellings}.");
         return new(name, sources, _options, _firstRow);
@@ -114,14 +114,14 @@ public sealed partial class TableRows
     internal void RequireColumns(string[] names)
     {
         Require(!names.Contains(null), $"A column's name cannot be null.");
-        string[] lacking = Array.FindAll(names, name => !_byKey.Contains(SourceColumn.KeyOf(name)));
+        string[] lacking = Array.FindAll(names, name => !_byKey.Contains(Spelling.Key(name)));
         Require(lacking.Length == 0, $"The table lacks the columns {Listed(lacking)}. It has {Listed(ColumnNames)}.");
     }
 
     /// <summary>The column of just this name, or else those that differ from it in case or spaces.</summary>
     internal IEnumerable<SourceColumn> Spellings(string name)
     {
-        IEnumerable<SourceColumn> all = _byKey[SourceColumn.KeyOf(name)];
+        IEnumerable<SourceColumn> all = _byKey[Spelling.Key(name)];
         bool isOneOfSeveral = all.Count(IsDistinct) > 1 && all.Any(column => column.Name == name);
         return all.Where(column => !isOneOfSeveral || column.Name == name);
     }
@@ -130,7 +130,7 @@ public sealed partial class TableRows
         : string.Join(", ", names.Take(10).Select(name => $"'{name}'"))
             + (names.Count > 10 ? string.Create(CultureInfo.InvariantCulture, $" and {names.Count - 10} more") : "");
 
-    private bool IsDistinct(SourceColumn column) => column == _byKey[SourceColumn.KeyOf(column.Name)].First()
+    private bool IsDistinct(SourceColumn column) => column == _byKey[Spelling.Key(column.Name)].First()
         || Enumerable.Range(0, Count).All(row => column.Cell(row) != SourceColumn.Absent);
 
     private ColumnReader Target(string column)

@@ -9,6 +9,9 @@ public sealed record TableRowsOptions
     /// </summary>
     public IFormatProvider? Culture { get; init; }
 
-    /// <summary>Whether a column that a row lacks is a missing value, as in JSON that leaves out nulls. By default it is an error.</summary>
+    /// <summary>Whether a column that a row lacks is a missing value, as in JSON that leaves out nulls, and no error.</summary>
     public bool AbsentIsMissing { get; init; }
+
+    /// <summary>Whether to leave out a reader's rows in which every cell is empty, as a CSV file's blank lines are.</summary>
+    public bool SkipBlankRows { get; init; }
 }

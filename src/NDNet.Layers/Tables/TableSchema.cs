@@ -25,7 +25,7 @@ internal sealed class TableSchema
         }
 
         Columns = columns.AsReadOnly();
-        _exact = [.. names.GroupBy(SourceColumn.KeyOf).Where(group => group.Count() > 1).SelectMany(group => group)];
+        _exact = [.. names.GroupBy(Spelling.Key).Where(group => group.Count() > 1).SelectMany(group => group)];
     }
 
     public IReadOnlyList<TableColumn> Columns { get; }

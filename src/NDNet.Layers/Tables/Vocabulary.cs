@@ -1,3 +1,5 @@
+using System.Globalization;
+
 namespace NDNet.Layers;
 
 /// <summary>The categories of a column, and the id that a cell has among them.</summary>
@@ -10,11 +12,11 @@ internal sealed class Vocabulary
     /// <summary>Ids travel as floats, and float32 holds integers exactly up to 2²⁴.</summary>
     public const int MaxCategories = 1_000_000;
 
-    /// <summary>Stands for two categories that differ only in letter case, or in how they write a number.</summary>
+    /// <summary>Stands for two categories that differ only in spelling.</summary>
     private const int Ambiguous = -1;
 
     private readonly Dictionary<string, int> _ids = [];
-    private readonly Dictionary<string, int> _idsInAnyCase = new(StringComparer.OrdinalIgnoreCase);
+    private readonly Dictionary<string, int> _idsByKey = [];
     private readonly Dictionary<decimal, int> _idsByValue = [];
 
     /// <summary>Whether all categories are numbers as they print, so that the text "2.0" means the category 2.</summary>
@@ -28,7 +30,8 @@ internal sealed class Vocabulary
         {
             int id = FirstId + _ids.Count;
             Require(name is not null && _ids.TryAdd(name, id), $"The category '{name}' is null, or is listed twice.");
-            _idsInAnyCase[name] = _idsInAnyCase.ContainsKey(name) ? Ambiguous : id;
+            string key = Spelling.Key(name);
+            _idsByKey[key] = _idsByKey.ContainsKey(key) ? Ambiguous : id;
             decimal? value = CellValues.Exact(name, null);
             _isNumeric &= value is not null && CellValues.Name(value) == name;
             if (value is { } number)
@@ -64,14 +67,33 @@ internal sealed class Vocabulary
         }
 
         string name = CellValues.Name(cell);
-        if (!_ids.TryGetValue(name, out int id) && !_idsInAnyCase.TryGetValue(name, out id))
+        if (_ids.TryGetValue(name, out int id))
         {
-            id = CellValues.MarksMissing(cell) ? MissingId
-                : (_isNumeric || cell is not string) && CellValues.Exact(cell, cells.Format) is { } number
-                    ? _idsByValue.GetValueOrDefault(number, UnseenId)
-                : UnseenId;
+            return id;
         }
 
-        return id != Ambiguous ? id : throw cells.Refusal(row, cell, "could be several of the categories. Spell it as one of them is");
+        return OfOtherSpelling(cell, name, cells.Format) switch
+        {
+            Ambiguous => throw cells.Refusal(row, cell, "could be several of the categories. Spell it as one of them is"),
+            UnseenId when Spelling.CannotCompose(name) =>
+                throw cells.Refusal(row, cell, "has combining accents, which invariant globalization cannot match. Normalize it to NFC"),
+            int found => found,
+        };
+    }
+
+    private int OfOtherSpelling(object cell, string name, NumberFormatInfo? format)
+    {
+        if (_idsByKey.TryGetValue(Spelling.Key(name), out int id))
+        {
+            return id;
+        }
+
+        if (CellValues.MarksMissing(cell))
+        {
+            return MissingId;
+        }
+
+        bool goesByValue = _isNumeric || cell is not string;
+        return goesByValue && CellValues.Exact(cell, format) is { } number ? _idsByValue.GetValueOrDefault(number, UnseenId) : UnseenId;
     }
 }

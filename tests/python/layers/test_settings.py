@@ -147,6 +147,12 @@ LAYERS = {
     nn.Softmax: (SIGNALS, {}, {"axis": 1, "dim": 1}),
     nn.Softplus: (ROWS, {}, {"beta": 2, "threshold": 1}),
     nn.Standardize: (None, {}, {"mean": MEMBER, "std": MEMBER}),
+    nn.TableEncoder: (
+        None,
+        {"table": [{"x": 1}]},
+        {"table": MEMBER, "categories": Fixed(["x"]), "embedding_dim": Fixed(2)}
+        | {"min_frequency": Fixed(2), "max_categories": Fixed(2)},
+    ),
     nn.TimeDistributed: (None, {}, {"layer": MEMBER}),
     nn.TransformerDecoder: (
         None,

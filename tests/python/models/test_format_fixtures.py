@@ -69,4 +69,5 @@ def test_they_cover_every_feature_of_the_format():
     assert any(None in output["shape"] for entry in entries for output in entry["outputs"])
     assert all(any(tensor.get(field) for tensor in tensors) for field in ("same_as", "frozen"))
     assert any("same_as" in layer for layer in layers)
+    assert any("columns" in layer for layer in layers)
     assert not all(layer["trainable"] for layer in layers)

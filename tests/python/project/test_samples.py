@@ -1,11 +1,13 @@
 """Builds and runs the apps in samples/."""
 
 import re
+import runpy
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ndnet as nd
@@ -51,13 +53,38 @@ def test_run_model_compares_bits(spirals, tmp_path):
     assert app(tmp_path / "other.npy").status == 1
 
 
-def test_native_executable_runs_its_embedded_model_alone(spirals, tmp_path):
+def native(sample, folder):
+    """Publishes a sample as one executable, and leaves it alone in the folder."""
     # Warnings are errors here, and this switch keeps those of libraries from being folded.
-    publish = ("publish", ROOT / "samples/NativeAot", "-p:TrimmerSingleWarn=false")
-    assert "warning" not in dotnet(*publish, "-o", tmp_path / "published").output()
-    name = "NativeAot.exe" if sys.platform == "win32" else "NativeAot"
-    program = (tmp_path / "published" / name).rename(tmp_path / name)
+    publish = ("publish", ROOT / "samples" / sample, "-p:TrimmerSingleWarn=false")
+    assert "warning" not in dotnet(*publish, "-o", folder / "published").output()
+    name = f"{sample}.exe" if sys.platform == "win32" else sample
+    return (folder / "published" / name).rename(folder / name)
 
+
+def test_a_table_model_from_python_gives_the_same_numbers_in_csharp(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(ROOT / "examples/table_regressor.py")["main"]()
+    houses = pd.read_csv("houses.csv")
+    expected = nd.Predictor(nd.load("prices.ndnet"))(houses)
+    houses.to_json("houses.json", orient="records")
+    houses.rename(columns=str.title).to_csv("german.csv", sep=";", decimal=",", index=False)
+
+    managed = dotnet(built("samples/ScoreTable"), "prices.ndnet", "houses.csv", cwd=tmp_path)
+    np.testing.assert_array_equal(np.float32(managed.output().split()), expected)
+
+    app = partial(run, native("ScoreTable", tmp_path), "prices.ndnet")
+    for arguments in (["houses.csv"], ["houses.json"], ["german.csv", "--decimal-comma"]):
+        assert_close(np.float32(app(*arguments).output().split()), expected, np.float32)
+    assert "Row 0, column 'area'" in app("german.csv").stderr
+
+    # The samples have invariant globalization, in which .NET does not normalize text.
+    houses.replace("Málaga", "Ma\u0301laga").to_csv("decomposed.csv")
+    assert re.search(r"Row \d+, column 'city'.*NFC", app("decomposed.csv").stderr)
+
+
+def test_native_executable_runs_its_embedded_model_alone(spirals, tmp_path):
+    program = native("NativeAot", tmp_path)
     output = run(program, 0.3, -0.4, cwd=tmp_path, env={"PATH": "", "DOTNET_ROOT": None}).output()
 
     scores = dict(line.split(": ") for line in output.splitlines())

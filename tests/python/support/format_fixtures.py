@@ -16,6 +16,7 @@ from safetensors import safe_open
 import ndnet as nd
 from ndnet import nn, optim
 from ndnet.text import TextModel, Tokenizer
+from support.houses import HOUSES, regressor
 from support.small_models import description, format_of, layer, mlp
 from support.tables import LAYERS, OPS
 from support.tables.checks import noise
@@ -277,9 +278,13 @@ def text():
         return nd.load(path), {}
 
 
+def table():
+    return regressor(), {"example": HOUSES}
+
+
 MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
 MODELS += [buffer_writes, arithmetic, maximum, limits, text]
-MODELS += [derivatives, adapters]
+MODELS += [derivatives, adapters, table]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 
 

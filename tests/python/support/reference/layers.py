@@ -7,6 +7,8 @@ which training updates, and `backward(g)` gives the input's gradient and the par
 
 from functools import partial
 
+import numpy as np
+
 from . import elementwise, manipulation, network, products, spatial, unbroadcast, windows
 from .sequences import *  # noqa: F403
 
@@ -115,6 +117,22 @@ def LocalContrastNorm(kernel, eps=0.1):
 
 def Standardize(mean, std):
     return _layer(lambda x, mean, std: ((x - mean) / std, lambda g: [g / std]), "mean", "std")
+
+
+def TableEncoder(table):
+    """For a table of a number with holes, a category and a number, in rows that have no hole."""
+
+    def run(state, x, training):
+        ids, embeddings = x[:, 1].astype(int), state["embedding_1"]
+
+        def backward(g):
+            dx = np.stack([g[:, 0], np.zeros(len(x)), g[:, 1]], 1) / state["std"]
+            return dx, {"embedding_1": np.eye(len(embeddings))[ids].T @ g[:, 3:]}
+
+        scaled = (x - state["mean"]) / state["std"]
+        return np.hstack([scaled[:, ::2], np.zeros((len(x), 1)), embeddings[ids]]), backward
+
+    return run
 
 
 def Reshape(shape):

@@ -1,4 +1,4 @@
-from .inputs import B, normal
+from .inputs import B, Input, normal
 from .rows import Layer, make
 
 MLP = make.Sequential(
@@ -8,6 +8,10 @@ CNN = make.Sequential(
     make.Conv2D(2, 5, 3, padding="same", bias=False), make.BatchNorm(5), make.ReLU(),
     make.MaxPool2D(2), make.Conv2D(5, 6, 2), make.ReLU(), make.Flatten(), make.Dense(24, 4),
 )  # fmt: skip
+# A number that has a flag, a category, and a number. Ids lie between integers, where finite
+# differences leave them alone.
+TABLE = [{"a": 1, "b": "x", "c": 2}, {"a": None, "b": "y", "c": 3}]
+CELLS = Input((B, 3), lambda rng, shape: rng.integers(0, 4, shape) + rng.uniform(0.2, 0.8, shape))
 
 ROWS = [
     Layer(make.Dense(5, 3), (B, 5)),
@@ -61,6 +65,7 @@ ROWS = [
     Layer(make.Softmax(1), (B, 3, 4)),
     Layer(make.Sequential(make.Conv2D(4, 18, 3, stride=2, groups=2), make.ReLU()), (B, 4, 5, 6)),
     Layer(make.Sequential(make.BatchNorm(19), make.ReLU()), (B, 19, 4)),
+    Layer(make.TableEncoder(TABLE), CELLS),
     Layer(MLP, (B, 6)),
     Layer(CNN, (B, 2, 6, 6)),
 ]

@@ -105,6 +105,20 @@ class Standardize(nn.Module):
         return (x - self.mean) / self.std
 
 
+class TableEncoder(nn.Module):
+    """For a table of a number with holes, one of two categories, and a number."""
+
+    def __init__(self, table):
+        super().__init__()
+        self.embedding_1 = nn.Parameter(torch.zeros(4, 3))
+        self.register_buffer("mean", torch.zeros(3))
+        self.register_buffer("std", torch.ones(3))
+
+    def forward(self, x):
+        scaled = ((x - self.mean) / self.std).nan_to_num()
+        return torch.cat([scaled[:, ::2], x[:, :1].isnan(), self.embedding_1[x[:, 1].long()]], 1)
+
+
 class LocalContrastNorm(nn.Module):
     def __init__(self, kernel, eps=0.1):
         super().__init__()
