@@ -133,7 +133,9 @@ class Predictor:
             )
             if route:
                 return trees.one_or_tuple(follow(route, arrays, state))
-            arrays = [*_table_rows.encode_inputs(tuple(arrays), self._encoded_columns, self._encode)]
+            arrays = [
+                *_table_rows.encode_inputs(tuple(arrays), self._encoded_columns, self._encode)
+            ]
             if self._columns:
                 arrays = list(columns.in_order(tuple(arrays), names or self._names, self._columns))
             arrays = [array_like(x) for x in arrays]

@@ -39,7 +39,9 @@ def encoded(model: Any, x: Any) -> Any:
     """Returns an input, or a tuple or dict of them, with its tables encoded if the model does so."""
     if not any(map(_table_rows.may_be_rows, columns.inputs_in(x))):
         return x
-    return _table_rows.encode_inputs(x, _table_rows.names_in(model), lambda rows: rows.encode(model))
+    return _table_rows.encode_inputs(
+        x, _table_rows.names_in(model), lambda rows: rows.encode(model)
+    )
 
 
 def in_order(model: Any, x: Any) -> Any:

@@ -94,8 +94,8 @@ def to_clr(rows: TableRows, wanted: Sequence[str] | None = None) -> Handle:
         dicts = [{str(name): _cell(cell) for name, cell in row.items()} for row in table]
         return cast("Handle", call("TableFacade.FromDicts", dicts, options))
     names = names_of(table)
-    if wanted and len(wanted) == len(names) and columns.is_unnamed(list(wanted)):
-        names = names if sorted(names) == sorted(wanted) else list(wanted)
+    if wanted is not None and _goes_by_position(names, list(wanted)):
+        names = list(wanted)
     needed = range(len(names)) if wanted is None else set(_matches(names, wanted))
     parts = [
         (name, *(_column(table, place) if place in needed else (0, [], False)))
@@ -106,6 +106,12 @@ def to_clr(rows: TableRows, wanted: Sequence[str] | None = None) -> Handle:
 
 def _is_dicts(value: Any) -> bool:
     return isinstance(value, list) and len(value) > 0 and all(isinstance(v, Mapping) for v in value)
+
+
+def _goes_by_position(names: list[str], wanted: list[str]) -> bool:
+    """Whether one side has only the numbers that pandas gives to columns without names."""
+    is_unnamed = columns.is_unnamed(names) or columns.is_unnamed(wanted)
+    return is_unnamed and len(names) == len(wanted) and set(names).isdisjoint(wanted)
 
 
 def _matches(names: list[str], wanted: Sequence[str]) -> list[int]:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
+from sklearn.utils import check_array, check_random_state, check_X_y
 from sklearn.utils.validation import check_is_fitted
 
 import ndnet as nd
@@ -21,8 +21,8 @@ from ndnet import nn, optim
 from ndnet._bridge.settings import own_seed
 from ndnet._bridge.wire import refuse_masked
 
-from . import _scaling
-from ._weights import Rows
+from . import _scaling, _tables
+from ._weights import Rows, checked
 
 try:
     from sklearn.utils.validation import validate_data
@@ -45,13 +45,15 @@ _DTYPES = ("float32", "float64", np.float32, np.float64)
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
-    """Standardizes the columns, trains a network on them, and adds a last layer to its output."""
+    """Encodes the columns, trains a network on them, and adds a last layer to its output."""
 
     # For a pickle that has none.
     device = "cpu"
     # The examples that the model has seen, and the optimizer that `partial_fit` goes on with.
     _seen = 0.0
     _optimizer: optim.Optimizer | None = None
+    # During a fit on a table with text: the encoder that has read it, and is to join the model.
+    _new_encoder: nn.TableEncoder | None = None
 
     def __init__(
         self,
@@ -107,7 +109,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         Args:
             path: Where to write it.
             example: Rows to store for `verify`. By default they are made up from the columns'
-                means and standard deviations, so that the file holds none of the data.
+                means and standard deviations, so that the file holds none of the rows.
             metadata: More to store beside "classes", "feature_names" and "target_names".
         """
         check_is_fitted(self)
@@ -124,6 +126,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"save: the metadata {taken} is the estimator's own to write.")
         rows = self._sample if example is None else self._rows(example)
         nd.save(self.model_, path, example=rows, metadata={**names, **(metadata or {})})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, is_partial: bool) -> None:
         raise NotImplementedError
@@ -142,11 +149,33 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return is_partial and hasattr(self, "model_")
 
     def _examples(
-        self, X: Any, y: Any, sample_weight: Any, **options: bool
+        self, X: Any, y: Any, sample_weight: Any, reset: bool, **options: bool
     ) -> tuple[NDArray[Any], NDArray[Any]]:
         _refuse_masked(X, y, sample_weight)
-        X, y = validate_data(self, X, y, dtype=[np.float64, np.float32], **options)
+        if reset:
+            self._new_encoder = self._encoder_of(X, sample_weight) if _tables.has_text(X) else None
+        encoder = self._new_encoder if reset else self._encoder()
+        finite = "allow-nan" if reset or encoder is not None else True
+        checks = {"dtype": [np.float64, np.float32], "ensure_all_finite": finite, **options}
+        if encoder is not None and _is_needed_to_read(X, encoder):
+            validate_data(self, X, y, reset=reset, skip_check_array=True)
+            X, y = check_X_y(_tables.encoded(X, encoder), y, estimator=self, **checks)
+        else:
+            X, y = validate_data(self, X, y, reset=reset, **checks)
         return X, y
+
+    def _encoder_of(self, table: Any, sample_weight: Any) -> nn.TableEncoder:
+        if sample_weight is not None:
+            table = table[checked(sample_weight, len(table)) > 0]
+        with own_seed(self._seed()):
+            return nn.TableEncoder(table).astype(np.float64)
+
+    def _encoder(self) -> nn.TableEncoder | None:
+        first = self.model_[0]
+        return first if len(self.model_) == 3 and isinstance(first, nn.TableEncoder) else None
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _train(
         self, rows: Rows, outputs: int, loss: Any, last: dict[str, nn.Layer], is_partial: bool
@@ -155,7 +184,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._seen = rows.represented + (self._seen if goes_on else 0)
         batch_size = self.batch_size or min(max(len(rows.x) // _BATCHES, _MIN_BATCH), _MAX_BATCH)
         epochs = 1 if is_partial else self.epochs
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        seed = self._seed()
         # Each further call shuffles and drops out in its own way.
         with own_seed(seed + int(self._seen) % 2**31 if goes_on else seed):
             parts, optimizer = (
@@ -188,10 +217,19 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _body(self, rows: Rows, outputs: int) -> dict[str, nn.Layer]:
         """Returns new layers from raw rows to logits or standardized targets."""
         dtype, features = np.dtype(self.dtype), rows.x.shape[1]
-        parts, sample = {}, nd.zeros((3, features))
-        if self.standardize:
-            columns = _scaling.moments(rows.x, rows.weights, dtype, "X", stacklevel=5)
-            parts["standardize"] = _scaling.standardizer(columns, dtype)
+        parts: dict[str, nn.Layer] = {}
+        sample = nd.zeros((3, features))
+        encoder = vars(self).pop("_new_encoder")
+        if encoder is None and (self.standardize or np.isnan(rows.x).any()):
+            encoder = _tables.encoder_of_numbers(rows.x, getattr(self, "feature_names_in_", None))
+        if encoder is not None:
+            columns = {"mean": sample[0], "std": sample[0]}
+            if self.standardize:
+                columns = _scaling.moments(rows.x, rows.weights, dtype, "X", stacklevel=5)
+            is_category = _tables.is_category(encoder)
+            columns = {name: nd.where(is_category, 0.0, row) for name, row in columns.items()}
+            _scaling.set_scale(encoder.astype(dtype), columns)
+            parts["standardize"], features = encoder, encoder.out_features
             sample = columns["mean"] + columns["std"] * [[0.0], [1.0], [-1.0]]
         parts["network"] = self._network(features, outputs)
         self._check_output(nn.Sequential(parts).astype(dtype), rows.x[:2], outputs)
@@ -246,7 +284,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Any) -> NDArray[Any]:
         _refuse_masked(X)
-        return np.asarray(validate_data(self, X, reset=False, dtype=self._sample.dtype))
+        encoder = self._encoder()
+        finite = True if encoder is None else "allow-nan"
+        checks = {"dtype": self._sample.dtype, "ensure_all_finite": finite}
+        if encoder is None or not _is_needed_to_read(X, encoder):
+            return np.asarray(validate_data(self, X, reset=False, **checks))
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return np.asarray(check_array(_tables.encoded(X, encoder), estimator=self, **checks))
 
     def _outputs(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
@@ -258,6 +302,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             block[: len(part)] = part
             results.append(predictor(block)[: len(part)])
         return np.concatenate(results)
+
+
+def _is_needed_to_read(X: Any, encoder: nn.TableEncoder) -> bool:
+    return _tables.has_text(X) or bool(_tables.is_category(encoder).any())
 
 
 def _refuse_masked(*arrays: Any) -> None:

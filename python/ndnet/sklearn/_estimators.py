@@ -23,6 +23,7 @@ class NDNetClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     """Classifies the rows of a table with a neural network: by default, a multilayer perceptron.
 
     It is trained on the cross-entropy by AdamW, whose rate warms up and then falls along a cosine.
+    A DataFrame may have categories and text, and any table missing values: see `nn.TableEncoder`.
 
     Args:
         hidden_layer_sizes: The width of each hidden layer.

@@ -33,15 +33,18 @@ def moments(
     name: str,
     stacklevel: int,
 ) -> dict[str, nd.NDarray]:
-    """Returns the "mean" and "std" of each column. That of a constant column is exactly 0."""
-    wide = nd.asarray(table, nd.float64)
-    low, high, limits = nd.min(wide, 0), nd.max(wide, 0), np.finfo(dtype)
-    if weights is None:
+    """Returns the "mean" and "std" of each column, without its NaNs. A constant's std is exactly 0."""
+    wide, limits = nd.asarray(table, nd.float64), np.finfo(dtype)
+    is_missing = nd.isnan(wide)
+    if weights is None and not nd.any(is_missing):
         mean, std = nd.mean(wide, 0), nd.std(wide, 0)
     else:
-        shares = nd.asarray(weights) / nd.sum(weights)
-        mean = shares @ wide
-        std = nd.sqrt(shares @ nd.square(wide - mean))
+        shares = nd.where(is_missing, 0.0, 1.0 if weights is None else weights[:, None])
+        shares = nd.nan_to_num(shares / nd.sum(shares, 0))
+        mean = nd.sum(shares * nd.nan_to_num(wide), 0)
+        wide = nd.where(is_missing, mean, wide)
+        std = nd.sqrt(nd.sum(shares * nd.square(wide - mean), 0))
+    low, high = nd.min(wide, 0), nd.max(wide, 0)
     # A spread of a few steps of the table's own dtype is a constant that was computed.
     noise = 4 * float(np.finfo(table.dtype).eps) * nd.abs(mean)
     varies = (high - low > noise) & (std > float(limits.tiny))
@@ -58,11 +61,16 @@ def moments(
 
 def standardizer(columns: dict[str, nd.NDarray], dtype: np.dtype[Any]) -> nn.Layer:
     """Returns the layer that gives columns of these moments mean 0 and variance 1."""
-    mean, std = columns["mean"], columns["std"]
     # The constructor would round them to float32.
-    layer = nn.Standardize(nd.zeros_like(mean), nd.ones_like(std)).astype(dtype)
-    layer.load_state_dict({"mean": mean, "std": nd.where(std > 0, std, 1.0)})
+    layer = nn.Standardize(nd.zeros_like(columns["mean"]), nd.ones_like(columns["std"]))
+    set_scale(layer.astype(dtype), columns)
     return layer
+
+
+def set_scale(layer: nn.Layer, columns: dict[str, nd.NDarray]) -> None:
+    """Gives a `Standardize` or a `TableEncoder` these moments. A constant column is only shifted."""
+    std = nd.where(columns["std"] > 0, columns["std"], 1.0)
+    layer.load_state_dict({"mean": columns["mean"], "std": std}, strict=False)
 
 
 def rescaler(columns: dict[str, nd.NDarray], dtype: np.dtype[Any]) -> nn.Layer:

@@ -31,7 +31,7 @@ def arranged(x: NDArray[Any], y: NDArray[Any], sample_weight: Any) -> Rows:
     """
     weights = np.ones(len(x))
     if sample_weight is not None:
-        weights = _checked(sample_weight, len(x))
+        weights = checked(sample_weight, len(x))
         x, y, weights = x[weights > 0], y[weights > 0], weights[weights > 0]
     _, first, which = np.unique(_keys(x, y), return_index=True, return_inverse=True)
     totals = np.bincount(which, weights)
@@ -51,7 +51,8 @@ def _keys(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
     return joined.view(f"V{joined.shape[1]}").ravel()
 
 
-def _checked(sample_weight: Any, rows: int) -> NDArray[Any]:
+def checked(sample_weight: Any, rows: int) -> NDArray[Any]:
+    """Returns a weight for each row."""
     if isinstance(sample_weight, (int, float, np.number)):
         sample_weight = np.full(rows, sample_weight)
     weights: NDArray[Any] = check_array(

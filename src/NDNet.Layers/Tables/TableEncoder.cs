@@ -97,8 +97,8 @@ public sealed class TableEncoder : Layer, ITableInput
     protected override NDarray Compute(NDarray x)
     {
         Require(
-            x.Rank == 2 && x.Shape[1] == Columns.Count,
-            $"TableEncoder: expected a table, or encoded rows of shape (N, {Columns.Count}), got an array of shape {x.Shape}.");
+            x.Rank > 0 && x.Shape[^1] == Columns.Count,
+            $"TableEncoder: expected a table, or encoded rows of shape (…, {Columns.Count}), got an array of shape {x.Shape}.");
         NDarray mean = State("mean");
         x = x.AsType(mean.DType);
         NDarray isMissing = x.IsNaN();
@@ -112,12 +112,12 @@ public sealed class TableEncoder : Layer, ITableInput
         {
             if (Columns[place].Categories is not null)
             {
-                NDarray ids = filled.At(.., place).AsType(DType.Int64);
+                NDarray ids = filled.At(Subscript.Ellipsis, place).AsType(DType.Int64);
                 features.Add(NDarray.Apply(EmbeddingOps.Embedding, Attributes.None, State(EmbeddingName(place)).Value, ids.Value));
             }
         }
 
-        return ND.Concat(features, axis: 1);
+        return ND.Concat(features, axis: -1);
     }
 
     private static string EmbeddingName(int place) => FormattableString.Invariant($"embedding_{place}");
@@ -146,7 +146,7 @@ public sealed class TableEncoder : Layer, ITableInput
 
             if (start < end)
             {
-                yield return array.At(.., start..end);
+                yield return array.At(Subscript.Ellipsis, start..end);
             }
 
             start = end + 1;

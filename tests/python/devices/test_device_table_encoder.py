@@ -12,7 +12,9 @@ def test_it_trains_and_predicts(device):
     predictions = []
     for where in ("cpu", device):
         model = regressor()
-        trainer = nd.Trainer(model, nn.mse_loss, optim.SGD(model.parameters(), lr=0.1), device=where)
+        trainer = nd.Trainer(
+            model, nn.mse_loss, optim.SGD(model.parameters(), lr=0.1), device=where
+        )
         trainer.fit(HOUSES, PRICES, epochs=3, progress=False)
         predictions.append(nd.Predictor(model, device=where)(HOUSES))
     assert_close(predictions[1], predictions[0], np.float32)

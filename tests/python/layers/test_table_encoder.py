@@ -60,7 +60,9 @@ def test_what_training_never_met_is_neutral():
     ],
 )
 def test_the_kind_of_a_column(cells, options, categories):
-    assert nn.TableEncoder(pd.DataFrame({"x": cells}), **options).columns[0].categories == categories
+    assert (
+        nn.TableEncoder(pd.DataFrame({"x": cells}), **options).columns[0].categories == categories
+    )
 
 
 @pytest.mark.parametrize(

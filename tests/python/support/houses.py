@@ -21,4 +21,6 @@ PRICES = np.float32([[1], [0.5], [3], [-1], [2], [0]])
 def regressor(table=HOUSES):
     nd.seed(0)
     encoder = nn.TableEncoder(table)
-    return nn.Sequential(encoder, nn.Dense(encoder.out_features, 8, activation="tanh"), nn.Dense(8, 1))
+    return nn.Sequential(
+        encoder, nn.Dense(encoder.out_features, 8, activation="tanh"), nn.Dense(8, 1)
+    )

@@ -132,7 +132,7 @@ def layers_with_texts():
         (nn.Softmax(), "Softmax()"),
         (nn.Softplus(), "Softplus(beta=1, threshold=20)"),
         (nn.Standardize([0.0], [1.0]), "Standardize()"),
-        (nn.TableEncoder([{"x": 1, "c": "a"}]), "TableEncoder(2, 3, columns=00000000)"),
+        (nn.TableEncoder([{"x": 1, "c": "a"}]), "TableEncoder(2, 3, columns=51a182f7)"),
         (nn.Tanh(), "Tanh()"),
         (nn.TimeDistributed(nn.Tanh()), "TimeDistributed()"),
         (nn.TransformerDecoder(nn.TransformerDecoderLayer(4, 2, 6), 1), "TransformerDecoder()"),
