@@ -36,7 +36,7 @@ def remember(model: Any, name: str, names: list[str]) -> None:
 
 
 def encoded(model: Any, x: Any) -> Any:
-    """Returns an input, or a tuple or dict of them, with its tables encoded if the model does so."""
+    """Returns an input, or a tuple or dict of them, with tables encoded if the model does so."""
     if not any(map(_table_rows.may_be_rows, columns.inputs_in(x))):
         return x
     return _table_rows.encode_inputs(

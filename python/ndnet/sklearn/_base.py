@@ -219,7 +219,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         dtype, features = np.dtype(self.dtype), rows.x.shape[1]
         parts: dict[str, nn.Layer] = {}
         sample = nd.zeros((3, features))
-        encoder = vars(self).pop("_new_encoder")
+        encoder = self._new_encoder
+        del self._new_encoder
         if encoder is None and (self.standardize or np.isnan(rows.x).any()):
             encoder = _tables.encoder_of_numbers(rows.x, getattr(self, "feature_names_in_", None))
         if encoder is not None:

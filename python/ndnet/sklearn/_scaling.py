@@ -33,7 +33,7 @@ def moments(
     name: str,
     stacklevel: int,
 ) -> dict[str, nd.NDarray]:
-    """Returns the "mean" and "std" of each column, without its NaNs. A constant's std is exactly 0."""
+    """Returns the "mean" and "std" of each column's numbers. A constant's std is exactly 0."""
     wide, limits = nd.asarray(table, nd.float64), np.finfo(dtype)
     is_missing = nd.isnan(wide)
     if weights is None and not nd.any(is_missing):
@@ -68,7 +68,7 @@ def standardizer(columns: dict[str, nd.NDarray], dtype: np.dtype[Any]) -> nn.Lay
 
 
 def set_scale(layer: nn.Layer, columns: dict[str, nd.NDarray]) -> None:
-    """Gives a `Standardize` or a `TableEncoder` these moments. A constant column is only shifted."""
+    """Gives a `Standardize` or a `TableEncoder` these moments. A constant is only shifted."""
     std = nd.where(columns["std"] > 0, columns["std"], 1.0)
     layer.load_state_dict({"mean": columns["mean"], "std": std}, strict=False)
 

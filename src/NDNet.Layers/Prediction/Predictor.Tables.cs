@@ -10,7 +10,7 @@ public sealed partial class Predictor
     public IReadOnlyList<TableColumn> Columns => _schemas is [var schema] ? schema.Columns : [];
 
     /// <summary>The output of a model that starts with a <see cref="TableEncoder"/>, with a row for each of these.</summary>
-    /// <exception cref="ArgumentException">A column is lacking, or a value cannot be read. The message names both row and column.</exception>
+    /// <exception cref="ArgumentException">A column is lacking, or a value cannot be read. The message says which.</exception>
     public NDarray Run(TableRows rows) => Run(Encode(rows));
 
     /// <summary>As <see cref="TableRows.Encode"/>, for a model that has several inputs or outputs.</summary>

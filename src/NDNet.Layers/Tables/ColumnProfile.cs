@@ -37,7 +37,7 @@ internal sealed class ColumnProfile(TableColumn column, double mean = 0, double 
                 continue;
             }
 
-            if (cell is string and ['0', _, ..] && ((string)cell).All(char.IsAsciiDigit))
+            if (cell is string { Length: > 1 } code && code[0] == '0' && code.All(char.IsAsciiDigit))
             {
                 return false;
             }

@@ -49,7 +49,7 @@ internal sealed class ColumnReader(string name, SourceColumn[] sources, TableRow
     }
 
     private string NotANumber(string text) => !CellValues.LooksLikeNumber(text) ? "is not a number"
-        : Format is null ? "is not a plain number with a decimal point. For a decimal comma or grouped digits, give the rows' culture or marks"
+        : Format is null ? "is not a plain number. For a decimal comma or grouped digits, give the rows' culture or decimal mark"
         : $"is not a plain number with '{Format.NumberDecimalSeparator}' before its decimals";
 
     /// <summary>The name as it is spelled goes before its other spellings.</summary>

@@ -15,5 +15,6 @@ internal sealed class SourceColumn(string name, Func<int, object?> cell)
     /// <summary>Whether the source declares categories, as pandas can.</summary>
     public bool IsCategorical { get; init; }
 
-    public static SourceColumn Sparse(string name, Dictionary<int, object?> cells) => new(name, row => cells.GetValueOrDefault(row, Absent));
+    public static SourceColumn Sparse(string name, Dictionary<int, object?> cells) =>
+        new(name, row => cells.GetValueOrDefault(row, Absent));
 }

@@ -15,7 +15,8 @@ public class TableRowsTests
     private static readonly NumberFormatInfo German = new() { NumberDecimalSeparator = ",", NumberGroupSeparator = "." };
     private static readonly NumberFormatInfo French = new() { NumberDecimalSeparator = ",", NumberGroupSeparator = "\u202F" };
 
-    private static readonly TableEncoder Houses = new(TableRows.FromJson("""[{"area": 50, "city": "Oslo"}, {"area": null, "city": "Lima"}]"""));
+    private static readonly TableEncoder Houses =
+        new(TableRows.FromJson("""[{"area": 50, "city": "Oslo"}, {"area": null, "city": "Lima"}]"""));
 
     [Fact]
     public void EverySourceGivesTheSameArray()
@@ -128,7 +129,8 @@ public class TableRowsTests
         var rows = TableRows.FromJson("""[{"y": "2", "z": 1}, {"y": 0.5, "z": null}]""");
         Assert.Equal([2, 0.5f], rows.Numbers("y").ToArray());
         Assert.StartsWith("Row 1, column 'z'", Assert.Throws<ArgumentException>(() => rows.Numbers("z")).Message, StringComparison.Ordinal);
-        Assert.StartsWith("Row 1, column 'y'", Assert.Throws<ArgumentException>(() => rows.Labels("y", ["2"])).Message, StringComparison.Ordinal);
+        var unknown = Assert.Throws<ArgumentException>(() => rows.Labels("y", ["2"]));
+        Assert.StartsWith("Row 1, column 'y'", unknown.Message, StringComparison.Ordinal);
     }
 
     private static float[] Encoded(TableRows rows) => rows.Encode(Houses).As<float>().ToArray();
