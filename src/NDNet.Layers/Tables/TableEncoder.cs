@@ -44,7 +44,8 @@ public sealed class TableEncoder : Layer, ITableInput
 
             // Each column starts with the variance of one number. Missing and unseen, which training may never meet, start neutral.
             int width = EmbeddingDim ?? Math.Clamp((int)Math.Ceiling(2 * Math.Sqrt(count)), 1, MaxDefaultDim);
-            NDarray known = ND.Random.Normal<float>([count, width]) / Math.Sqrt(width);
+            double bound = Math.Sqrt(3.0 / width);
+            NDarray known = ND.Random.Uniform([count, width], -bound, bound, DType.Float32);
             AddParameter(EmbeddingName(place), ND.Concat([ND.Zeros([Vocabulary.FirstId, width], DType.Float32), known]));
             OutFeatures += width;
         }

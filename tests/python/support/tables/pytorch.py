@@ -110,7 +110,7 @@ class TableEncoder(nn.Module):
 
     def __init__(self, table):
         super().__init__()
-        self.embedding_1 = nn.Parameter(torch.zeros(4, 3))
+        self.embedding_1 = nn.Parameter(F.pad(torch.rand(2, 3) * 2 - 1, (0, 0, 2, 0)))
         self.register_buffer("mean", torch.zeros(3))
         self.register_buffer("std", torch.ones(3))
 
