@@ -71,7 +71,8 @@ public class GenerationTests
         var predictor = new Predictor(LanguageModel(kind));
         GeneratedToken[] expected = [.. predictor.Stream(Prompts, Sampled)];
         using var source = new CancellationTokenSource();
-        using IEnumerator<GeneratedToken> tokens = predictor.Stream(Prompts.At(0), Sampled with { Lengths = null }, source.Token).GetEnumerator();
+        GenerationOptions onePrompt = Sampled with { Lengths = null };
+        using IEnumerator<GeneratedToken> tokens = predictor.Stream(Prompts.At(0), onePrompt, source.Token).GetEnumerator();
         Assert.True(tokens.MoveNext());
 
         source.Cancel();

@@ -23,7 +23,8 @@ internal sealed unsafe class KeyValueCache(int batch, DeviceBackend? device)
     private const int FirstCapacity = 256;
 
     /// <summary>Pinned, since a workspace is given their addresses.</summary>
-    private readonly long[] _lengths = GC.AllocateArray<long>(batch, pinned: true), _lastTokens = GC.AllocateArray<long>(batch, pinned: true);
+    private readonly long[] _lengths = GC.AllocateArray<long>(batch, pinned: true);
+    private readonly long[] _lastTokens = GC.AllocateArray<long>(batch, pinned: true);
     private Value[] _arrays = [];
     private int _capacity = FirstCapacity;
     private int _maxLength = int.MaxValue;
@@ -100,7 +101,7 @@ internal sealed unsafe class KeyValueCache(int batch, DeviceBackend? device)
         $"Predictor: the model's max_length is {maxLength}, but the state holds {Longest} tokens and the input has {steps} more. "
             + $"Reset the state, and start again from fewer tokens.");
 
-    /// <summary>Arrays grow one at a time, so that the old and the new cache are never both whole. A failure between two does no harm.</summary>
+    /// <summary>Arrays grow one at a time, so the old and the new cache are never both whole. A failure midway does no harm.</summary>
     private void Fit(CacheLayout layout)
     {
         if (_arrays.Length != layout.Arrays.Length)

@@ -9,7 +9,7 @@ namespace NDNet.Layers;
 /// <param name="TakesPadding">Whether padding after a piece does no harm: no state takes it in, and each token has its own output.</param>
 internal sealed record TimeAnalysis(string? Obstacle, int MaxLength, bool TakesPadding)
 {
-    /// <summary>The length of the shorter of the two traces that it is made from. Code may treat a single token in a way of its own.</summary>
+    /// <summary>The length of the shorter of its two traces. Code may treat a single token in a way of its own.</summary>
     public const int Steps = 2;
 
     public static InvalidOperationException Refusal(string obstacle) => new(

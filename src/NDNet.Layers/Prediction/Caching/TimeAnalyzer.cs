@@ -5,7 +5,7 @@ using NDNet.Storage;
 
 namespace NDNet.Layers;
 
-/// <summary>Makes a <see cref="TimeAnalysis"/> from traces of two lengths. Any axis whose length differs between them is one of time.</summary>
+/// <summary>Makes a <see cref="TimeAnalysis"/> from traces of two lengths. An axis that differs between them is one of time.</summary>
 internal sealed class TimeAnalyzer
 {
     private readonly Graph _graph, _longer;
@@ -35,7 +35,8 @@ internal sealed class TimeAnalyzer
     private static bool TakesLastToken(Node node) => node.Op switch
     {
         SelectOp => node.Attributes.Whole("index") == -1,
-        SliceOp => node.Attributes is var a && a.Has("start") && a.Whole("start") == -1 && !a.Has("stop") && !(a.Has("step") && a.Whole("step") < 0),
+        SliceOp => node.Attributes is var a && a.Has("start") && a.Whole("start") == -1 && !a.Has("stop")
+            && !(a.Has("step") && a.Whole("step") < 0),
         _ => false,
     };
 

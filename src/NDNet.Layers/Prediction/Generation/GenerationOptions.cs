@@ -30,7 +30,9 @@ public sealed record GenerationOptions
     internal void Validate()
     {
         Require(MaxNewTokens >= 0, $"generate: max_new_tokens must not be negative, got {MaxNewTokens}.");
-        Require(Temperature >= 0 && double.IsFinite(Temperature), $"generate: temperature must be finite and at least 0, got {Temperature}.");
+        Require(
+            Temperature >= 0 && double.IsFinite(Temperature),
+            $"generate: temperature must be finite and at least 0, got {Temperature}.");
         Require(TopK is null or > 0, $"generate: top_k must be positive, got {TopK}.");
         Require(TopP is null or (> 0 and <= 1), $"generate: top_p must be above 0 and at most 1, got {TopP}.");
     }
