@@ -99,6 +99,33 @@ def kl_div(
     return _loss("KLDiv", prediction, target, reduction, log_target)
 
 
+def ctc_loss(
+    log_probs: ArrayLike,
+    targets: ArrayLike,
+    input_lengths: ArrayLike,
+    target_lengths: ArrayLike,
+    blank: int = 0,
+    reduction: Reduction = "mean",
+    zero_infinity: bool = False,
+) -> NDarray:
+    """Returns −log of the probability that the steps spell the target.
+
+    This is connectionist temporal classification: repeated classes are merged, and blanks dropped.
+
+    Args:
+        log_probs: Of shape (N, T, C), with the batch first. Each step is normalized, so logits
+            serve too.
+        targets: Labels, padded to (N, S) or end to end in one vector. None may be the blank.
+        input_lengths: Each row's number of steps.
+        target_lengths: Each row's number of labels.
+        blank: The class that stands for no label.
+        reduction: The mean first divides each row's loss by its number of labels.
+        zero_infinity: Whether a row with too few steps for its target gives 0, and not infinity.
+    """
+    integers = map(asarray, (targets, input_lengths, target_lengths))
+    return _loss("CtcLoss", log_probs, *integers, blank, reduction, zero_infinity)
+
+
 def mse_loss(prediction: ArrayLike, target: ArrayLike, reduction: Reduction = "mean") -> NDarray:
     """Returns (prediction − target)², for arrays of one shape."""
     return _loss("MseLoss", prediction, target, reduction)

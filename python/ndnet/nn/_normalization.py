@@ -12,7 +12,7 @@ from ._state import Buffer, Parameter
 
 
 class BatchNorm(_Affine):
-    """Normalizes each channel, axis 1, of an input of rank 2 to 4; then scales and shifts it.
+    """Normalizes each channel, axis 1, of an input of rank 2 to 5; then scales and shifts it.
 
     Training uses the batch's mean and variance, and moves the running ones towards them by
     `momentum`. Evaluation, and a frozen layer, use the running ones.

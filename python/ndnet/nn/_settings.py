@@ -12,7 +12,7 @@ from ndnet._bridge import call, host, wire
 from ndnet._bridge.handles import Handle
 
 from . import _members
-from ._spatial_functions import scale_pair
+from ._spatial_functions import as_pair
 
 # Options that are sublayers or arrays, and so are read and replaced as members; or data.
 _MEMBERS = {"decoder", "encoder", "kernel", "layer", "layers", "mean", "std", "table"}
@@ -147,8 +147,10 @@ def _is_parameter_name(layer: Any) -> bool:
 def _changes(layer: Any, name: str, value: Any) -> dict[str, Any]:
     """What an assignment means for C#, as the constructor would have passed it."""
     if name in ("scale_factor", "size") and value is not None:
-        given = scale_pair(value) if name == "scale_factor" else value
+        given = as_pair(value) if name == "scale_factor" else value
         return {"scale_factor": None, "size": None, name: given}
+    if name == "output_size":
+        value = as_pair(value)
     if value is None and name == "align_corners":
         value = False
     if value is None and name == "stride" and is_option(layer, "ceil_mode"):

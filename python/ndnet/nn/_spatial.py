@@ -1,4 +1,4 @@
-"""Layers that slide over or resize signals and images. Each is the C# class so named."""
+"""Layers that slide over or resize signals, images and volumes, as the C# classes so named do."""
 
 from __future__ import annotations
 
@@ -6,13 +6,27 @@ from ndnet._arrays.products import Padding, Pair
 
 from ._layer import Layer
 from ._layers import _Affine
-from ._spatial_functions import Mode, Padding1D, Scale, upsample_options
+from ._spatial_functions import (
+    Conv1DPadding,
+    Mode,
+    OutputSize,
+    Padding1D,
+    Padding3D,
+    Scale,
+    Triple,
+    as_pair,
+    upsample_options,
+)
 
 
 class Conv1D(_Affine):
     """Cross-correlates (N, in, L) signals with a `weight` of shape (out, in/groups, k).
 
     `padding="same"` gives ⌈L/stride⌉ outputs at any stride, an odd cell of padding going after.
+    `"causal"` gives as many with all the padding before, so that no output sees a later step.
+
+    With `stateful`, a causal layer of stride 1 goes on from the last steps of its previous call,
+    in place of the zeros. So a signal can come in pieces, as it can for a stateful `LSTM`.
     """
 
     def __init__(
@@ -21,10 +35,12 @@ class Conv1D(_Affine):
         out_channels: int,
         kernel_size: int,
         stride: int = 1,
-        padding: Padding1D = 0,
+        padding: Conv1DPadding = 0,
         dilation: int = 1,
         groups: int = 1,
         bias: bool = True,
+        *,
+        stateful: bool = False,
     ) -> None:
         options = {
             "stride": stride,
@@ -32,6 +48,7 @@ class Conv1D(_Affine):
             "dilation": dilation,
             "groups": groups,
             "bias": bias,
+            "stateful": stateful,
         }
         self._build("Conv1D", in_channels, out_channels, kernel_size, options)
 
@@ -56,6 +73,25 @@ class Conv2D(_Affine):
         window = {"stride": stride, "padding": padding, "dilation": dilation}
         options = {**window, "groups": groups, "bias": bias}
         self._build("Conv2D", in_channels, out_channels, kernel_size, options)
+
+
+class Conv3D(_Affine):
+    """As `Conv2D`, for (N, in, D, H, W) volumes. The `weight` is (out, in/groups, kd, kh, kw)."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Triple,
+        stride: Triple = 1,
+        padding: Padding3D = 0,
+        dilation: Triple = 1,
+        groups: int = 1,
+        bias: bool = True,
+    ) -> None:
+        window = {"stride": stride, "padding": padding, "dilation": dilation}
+        options = {**window, "groups": groups, "bias": bias}
+        self._build("Conv3D", in_channels, out_channels, kernel_size, options)
 
 
 class ConvTranspose2D(_Affine):
@@ -118,6 +154,22 @@ class MaxPool2D(Layer):
         self._build("MaxPool2D", kernel_size, {**options, "ceil_mode": ceil_mode})
 
 
+class MaxPool3D(Layer):
+    """As `MaxPool2D`, for (N, C, D, H, W) volumes."""
+
+    def __init__(
+        self,
+        kernel_size: Triple,
+        stride: Triple | None = None,
+        padding: Padding3D = 0,
+        dilation: Triple = 1,
+        *,
+        ceil_mode: bool = False,
+    ) -> None:
+        options = {"stride": stride, "padding": padding, "dilation": dilation}
+        self._build("MaxPool3D", kernel_size, {**options, "ceil_mode": ceil_mode})
+
+
 class AvgPool2D(Layer):
     """The mean of each window of (N, C, H, W) images. The default stride is the window's size.
 
@@ -135,6 +187,31 @@ class AvgPool2D(Layer):
     ) -> None:
         window = {"stride": stride, "padding": padding, "ceil_mode": ceil_mode}
         self._build("AvgPool2D", kernel_size, {**window, "count_include_pad": count_include_pad})
+
+
+class AvgPool3D(Layer):
+    """As `AvgPool2D`, for (N, C, D, H, W) volumes."""
+
+    def __init__(
+        self,
+        kernel_size: Triple,
+        stride: Triple | None = None,
+        padding: Padding3D = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+    ) -> None:
+        window = {"stride": stride, "padding": padding, "ceil_mode": ceil_mode}
+        self._build("AvgPool3D", kernel_size, {**window, "count_include_pad": count_include_pad})
+
+
+class AdaptiveAvgPool2D(Layer):
+    """Averages (N, C, H, W) images of any size down to `output_size`. None keeps an axis as it is.
+
+    Of m outputs from n cells, number i is the mean of those from ⌊i·n/m⌋ up to ⌈(i + 1)·n/m⌉.
+    """
+
+    def __init__(self, output_size: OutputSize) -> None:
+        self._build("AdaptiveAvgPool2D", as_pair(output_size))
 
 
 class GlobalAvgPool(Layer):

@@ -32,7 +32,7 @@ public static partial class ND
         NDarray x, TArray weight, NDarray? bias = null, int stride = 1, Padding padding = default, int dilation = 1, int groups = 1)
         where TArray : NDarray => (TArray)NDarray.Apply(
             ConvolutionOps.Conv1D,
-            padding.SlideAlong("conv1d", null, stride, dilation).With("groups", groups),
+            padding.ConvolveAlong(Promotion.Given(weight).Shape, stride, dilation).With("groups", groups),
             Promotion.To(Promotion.Common(weight), x, weight, bias));
 
     /// <summary>
@@ -56,7 +56,7 @@ public static partial class ND
         TArray x, int kernelSize, int? stride = null, Padding padding = default, int dilation = 1, bool ceilMode = false)
         where TArray : NDarray => Keep(
             PoolingOps.MaxPool1D,
-            padding.SlideAlong("max_pool1d", kernelSize, stride ?? kernelSize, dilation).With("ceil_mode", ceilMode),
+            padding.PoolAlong("max_pool1d", kernelSize, stride ?? kernelSize, dilation).With("ceil_mode", ceilMode),
             x);
 
     /// <summary>
@@ -71,6 +71,13 @@ public static partial class ND
         Attributes window = padding.Slide(kernelSize, stride ?? kernelSize, 1);
         return Keep(ResamplingOps.AvgPool2D, window.With("ceil_mode", ceilMode).With("count_include_pad", countIncludePad), x);
     }
+
+    /// <summary>
+    /// Averages (N, C, H, W) float images down to a height and a width, by windows that cover them evenly. Null keeps the input's.
+    /// </summary>
+    public static TArray AdaptiveAvgPool2D<TArray>(TArray x, (int? Height, int? Width) outputSize)
+        where TArray : NDarray =>
+        Keep(ResamplingOps.AdaptiveAvgPool2D, new(("height", outputSize.Height), ("width", outputSize.Width)), x);
 
     /// <summary>Resizes (N, C, H, W) float images.</summary>
     public static TArray Upsample2D<TArray>(TArray x, Upsample2DOptions options)

@@ -22,7 +22,10 @@ internal static class SettingsFacade
         return Read(owner, property) switch
         {
             Pair pair => pair.ToArray(),
-            Padding { IsSame: true } => "same",
+            Triple triple => triple.ToArray(),
+            Padding { IsSame: true } or Padding3D { IsSame: true } => "same",
+            Padding { IsCausal: true } => "causal",
+            Padding3D padding => padding.Cells.ToArray(),
             Padding padding => owner is Conv1DOptions or MaxPool1DOptions ? padding.Cells.Width : padding.Cells.ToArray(),
             Enum member => Conversions.SnakeCase(member.ToString()),
             var value => value,

@@ -21,6 +21,8 @@ internal static class Complaint
         var t when t == typeof(Pair) => "an integer or a pair of integers",
         var t when t == typeof(Layers.AxisRange) => "(least, greatest), each an integer or None",
         var t when t == typeof(Padding) => "an integer, a pair of integers, 'same' or 'valid'",
+        var t when t == typeof(Triple) => "an integer or three integers",
+        var t when t == typeof(Padding3D) => "an integer, three integers, 'same' or 'valid'",
         var t when t == typeof(Subscript) => "an integer, a slice, an array, None or an ellipsis",
         var t when t.IsAssignableTo(typeof(NDarray)) => t.IsGenericType
             ? $"an array of {Conversions.SnakeCase(t.GetGenericArguments()[0].Name)}"

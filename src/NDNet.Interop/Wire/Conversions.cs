@@ -35,6 +35,10 @@ internal static class Conversions
         [typeof(Padding)] = value => value is string name ? (Padding)name
             : PairOf(value) is { } pair ? (Padding)(pair.Height, pair.Width)
             : Refused,
+        [typeof(Triple)] = value => TripleOf(value) ?? Refused,
+        [typeof(Padding3D)] = value => value is string name ? (Padding3D)name
+            : TripleOf(value) is { } triple ? (Padding3D)(triple.Depth, triple.Height, triple.Width)
+            : Refused,
         [typeof(Subscript)] = value => value is null ? Subscript.NewAxis
             : value is Subscript ? value
             : value is NDarray array ? (Subscript)array
@@ -128,6 +132,13 @@ internal static class Conversions
 
     private static Pair? PairOf(object? value) =>
         Wholes(value) is { Length: 1 or 2 } sizes ? new Pair(Narrow(sizes[0]), Narrow(sizes[^1])) : null;
+
+    private static Triple? TripleOf(object? value) => Wholes(value) switch
+    {
+        [var all] => (Triple)Narrow(all),
+        [var depth, var height, var width] => new Triple(Narrow(depth), Narrow(height), Narrow(width)),
+        _ => (Triple?)null,
+    };
 
     private static JsonObject ParseJson(string json)
     {

@@ -41,8 +41,7 @@ public sealed class AvgPool2D : Layer
 
     internal override FormattableString Settings => $"{KernelSize}{WindowSettings.Describe(Stride, Options.Padding, 1)}{OtherSettings}";
 
-    private string OtherSettings =>
-        WindowSettings.Ceil(Options.CeilMode) + (Options.CountIncludePad ? "" : ", count_include_pad=False");
+    private string OtherSettings => WindowSettings.Ceil(Options.CeilMode) + WindowSettings.Counting(Options.CountIncludePad);
 
     private Pair Stride => Options.Stride!.Value;
 

@@ -3,7 +3,7 @@ using NDNet.Ops;
 namespace NDNet.Layers;
 
 /// <summary>
-/// y = (x − mean) / √(variance + eps) · weight + bias for each channel, axis 1, of an input of rank 2 to 4. Training uses the
+/// y = (x − mean) / √(variance + eps) · weight + bias for each channel, axis 1, of an input of rank 2 to 5. Training uses the
 /// batch's mean and variance, and moves the running ones towards them; evaluation, and a frozen layer, use the running ones.
 /// </summary>
 public sealed class BatchNorm : Layer
@@ -68,8 +68,8 @@ public sealed class BatchNorm : Layer
     {
         int channels = Weight.Shape[0];
         Require(
-            x.Rank is >= 2 and <= 4 && x.Shape[1] == channels,
-            $"BatchNorm: expected input of shape (N, {channels}), (N, {channels}, L) or (N, {channels}, H, W), "
+            x.Rank is >= 2 and <= 5 && x.Shape[1] == channels,
+            $"BatchNorm: expected input of shape (N, {channels}), (N, {channels}, L), (N, {channels}, H, W) or (N, {channels}, D, H, W), "
             + $"got {x.Shape}.{(x.Rank == 4 ? Hints.Layout2D(x.Shape, channels) : "")}");
         return NDarray.Apply(
             BatchNormOps.BatchNorm,

@@ -22,4 +22,13 @@ internal static class Hints
         [var first, _, _] when first == channels => " Add a batch axis: use x[None].",
         _ => "",
     };
+
+    public static string Layout3D(Shape given, int channels) => given switch
+    {
+        [_, _, _, _, var last] when last == channels => " Channels come first: use x.transpose(0, 4, 1, 2, 3).",
+        [_, _, var third, _, _] when third == channels => " Channels come before the depth: use x.swapaxes(1, 2).",
+        [_, _, _, _] when channels == 1 => " Add a channel axis: use x[:, None].",
+        [var first, _, _, _] when first == channels => " Add a batch axis: use x[None].",
+        _ => "",
+    };
 }

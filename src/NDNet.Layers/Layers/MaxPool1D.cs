@@ -56,7 +56,7 @@ public sealed class MaxPool1D : Layer
     {
         int stride = options.Stride ?? size;
         WindowSettings.CheckAlong(Kind, size, stride, options.Padding, options.Dilation);
-        _ = options.Padding.SlideAlong(Kind, size, stride, options.Dilation);
+        _ = options.Padding.PoolAlong(Kind, size, stride, options.Dilation);
         Configure((size, options with { Stride = stride }));
     }
 }

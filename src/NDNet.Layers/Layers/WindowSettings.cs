@@ -30,19 +30,34 @@ internal static class WindowSettings
         }
     }
 
+    public static void Check3D(string layer, Triple kernelSize, Triple stride, Padding3D padding, Triple dilation)
+    {
+        Require(
+            kernelSize.ToArray().Min() > 0 && stride.ToArray().Min() > 0 && dilation.ToArray().Min() > 0,
+            $"{layer}: kernel_size, stride and dilation must be at least 1, got {kernelSize}, {stride} and {dilation}.");
+        Require(padding.Cells.ToArray().Min() >= 0, $"{layer}: padding must be at least 0, got {padding}.");
+    }
+
     /// <summary>The settings that differ from a plain sliding window's, each after a comma.</summary>
     public static string Describe(Pair stride, Padding padding, Pair dilation) =>
         (stride == 1 ? "" : $", stride={stride}")
         + (padding == Padding.Valid ? "" : $", padding={padding}")
         + (dilation == 1 ? "" : $", dilation={dilation}");
 
+    public static string Describe3D(Triple stride, Padding3D padding, Triple dilation) =>
+        (stride == 1 ? "" : $", stride={stride}")
+        + (padding == Padding3D.Valid ? "" : $", padding={padding}")
+        + (dilation == 1 ? "" : $", dilation={dilation}");
+
     public static string DescribeAlong(int stride, Padding padding, int dilation) =>
         (stride == 1 ? "" : $", stride={stride}")
-        + (padding == Padding.Valid ? "" : padding.IsSame ? $", padding={padding}" : $", padding={padding.Cells.Width}")
+        + (padding == Padding.Valid ? "" : padding.IsSame || padding.IsCausal ? $", padding={padding}" : $", padding={padding.Cells.Width}")
         + (dilation == 1 ? "" : $", dilation={dilation}");
 
     public static string Describe(int groups, NDarray? bias) =>
         (groups > 1 ? $", groups={groups}" : "") + (bias is null ? ", bias=False" : "");
 
     public static string Ceil(bool ceilMode) => ceilMode ? ", ceil_mode=True" : "";
+
+    public static string Counting(bool countIncludePad) => countIncludePad ? "" : ", count_include_pad=False";
 }

@@ -48,6 +48,8 @@ internal sealed class Recipes(Random random)
             _ when type == typeof(Shape) => AShape(hostile),
             _ when type == typeof(Pair) => APair(hostile),
             _ when type == typeof(Padding) => Any(Padding.Same, (Padding)(Whole(hostile), Whole(hostile && random.Next(2) == 0))),
+            _ when type == typeof(Triple) => new Triple(Whole(hostile), Whole(hostile && random.Next(2) == 0), 1),
+            _ when type == typeof(Padding3D) => Any(Padding3D.Same, (Padding3D)(Whole(hostile), Whole(hostile && random.Next(2) == 0), 0)),
             _ when type == typeof(Index) => new Index(Math.Max(Whole(hostile), 0), fromEnd: random.Next(2) == 0),
             _ when type == typeof(Range) => new Range((Index)Plain(typeof(Index), hostile)!, (Index)Plain(typeof(Index), hostile)!),
             _ when type == typeof(Func<NDarray, NDarray, NDarray>) => (Func<NDarray, NDarray, NDarray>)((y, _) => y.Sum()),

@@ -16,7 +16,7 @@ from support.tables.checks import as_tuple, noise
 from support.tables.models import OfInputs
 from support.tables.on_device import compare, computed, predicted, stepped
 from support.tables.samplers import SAMPLERS
-from support.tables.sequences import CALLS, CELLS, STATEFUL
+from support.tables.sequences import CALLS, CELLS, STATEFUL, STATEFUL_CONV
 
 # These make arrays of their own on the CPU, which only a plan takes along to the device.
 ONLY_IN_PLANS = ("filled", "plus_full", "plus_ranges")
@@ -59,12 +59,13 @@ def test_a_recurrent_cell(recipe, device):
     compare(partial(stepped, [(make, arrays)]), device)
 
 
-def test_a_stream_carries_its_state(device):
+@pytest.mark.parametrize("row", [STATEFUL, STATEFUL_CONV], ids=str)
+def test_a_stream_carries_its_state(row, device):
     def run(where):
-        predictor = nd.Predictor(STATEFUL.build(nn, np.float32)[0], device=where)
+        predictor = nd.Predictor(row.build(nn, np.float32)[0], device=where)
         state = predictor.new_state(3)
         return {
-            f"step {step}": predictor(STATEFUL.draw(np.float32), state=state) for step in range(3)
+            f"step {step}": predictor(row.draw(np.float32), state=state) for step in range(3)
         }
 
     compare(run, device)

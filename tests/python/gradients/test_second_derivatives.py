@@ -23,7 +23,10 @@ from support.tables.models import OfParameters, Shifted
 from support.tables.rows import Layer, make
 from support.tables.second_order import OURS, THEIRS, Slope, direction, floats_of, slopes, twin_of
 
-DIFFERENTIABLE = [row for row in OPS if row.expect(row.draw())[1]]
+# ctc_loss has no second derivative, here or in PyTorch.
+DIFFERENTIABLE = [
+    row for row in OPS if row.expect(row.draw())[1] and row.function.__name__ != "ctc_loss"
+]
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")
     TWINS = {row: twin for row in DIFFERENTIABLE if (twin := twin_of(row))}
@@ -70,6 +73,7 @@ def test_pytorch_has_a_twin_for_every_activation_loss_normalization_and_pool():
         avg_pool2d binary_cross_entropy binary_cross_entropy_with_logits conv1d conv2d
         conv_transpose2d cross_entropy hinge_loss huber_loss kl_div l1_loss layer_norm log_softmax
         max_pool1d max_pool2d mse_loss relu sigmoid softmax tanh upsample2d
+        adaptive_avg_pool2d avg_pool3d conv3d max_pool3d
     """
     wanted = {*names.split(), *(row.function.__name__ for row in ops_activations.ROWS)}
     assert wanted - {row.function.__name__ for row in TWINS} == set()

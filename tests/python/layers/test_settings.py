@@ -13,6 +13,7 @@ from ndnet import nn, optim
 
 RANDOM = np.random.default_rng(0)
 ROWS, SIGNALS, IMAGES = (RANDOM.normal(0, 3, s) for s in [(5, 4), (2, 4, 4), (2, 4, 7, 7)])
+VOLUMES = np.random.default_rng(1).normal(0, 3, (2, 4, 5, 7, 7))
 IDS = np.array([[0, 1, 2], [2, 3, 1]])
 
 
@@ -29,6 +30,7 @@ MEMBER = object()
 
 WINDOW_1D = {"stride": 2, "padding": 1, "dilation": 2}
 WINDOW_2D = {"stride": (2, 1), "padding": (1, 0), "dilation": (2, 1)}
+WINDOW_3D = {"stride": (2, 1, 1), "padding": (1, 0, 1), "dilation": (2, 1, 1)}
 CHANNELS = {"in_channels": Fixed(2), "out_channels": Fixed(2), "groups": Fixed(2), "bias": MEMBER}
 CONV = {"in_channels": 4, "out_channels": 4, "kernel_size": 3}
 SIZES = {"input_size": 4, "hidden_size": 3, "num_layers": 2}
@@ -51,6 +53,13 @@ STACK = {"num_layers": Fixed(1), "norm": MEMBER}
 
 # For each class: an input, the arguments that it is made with, and another value for each option.
 LAYERS = {
+    nn.AdaptiveAvgPool2D: (IMAGES, {"output_size": 3}, {"output_size": (None, 2)}),
+    nn.AvgPool3D: (
+        VOLUMES,
+        {"kernel_size": 3, "stride": 3, "padding": (1, 0, 0)},
+        {"kernel_size": (2, 3, 3), "stride": (2, 1, 3), "padding": "same", "ceil_mode": True}
+        | {"count_include_pad": False},
+    ),
     nn.AvgPool2D: (
         IMAGES,
         {"kernel_size": 3, "stride": 3, "padding": (1, 0)},
@@ -66,7 +75,14 @@ LAYERS = {
         | {"dropout": Fixed(0.5)},
     ),
     nn.ClippedReLU: (ROWS, {}, {"slope": 0.5, "cut": 1}),
-    nn.Conv1D: (SIGNALS, CONV | {"padding": 2}, CHANNELS | WINDOW_1D | {"kernel_size": Fixed(1)}),
+    nn.Conv1D: (
+        SIGNALS,
+        CONV | {"padding": 2},
+        CHANNELS
+        | WINDOW_1D
+        | {"kernel_size": Fixed(1), "padding": "causal", "stateful": Fixed(True)},
+    ),
+    nn.Conv3D: (VOLUMES, CONV, CHANNELS | WINDOW_3D | {"kernel_size": Fixed(1)}),
     nn.Conv2D: (IMAGES, CONV, CHANNELS | WINDOW_2D | {"kernel_size": Fixed(1)}),
     nn.ConvTranspose2D: (
         IMAGES,
@@ -116,6 +132,11 @@ LAYERS = {
         RANDOM.normal(size=(2, 3, 8)),
         {"kernel_size": 3, "stride": 3},
         WINDOW_1D | {"kernel_size": 2, "ceil_mode": True},
+    ),
+    nn.MaxPool3D: (
+        VOLUMES,
+        {"kernel_size": 2, "stride": 2},
+        WINDOW_3D | {"kernel_size": (3, 2, 2), "ceil_mode": True},
     ),
     nn.MaxPool2D: (
         IMAGES,

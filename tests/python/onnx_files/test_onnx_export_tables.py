@@ -82,6 +82,7 @@ def test_a_layer_at_other_batch_sizes(row, tmp_path):
 
 
 WINDOWED = ("Conv1D", "Conv2D", "ConvTranspose2D", "MaxPool1D", "MaxPool2D", "AvgPool2D")
+WINDOWED += ("Conv3D", "MaxPool3D", "AvgPool3D", "AdaptiveAvgPool2D")
 
 
 @each([row for row in LAYERS if row.recipe.name in (*WINDOWED, "Upsample2D", "LocalContrastNorm")])

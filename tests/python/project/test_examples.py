@@ -15,7 +15,7 @@ from support.processes import ROOT
 @pytest.fixture
 def example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return lambda name: runpy.run_path(ROOT / "examples" / name)["main"]()
+    return lambda name, **sizes: runpy.run_path(ROOT / "examples" / name)["main"](**sizes)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
@@ -24,6 +24,11 @@ def test_a_pytorch_text_classifier_moves_both_ways(example):
     for path in ("sentiment.ndnet", "imported.ndnet"):
         predictor = nd.Predictor(nd.load(path))
         assert predictor([[1, 3], [3, 0], [1, 4]], [2, 1, 2]).argmax(1).tolist() == [0, 1, 1]
+
+
+@pytest.mark.filterwarnings("error:NDNet runs this model op by op")
+def test_a_ctc_reader_learns_strings_of_varied_length(example):
+    assert example("ctc_digits.py", examples=2400, epochs=3) > 0.75
 
 
 def test_a_table_regressor_ships_with_its_preprocessing(example):

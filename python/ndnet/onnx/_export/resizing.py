@@ -1,4 +1,4 @@
-"""The rule for resizing images.
+"""The rules for resizing images, and for averaging them down to a size.
 
 Runtimes find a cell's place in float32, so at a scale such as 0.6 they may pick another cell than
 NDNet does, or even another size. Resize serves where that cannot happen; elsewhere the places are
@@ -12,6 +12,7 @@ from typing import Any
 
 from .arrays import Whole, count, length, lengths, unsqueeze
 from .graph import FLOAT32, FLOAT64, INT64, Value
+from .reductions import reduce
 from .rules import Attributes, Rule
 
 _SCALES = ("scale_down", "scale_across")
@@ -86,4 +87,26 @@ def _blend(a: Attributes, x: Value, axis: int, size: Whole) -> Value:
     return near * (1 - share) + far * share
 
 
-RULES: dict[str, Rule] = {"resize2d": _resize}
+def _adaptive_avg_pool(a: Attributes, x: Value) -> Value:
+    y = x
+    for axis, outputs in enumerate((a.fixed("height"), a.fixed("width")), 2):
+        y = y if outputs is None else _average_along(y, axis, length(x, axis), outputs)
+    return y
+
+
+def _average_along(x: Value, axis: int, inputs: Whole, outputs: int) -> Value:
+    """Gathers as many cells for each window as the widest can have, and sums its own."""
+    if outputs == 1:
+        return reduce("ReduceMean", x, [axis], keep=True)
+    g = x.graph
+    edges = unsqueeze(count(g, outputs), [1]) * inputs
+    first, end = edges // outputs, (edges + (inputs + outputs - 1)) // outputs
+    cells = first + count(g, inputs // outputs + 2)
+    is_inside, sizes = cells < end, (end - first).cast(x.dtype)
+    if axis == 2:
+        is_inside, sizes = unsqueeze(is_inside, [2]), unsqueeze(sizes, [2])
+    taps = x.apply("Gather", cells.apply("Min", end - 1), axis=axis)
+    return reduce("ReduceSum", is_inside.select(taps / sizes, 0), [axis + 1], keep=False)
+
+
+RULES: dict[str, Rule] = {"resize2d": _resize, "adaptive_avg_pool2d": _adaptive_avg_pool}

@@ -47,6 +47,7 @@ REFUSED = {
         ["cholesky", "eigh", "eigvalsh", "pinv", "qr", "slogdet", "solve", "svd", "svdvals"],
         "ONNX has no factorizations of matrices",
     ),
+    "ctc_loss": "ONNX has no CTC loss",
     "cumulative_prod": "ONNX has no running product at this opset",
     "grad": "ONNX cannot take a derivative",
     "next_state": "ONNX cannot write to a buffer",

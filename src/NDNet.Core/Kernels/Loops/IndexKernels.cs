@@ -21,10 +21,13 @@ internal readonly unsafe struct IndexedAxis(int axis, long length, long stride) 
     public long Offset(byte* at)
     {
         long index = *(long*)at, wrapped = index < 0 ? index + length : index;
-        return (ulong)wrapped < (ulong)length ? wrapped * stride : throw OutOfBounds(index);
+        return (ulong)wrapped < (ulong)length ? wrapped * stride : throw OutOfBounds(index, axis, length);
     }
 
-    public ArgumentException OutOfBounds(long index) =>
+    public ArgumentException OutOfBounds(long index) => OutOfBounds(index, axis, length);
+
+    /// <summary>Static, so that a loop can keep the axis in registers.</summary>
+    private static ArgumentException OutOfBounds(long index, int axis, long length) =>
         Errors.Index($"index {index} is out of bounds for axis {axis} with size {length}.");
 }
 
@@ -71,12 +74,27 @@ internal sealed unsafe class GatherKernel<TIndex>(int size, StridedLoop loop, TI
             if (indexStride == 0)
             {
                 Mover.Row(size, at[0], toStride, at[1] + axis.Offset(at[2]), fromStride, count);
-                return;
             }
-
-            for (long i = 0; i < count; i++)
+            else if (size == sizeof(float))
             {
-                Mover.One(size, at[0] + i * toStride, at[1] + i * fromStride + axis.Offset(at[2] + i * indexStride));
+                Pick(sizeof(float), at, count);
+            }
+            else
+            {
+                Pick(size, at, count);
+            }
+        }
+
+        /// <summary>A constant size drops the choice from the loop, and locals are not read again after each store.</summary>
+        [MethodImpl(Inline)]
+        private void Pick(int bytes, byte** at, long count)
+        {
+            byte* to = at[0], from = at[1], index = at[2];
+            long toStep = toStride, fromStep = fromStride, indexStep = indexStride;
+            TIndex reader = axis;
+            for (long i = 0; i < count; i++, to += toStep, from += fromStep, index += indexStep)
+            {
+                Mover.One(bytes, to, from + reader.Offset(index));
             }
         }
     }

@@ -5,6 +5,7 @@ namespace NDNet.Ops;
 
 internal static class ResamplingOps
 {
+    public static readonly Op AdaptiveAvgPool2D = new AdaptiveAvgPool2DOp();
     public static readonly Op AvgPool2D = new AvgPool2DOp();
     public static readonly Op Resize2D = new Resize2DOp();
 }
@@ -116,6 +117,31 @@ internal sealed class AvgPool2DOp() : ResampleOp("avg_pool2d")
     }
 
     private static Window Along(Shape images, int axis, Attributes a) => Windows.Along(images, axis, a.Sizes("kernel", 2, 1)[axis], a);
+}
+
+/// <summary>
+/// Attributes: the result's height and width, either of which may be left out to keep the input's. Of m outputs from n cells,
+/// number i is the mean of those from ⌊i·n/m⌋ up to ⌈(i + 1)·n/m⌉.
+/// </summary>
+internal sealed class AdaptiveAvgPool2DOp() : ResampleOp("adaptive_avg_pool2d")
+{
+    protected override int Length(Shape images, int axis, Attributes a)
+    {
+        string name = axis == 0 ? "height" : "width";
+        long inputs = images[2 + axis], outputs = a.Has(name) ? a.Whole(name) : inputs;
+        Require(outputs is >= 1 and <= Blend.Limit / 2, $"the result's {name} must be from 1 to 2^26, got {outputs}.");
+        return (int)outputs;
+    }
+
+    protected override Blend BlendOf(Shape images, int axis, Attributes a)
+    {
+        int inputs = images[2 + axis], outputs = Length(images, axis, a);
+        return Blend.Of(inputs, outputs, output =>
+        {
+            int first = (int)((long)output * inputs / outputs), count = (int)Kernel.CeilDiv((output + 1L) * inputs, outputs) - first;
+            return Enumerable.Range(first, count).Select(cell => (cell, 1.0 / count));
+        });
+    }
 }
 
 /// <summary>

@@ -67,7 +67,7 @@ internal sealed class TimeAnalyzer
             return isAlike ? null : $"it makes positions of its own ({node.Op.Title})";
         }
 
-        return MixesTokens(node) && !TakesLastToken(node) ? $"its {node.Op.Title} works across tokens" : null;
+        return MixesTokens(node) && !TakesLastToken(node) && !SlidesOverHistory(node) ? $"its {node.Op.Title} works across tokens" : null;
     }
 
     private bool MixesTokens(Node node) => node.Op switch
@@ -102,7 +102,25 @@ internal sealed class TimeAnalyzer
         return _graph.Nodes.Any(node => node.Op == StateOps.NextState && final.Contains(node.Inputs[1]));
     }
 
-    private bool IsMadeBy(int id, Op op) => _graph.Nodes.Any(node => node.Op == op && node.Outputs[0] == id);
+    /// <summary>Whether a node is a part of a stateful convolution: it joins the carried steps to the new ones, or reads the two.</summary>
+    private bool SlidesOverHistory(Node node)
+    {
+        Node? join = node.Op is ConcatOp ? node : MakerOf(node.Inputs[0]);
+        if (join is not { Op: ConcatOp, Inputs: [int history, int steps] } || TimeAxes(steps) is not [2]
+            || MakerOf(history) is not { Op: PermuteDimsOp, Inputs: [int state] })
+        {
+            return false;
+        }
+
+        // Only the layer itself can reach its state, so these are its nodes.
+        return _graph.Nodes.Any(write => write.Op == StateOps.NextState && write.Inputs[0] == state
+            && MakerOf(write.Inputs[1]) is { Op: PermuteDimsOp, Inputs: [int kept] }
+            && MakerOf(kept) is { Op: SliceOp, Inputs: [int joined] } && joined == join.Outputs[0]);
+    }
+
+    private Node? MakerOf(int id) => _graph.Nodes.FirstOrDefault(node => node.Outputs is [int result, ..] && result == id);
+
+    private bool IsMadeBy(int id, Op op) => MakerOf(id)?.Op == op;
 
     private bool HasTime(int id) => _graph.Specs[id].Shape != _longer.Specs[id].Shape;
 

@@ -15,7 +15,7 @@ internal sealed class LayerMemory
 }
 
 /// <summary>
-/// The state that stateful layers carry between calls, each array of shape (layers, batch, hidden). A layer has its own; a
+/// The state that stateful layers carry between calls, each array with the batch on axis 1. A layer has its own; a
 /// <see cref="CallContext"/> can put another set in its place, such as a stream's.
 /// </summary>
 /// <param name="batch">The batch size that the state is for, if that is settled in advance.</param>

@@ -42,6 +42,40 @@ public class GpuLossTests
     }
 
     [Theory]
+    [MemberData(nameof(Compare.Devices), MemberType = typeof(Compare))]
+    public void CtcAndItsGradientMatch(bool small, DType dtype)
+    {
+        // The first row has more states than the small device's group has work-items, and the last has too few steps.
+        long[] labels = [.. Enumerable.Range(0, 36).Select(i => 1L + i * i / 7 % 3)];
+        NDarray[] layouts = [ND.Array(labels, [4, 9]), ND.Array(labels[..15])];
+        foreach (NDarray targets in layouts)
+        {
+            Compare.WithGradients(small, dtype).Run(
+                x => Losses.CtcLoss(x[0], x[1], x[2], x[3], reduction: Reduction.None, zeroInfinity: true),
+                _samples.Real(dtype, 4, 18, 4), targets, ND.Array([18L, 0, 7, 3]), ND.Array([9L, 0, 2, 4]));
+        }
+    }
+
+    [Theory]
+    [InlineData(1, 6, 2)]
+    [InlineData(1, -1, 2)]
+    [InlineData(1, 5, 3)]
+    [InlineData(1, 5, -1)]
+    [InlineData(0, 5, 2)]
+    [InlineData(3, 5, 2)]
+    [InlineData(1L << 32, 5, 2)]
+    public void CtcRefusesBadLabelsAndLengths(long label, long steps, long length)
+    {
+        long[] labels = [1, 2, 2, label];
+        foreach (NDarray targets in (NDarray[])[ND.Array(labels, [2, 2]), ND.Array(labels)])
+        {
+            Compare.WithGradients(small: false, DType.Float32).Refuses(
+                x => Losses.CtcLoss(x[0], x[1], x[2], x[3]),
+                _samples.Real(DType.Float32, 2, 5, 3), targets, ND.Array([5, steps]), ND.Array([2, length]));
+        }
+    }
+
+    [Theory]
     [InlineData(-1)]
     [InlineData(7)]
     [InlineData(1L << 32)]

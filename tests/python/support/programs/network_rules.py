@@ -75,6 +75,7 @@ def resampling(p):
         f"AvgPool2D({p.random.randint(2, 3)}, 2, {p.random.randint(0, 1)}, {_flag(p)}, {_flag(p)})",
         "Upsample2D(2, 'nearest')",
         "Upsample2D(1.5, 'bilinear')",
+        f"AdaptiveAvgPool2D(({p.random.randint(1, 5)}, {p.random.choice([None, 2])}))",
         "GlobalAvgPool()",
     ]
     _apply(p, p.random.choice(choices), _filled(p, 4), may_freeze=False, sums=True)

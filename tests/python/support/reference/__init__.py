@@ -1,4 +1,4 @@
-"""Every op and layer in plain float64 NumPy, with a backward pass derived by hand.
+"""Ops and layers in plain float64 NumPy, with a backward pass derived by hand, or `by_pytorch`.
 
 An op returns `(y, backward)`. `backward(g)` gives one gradient for each input, None for one that is
 not a float; an op whose result is not a float has None in its place. A gradient may be left at the

@@ -9,7 +9,16 @@ from functools import partial
 
 import numpy as np
 
-from . import elementwise, manipulation, network, products, spatial, unbroadcast, windows
+from . import (
+    by_pytorch,
+    elementwise,
+    manipulation,
+    network,
+    products,
+    spatial,
+    unbroadcast,
+    windows,
+)
 from .sequences import *  # noqa: F403
 
 
@@ -85,6 +94,10 @@ def Conv1D(in_channels, out_channels, kernel_size, bias=True, **window):
     return _layer(partial(spatial.conv1d, **window), "weight", "bias")
 
 
+def Conv3D(in_channels, out_channels, kernel_size, bias=True, **window):
+    return _layer(partial(by_pytorch.conv3d, **window), "weight", "bias")
+
+
 def ConvTranspose2D(in_channels, out_channels, kernel_size, *window, bias=True, **named):
     named.update(zip(["stride", "padding", "output_padding"], window, strict=False))
     return _layer(partial(spatial.conv_transpose2d, **named), "weight", "bias")
@@ -97,6 +110,9 @@ def _without_state(op):
 MaxPool1D = _without_state(spatial.max_pool1d)
 MaxPool2D = _without_state(windows.max_pool2d)
 AvgPool2D = _without_state(spatial.avg_pool2d)
+MaxPool3D = _without_state(by_pytorch.max_pool3d)
+AvgPool3D = _without_state(by_pytorch.avg_pool3d)
+AdaptiveAvgPool2D = _without_state(by_pytorch.adaptive_avg_pool2d)
 GlobalAvgPool = _without_state(spatial.global_avg_pool)
 Upsample2D = _without_state(spatial.upsample2d)
 Identity = _without_state(manipulation.copy)

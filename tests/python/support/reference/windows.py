@@ -9,6 +9,8 @@ def pair(value):
 
 def margins(size, kernel, stride, padding, dilation):
     """The cells of padding (before, after) for the height and for the width."""
+    if padding == "causal":
+        return [((k - 1) * d, 0) for k, d in zip(pair(kernel), pair(dilation), strict=True)]
     if padding != "same":
         return [(cells, cells) for cells in pair(0 if padding == "valid" else padding)]
     axes = zip(size, pair(kernel), pair(stride), pair(dilation), strict=True)

@@ -13,6 +13,7 @@ from . import (
     ops_reductions,
     sequences,
     spatial,
+    volumes,
 )
 
 OPS = [
@@ -26,5 +27,6 @@ OPS = [
     *ops_network.ROWS,
     *ops_attention.ROWS,
     *spatial.OPS,
+    *volumes.OPS,
 ]
-LAYERS = [*layers.ROWS, *spatial.LAYERS, *sequences.ROWS]
+LAYERS = [*layers.ROWS, *spatial.LAYERS, *volumes.LAYERS, *sequences.ROWS]

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from support.reference.by_pytorch import pad_volumes
 from support.reference.windows import margins
 
 from .pytorch_sequences import *  # noqa: F403
@@ -51,13 +52,29 @@ class Conv2D(nn.Conv2d):
 
 class Conv1D(nn.Conv1d):
     def __init__(self, *args, padding=0, **kwargs):
-        self.same = padding == "same"
-        super().__init__(*args, padding=0 if self.same else padding, **kwargs)
+        super().__init__(*args, **kwargs)
+        self.margins = padding
 
     def forward(self, x):
-        window = self.kernel_size[0], self.stride[0], "same", self.dilation[0]
-        cells, _ = margins([x.shape[2]] * 2, *window)
-        return super().forward(F.pad(x, cells) if self.same else x)
+        window = self.kernel_size[0], self.stride[0], self.margins, self.dilation[0]
+        return super().forward(F.pad(x, margins([x.shape[2]] * 2, *window)[0]))
+
+
+class Conv3D(nn.Conv3d):
+    def __init__(self, *args, padding=0, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.margins = padding
+
+    def forward(self, x):
+        x, padding = pad_volumes(F, x, self.kernel_size, self.stride, self.margins, self.dilation)
+        return F.conv3d(x, self.weight, self.bias, self.stride, padding, self.dilation, self.groups)
+
+
+class MaxPool3D(nn.MaxPool3d):
+    def forward(self, x):
+        size, stride, dilation = self.kernel_size, self.stride, self.dilation
+        x, padding = pad_volumes(F, x, size, stride, self.padding, dilation, -torch.inf)
+        return F.max_pool3d(x, size, stride, padding, dilation, self.ceil_mode)
 
 
 class ConvTranspose2D(nn.ConvTranspose2d):
@@ -74,6 +91,7 @@ class ConvTranspose2D(nn.ConvTranspose2d):
 
 AvgPool2D, Identity, LayerNorm, MaxPool1D = nn.AvgPool2d, nn.Identity, nn.LayerNorm, nn.MaxPool1d
 RMSNorm = nn.RMSNorm
+AdaptiveAvgPool2D, AvgPool3D = nn.AdaptiveAvgPool2d, nn.AvgPool3d
 
 
 class Upsample2D(nn.Upsample):

@@ -95,6 +95,9 @@ RENAMED = {
 def twin_of(row):
     """PyTorch's function for a row of the table of ops, if its value and gradient are the same."""
     name, arrays = row.function.__name__, row.draw()
+    if name == "grid_sample":
+        # PyTorch has no second derivative of it.
+        return None
     function = RENAMED.get(name) or getattr(F, name, None) or getattr(torch, name, None)
 
     def twin(*tensors):

@@ -63,6 +63,7 @@ CALLS = [
 ]  # fmt: skip
 
 STATEFUL = Layer(make.GRU(3, 4, stateful=True), (B, 2, 3))
+STATEFUL_CONV = Layer(make.Conv1D(2, 3, 3, padding="causal", dilation=2, stateful=True), (B, 2, 3))
 
 STANDARD_CELLS = [
     make.RNN(3, 5),

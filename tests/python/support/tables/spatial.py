@@ -35,6 +35,7 @@ LAYERS = [
     Layer(make.Conv1D(3, 17, 3), (B, 3, 9)),
     Layer(make.Conv1D(4, 6, 3, stride=2, padding=2, dilation=2, groups=2, bias=False), (B, 4, 8)),
     Layer(make.Conv1D(9, 9, 4, stride=3, padding="same", groups=9), (B, 9, 7)),
+    Layer(make.Conv1D(2, 3, 3, stride=2, padding="causal", dilation=2), (B, 2, 7)),
     Layer(make.ConvTranspose2D(3, 17, 3), (B, 3, 4, 2)),
     Layer(make.ConvTranspose2D(4, 6, (3, 4), (2, 3), 1, (1, 2), groups=2), (B, 4, 3, 2)),
     Layer(make.ConvTranspose2D(9, 9, 3, 2, "same", groups=9), (B, 9, 2, 3)),
