@@ -1,6 +1,7 @@
 using NDNet.Autograd;
 using NDNet.Devices;
 using NDNet.Graphs;
+using NDNet.Storage;
 
 namespace NDNet.Layers;
 
@@ -24,8 +25,12 @@ internal sealed class PredictionPlans(
     /// <summary>Whether a user's code is part of the model.</summary>
     public bool MayChange { get; init; }
 
+    /// <summary>The model's forward hooks, which keep it from being traced until they are removed.</summary>
+    public RegisteredHook[] Hooks { private get; set; } = [];
+
     public PredictionPlan For(ReadOnlySpan<NDarray> inputs, string[]? names, CacheUse use = default)
     {
+        ForgetRemovedHooks();
         int hash = 0;
         foreach (NDarray input in inputs)
         {
@@ -45,6 +50,7 @@ internal sealed class PredictionPlans(
 
     public PredictionPlan For(DType dtype, ReadOnlySpan<int> shape, CacheUse use = default)
     {
+        ForgetRemovedHooks();
         foreach (PredictionPlan plan in _cache.Candidates(PlanKey.Mix(0, shape)))
         {
             if (plan.Key is { Inputs: [var input], Names: null } && input.DType == dtype && shape.SequenceEqual(input.Shape)
@@ -59,6 +65,7 @@ internal sealed class PredictionPlans(
 
     public PredictionPlan For(PlanKey key, CacheUse use = default)
     {
+        ForgetRemovedHooks();
         if (Find(key, use) is { } known)
         {
             return known;
@@ -76,6 +83,7 @@ internal sealed class PredictionPlans(
     /// </summary>
     public TimeAnalysis? Analyze(PlanKey key)
     {
+        ForgetRemovedHooks();
         PlanKey shorter = key.WithSteps(TimeAnalysis.Steps);
         lock (_gate)
         {
@@ -90,6 +98,20 @@ internal sealed class PredictionPlans(
             _analyses = [(shorter, analysis), .. _analyses.Take(AnalysesKept - 1)];
             return analysis;
         }
+    }
+
+    /// <summary>Inputs on which a hook kept the model from being traced get another try once it is gone.</summary>
+    private void ForgetRemovedHooks()
+    {
+        if (Hooks.Length == 0 || Array.TrueForAll(Hooks, hook => hook.IsActive))
+        {
+            return;
+        }
+
+        using Lock.Scope held = _gate.EnterScope();
+        Hooks = Array.FindAll(Hooks, hook => hook.IsActive);
+        _cache.GiveUp(Shortage.AllPlans);
+        _analyses = [];
     }
 
     private PredictionPlan? Find(PlanKey key, CacheUse use)

@@ -51,7 +51,11 @@ public sealed unsafe partial class Predictor
         ILoadedModel? file = model.Loaded;
         _model = file?.Duplicate() ?? model;
         _context = new() { Training = false, Snapshot = new(_model, weights) };
-        _plans = new(Device.Backend, Record) { MayChange = !model.Inventory.IsBuiltIn };
+        _plans = new(Device.Backend, Record)
+        {
+            MayChange = !model.Inventory.IsBuiltIn,
+            Hooks = [.. model.Inventory.Hooks.Select(entry => entry.Hook)],
+        };
         _stateful = model.Inventory.IsStateful;
         _cached = model.Inventory.IsCached;
         _schemas = TableSchema.In(model);

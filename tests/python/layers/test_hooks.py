@@ -154,6 +154,16 @@ def test_a_trainer_goes_back_to_its_plan_when_the_hook_is_removed():
     assert spy.had_data == [False]
 
 
+def test_a_predictor_goes_back_to_plans_when_the_hook_is_removed():
+    model = nn.Sequential(nn.Tanh(), spy := Spy())
+    with model[0].register_forward_hook(doubled):
+        predictor = nd.Predictor(model)
+        predictor(X)
+    for _ in range(3):
+        assert_close(predictor(X), np.tanh(X), np.float32)
+    assert spy.had_data == [True, False]
+
+
 def test_a_file_keeps_what_a_hook_does_to_the_output(tmp_path):
     model = mlp()
     expected = with_first_doubled(model, X[:3])
