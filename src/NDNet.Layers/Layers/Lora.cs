@@ -54,14 +54,19 @@ public static class Lora
         ArgumentNullException.ThrowIfNull(model);
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
         using IDisposable noGrad = ND.NoGrad();
-        var found = AdaptersOf(model).GroupBy(entry => (entry.Adapter, entry.Weight)).ToList();
+        var found = AdaptersOf(model).GroupBy(entry => entry.Adapter).ToList();
         Require(found.Count > 0, $"merge_lora: the model has no LoRA adapters.");
         foreach (var holders in found)
         {
-            var (adapter, weight) = holders.Key;
-            NDarray merged = LoraAdapter.Merged(adapter, weight);
+            // Weights that were tied when they got their adapter may have been untied since.
+            Layer adapter = holders.Key;
+            var updates = holders.Select(entry => entry.Weight).Distinct()
+                .ToDictionary(weight => weight, weight => LoraAdapter.Merged(adapter, weight));
             using WeightLock.Scope whole = WeightLock.ForUpdate();
-            Eager.Write(weight.Live, merged.Value);
+            foreach (var (weight, merged) in updates)
+            {
+                Eager.Write(weight.Live, merged.Value);
+            }
 
             // A layer outside this model may share the weight, and would otherwise add the update a second time.
             Init.Constant(adapter.Members.State("scale")!, 0);

@@ -217,6 +217,22 @@ def test_parts_and_outer_models_use_the_adapters():
     assert_close(model(ids), base(ids).detach())
 
 
+def test_weights_that_were_untied_both_get_the_update():
+    _, model, ids = adapted("tied")
+    model.head.weight = nn.Parameter(noise((7, 4)))
+    model.astype(np.float64)
+    expected = model(ids).detach()
+    assert_close(nn.merge_lora(model)(ids), expected)
+
+
+def test_a_weight_with_two_adapters_is_refused():
+    model = Tied()
+    for part in model.children():
+        nn.add_lora(part, "weight")
+    with pytest.raises(ValueError, match=r"'embed.weight', 'head.weight' has two LoRA adapters"):
+        model(IDS)
+
+
 def test_a_gradient_taken_inside_the_model_counts_the_update_once():
     class Slope(nn.Layer):
         def __init__(self, inner):

@@ -26,7 +26,12 @@ internal sealed class AdaptedWeights : IOpInterceptor
         var weights = context.Interceptor as AdaptedWeights ?? new();
         foreach (var (weight, adapter) in model.Adapters)
         {
-            weights._uses[weight.Value] = new(adapter, weight, IsTransposed: false);
+            if (weights._uses.GetOrAdd(weight.Value, new Use(adapter, weight, IsTransposed: false)).Adapter != adapter)
+            {
+                var names = from entry in model.State where ReferenceEquals(entry.Array, weight) select $"'{entry.Name}'";
+                throw Errors.Value(
+                    $"The tied weight {string.Join(", ", names)} has two LoRA adapters. Tie it first, then adapt the whole model.");
+            }
         }
 
         return context with { Interceptor = weights };
