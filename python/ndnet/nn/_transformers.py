@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import copy
+import functools
 import operator
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, ParamSpec, cast
+
+import numpy as np
 
 from ndnet._arrays.ndarray import ArrayLike, NDarray
 from ndnet._bridge import array_like, call
 
-from . import _members
+from . import _copying, _members
 from ._activations import gelu, relu
 from ._containers import Sequential
 from ._layer import Layer, translates
@@ -20,7 +23,26 @@ from ._settings import require_batch_first
 from ._state import Parameter
 
 Activation = str | Callable[[NDarray], NDarray]
+_Arguments = ParamSpec("_Arguments")
 _MAX_LAYERS = 1024
+
+
+def _rank(x: Any) -> int:
+    return x.ndim if isinstance(x, NDarray) else int(np.ndim(x))
+
+
+def _lengths_last(forward: Callable[_Arguments, NDarray]) -> Callable[_Arguments, NDarray]:
+    """Takes a last vector after a batch for the lengths, as trainers and predictors do."""
+    run: Callable[..., NDarray] = forward
+
+    @functools.wraps(forward)
+    def by_name(*args: Any, **kwargs: Any) -> NDarray:
+        arrays = args[1:]
+        if len(arrays) > 1 and _rank(arrays[-1]) == 1 and _rank(arrays[0]) == 3:
+            return run(*args[:-1], lengths=arrays[-1], **kwargs)
+        return run(*args, **kwargs)
+
+    return by_name
 
 
 def _attend(arguments: dict[str, Any]) -> NDarray:
@@ -72,6 +94,7 @@ class MultiheadAttention(Layer):
         self.in_proj_bias = self._member("in_proj_bias")
 
     @translates
+    @_lengths_last
     def forward(
         self,
         query: ArrayLike,
@@ -154,6 +177,16 @@ class _TransformerLayer(Layer):
             "bias": bias,
         }
         self._build(self._kind, d_model, nhead, options)
+        # A copy of each part would otherwise make a whole layer. It takes over its weights anyway.
+        blanks: dict[str, tuple[Any, ...]] = {
+            "MultiheadAttention": (d_model, nhead, {"bias": bias}),
+            "Dense": (1, 1, bias),
+            "LayerNorm": (d_model, layer_norm_eps, True, bias),
+            "Dropout": (dropout,),
+        }
+        for _, part in Layer.named_layers(self)[1:]:
+            kind = type(part).__name__
+            _copying.remember(part, _copying.Recipe(kind, blanks[kind]))
         if callable(activation):
             layer = activation if isinstance(activation, Layer) else _Function(activation)
             _members.register(self, "activation", layer)
@@ -177,6 +210,7 @@ class TransformerEncoderLayer(_TransformerLayer):
     _kind = "TransformerEncoderLayer"
 
     @translates
+    @_lengths_last
     def forward(
         self,
         src: ArrayLike,
@@ -192,6 +226,7 @@ class TransformerEncoderLayer(_TransformerLayer):
 
 class _Decoding(Layer):
     @translates
+    @_lengths_last
     def forward(
         self,
         tgt: ArrayLike,
@@ -257,6 +292,7 @@ class TransformerEncoder(_Stack):
         self._stack("TransformerEncoder", encoder_layer, num_layers, norm)
 
     @translates
+    @_lengths_last
     def forward(
         self,
         src: ArrayLike,

@@ -80,6 +80,8 @@ internal sealed record AttentionSignature(string[] Inputs, int Sequences, int Re
         var (others, lengths) = Lengths.Split(arguments);
         string[] known = Array.FindAll(Inputs, name => name != Lengths.Name);
         string[] names = others.Names ?? [.. known.Take(others.Arrays.Length)];
+        string? flag = names.Intersect(Masks.Select(group => group.IsCausal)).FirstOrDefault();
+        Require(flag is null, $"{layer}: {flag} is no input of a model. Call the layer with it from a forward function of your own.");
         Require(
             names.Intersect(known).Count() == others.Arrays.Length,
             $"{layer}: expected inputs among ({string.Join(", ", Inputs)}), "

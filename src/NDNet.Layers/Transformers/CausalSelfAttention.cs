@@ -5,7 +5,7 @@ namespace NDNet.Layers;
 /// <summary>The settings of a <see cref="CausalSelfAttention"/>.</summary>
 public sealed record CausalSelfAttentionOptions
 {
-    /// <summary>The number of key and value heads, which must divide that of the heads; by default as many. Fewer shrink the cache.</summary>
+    /// <summary>The number of key and value heads, which must divide that of the heads; by default as many.</summary>
     public int? NumKvHeads { get; init; }
 
     /// <summary>Whether queries and keys turn with their positions, half-split as in <see cref="ND.RotaryEmbedding"/>.</summary>

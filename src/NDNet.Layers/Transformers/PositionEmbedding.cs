@@ -42,7 +42,8 @@ public sealed class PositionEmbedding : Layer
             isIds ? x.Rank == 2 : x.Rank == 3 && x.Shape[2] == Dim,
             $"PositionEmbedding: expected features of shape (batch, time, {Dim}) or ids of shape (batch, time), got {x.Value.Spec}.");
         Require(x.Shape[1] <= MaxLength, $"PositionEmbedding: max_length is {MaxLength}, but the input has {x.Shape[1]} tokens.");
-        NDarray vectors = NDarray.Apply(EmbeddingOps.Embedding, Attributes.None, Weight.Value, CausalAttention.Positions(x, MaxLength).Value);
+        NDarray positions = CausalAttention.Positions(x, MaxLength);
+        NDarray vectors = NDarray.Apply(EmbeddingOps.Embedding, Attributes.None, Weight.Value, positions.Value);
         return isIds ? vectors : x + vectors;
     }
 }

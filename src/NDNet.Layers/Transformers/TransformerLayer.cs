@@ -130,9 +130,17 @@ public abstract class TransformerLayer : AttentionLayer
     {
         TransformerLayer copy = Fresh();
         Require(
-            Inventory.IsBuiltIn && copy.ToString() == ToString() && copy.Inventory.Arrays.Length == Inventory.Arrays.Length,
+            Inventory.IsBuiltIn && copy.ToString() == ToString()
+                && copy.Inventory.Arrays.Length == Inventory.Arrays.Length && copy.NamedLayers().Count == NamedLayers().Count,
             $"{stack}: the {Kind} has changed since it was made, so it cannot be copied. Make each layer yourself, and pass them all.");
-        _ = copy.AsType(Inventory.FloatType ?? DType.Float32).Train(OwnTraining).LoadStateDict(state);
+        _ = copy.AsType(Inventory.FloatType ?? DType.Float32).LoadStateDict(state);
+
+        // Both settings reach inwards, and parents come first.
+        foreach (var (mine, theirs) in NamedLayers().Values.Zip(copy.NamedLayers().Values))
+        {
+            theirs.Train(mine.OwnTraining).Trainable = mine.Trainable;
+        }
+
         foreach (var (mine, theirs) in Parameters().Zip(copy.Parameters()))
         {
             theirs.RequiresGrad = mine.RequiresGrad;

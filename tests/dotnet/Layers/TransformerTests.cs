@@ -27,13 +27,18 @@ public class TransformerTests
     {
         var layer = new TransformerEncoderLayer(4, 2, Small with { NormFirst = true });
         layer.Sublayer("linear1").Trainable = false;
+        layer.Sublayer("dropout1").Eval();
         var encoder = new TransformerEncoder(layer, 2);
         AssertClose(layer.Forward(layer.Forward(Target)), encoder.Forward(Target));
         Assert.Equal(2 * layer.Parameters().Count, encoder.Parameters().Except(layer.Parameters()).Count());
         Assert.Equal(4, encoder.Parameters().Count(parameter => !parameter.RequiresGrad));
+        Assert.Equal(["layers.0.dropout1", "layers.1.dropout1"], PathsOf(part => !part.Training));
+        Assert.Equal(["layers.0.linear1", "layers.1.linear1"], PathsOf(part => !part.Trainable));
 
         layer.Replace("norm1", new RMSNorm([4]));
         Assert.Contains("cannot be copied", Assert.Throws<ArgumentException>(() => new TransformerEncoder(layer, 2)).Message);
+
+        string[] PathsOf(Func<Layer, bool> test) => [.. encoder.NamedLayers().Where(entry => test(entry.Value)).Select(entry => entry.Key)];
     }
 
     [Fact]

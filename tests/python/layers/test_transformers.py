@@ -214,6 +214,17 @@ def test_copies_start_equal_and_are_separate():
         assert_same(twin(X).detach(), model(X).detach())
 
 
+@pytest.mark.parametrize("bias", [True, False])
+def test_a_copy_makes_the_whole_layer_once(bias, monkeypatch):
+    layer = randomize(nn.TransformerDecoderLayer(WIDTH, HEADS, 12, 0.25, bias=bias)).eval()
+    call, made = nn._copying.call, []
+    monkeypatch.setattr(nn._copying, "call", lambda *args: made.append(args[0]) or call(*args))
+    twin = copy.deepcopy(layer)
+    assert made.count("TransformerDecoderLayer.new") == 1
+    assert repr(twin) == repr(layer)
+    assert_same(twin(X, MEMORY).detach(), layer(X, MEMORY).detach())
+
+
 def test_initial_values_are_distributed_as_in_pytorch():
     for options in ({"add_bias_kv": True}, {"kdim": 50}):
         ours = state_of(nn.MultiheadAttention(600, 2, **options))
@@ -266,6 +277,23 @@ def test_lengths_come_last_by_position(tmp_path):
     assert_close(model(X, LENGTHS), nn.RecurrentMean()(expected, LENGTHS))
 
 
+@pytest.mark.parametrize(
+    ("name", "sequences"),
+    [("MultiheadAttention", 1), ("MultiheadAttention", 3), ("TransformerEncoderLayer", 1),
+     ("TransformerDecoderLayer", 2)],
+)  # fmt: skip
+def test_a_direct_call_takes_the_lengths_by_position(name, sequences):
+    layer, arrays = getattr(nn, name)(WIDTH, HEADS).eval(), [X] * sequences
+    expected = layer(*arrays, lengths=LENGTHS).detach()
+    for lengths in (LENGTHS, LENGTHS.tolist(), nd.asarray(LENGTHS)):
+        assert_same(layer(*arrays, lengths).detach(), expected)
+
+
+def test_a_lone_sequences_padding_mask_is_no_lengths():
+    encoder = stacks("TransformerEncoder")[0]
+    assert_close(encoder(X[1], None, PADDING[1]), encoder(X, LENGTHS).detach()[1])
+
+
 def test_a_loaded_layer_with_masks_is_not_replaced_by_one_without(tmp_path):
     encoder = stacks("TransformerEncoder")[0]
     for options in ({"is_causal": True}, {"src_key_padding_mask": PADDING}):
@@ -308,6 +336,7 @@ MISTAKES = {
     "True hides a key.*pass mask == 0": lambda: attend(X, key_padding_mask=PADDING.astype(int)),
     "lengths.*6": lambda: attend(X, lengths=[5, 6, 1]),
     "'memory' is missing": lambda: nd.Predictor(nn.TransformerDecoderLayer(8, 2))(X),
+    "is_causal is no input": lambda: nd.Predictor(nn.MultiheadAttention(8, 2))(X, is_causal=True),
     "expected inputs among": lambda: nd.Predictor(nn.MultiheadAttention(8, 2))(X, mask=FUTURE),
 }
 
