@@ -81,6 +81,7 @@ public static partial class ND
     }
 
     /// <inheritdoc cref="ScaledDotProductAttention(NDarray, NDarray, NDarray, AttentionOptions?)"/>
-    public static NDarray<T> ScaledDotProductAttention<T>(NDarray<T> query, NDarray<T> key, NDarray<T> value, AttentionOptions? options = null)
+    public static NDarray<T> ScaledDotProductAttention<T>(
+        NDarray<T> query, NDarray<T> key, NDarray<T> value, AttentionOptions? options = null)
         where T : unmanaged, IFloatingPoint<T> => ScaledDotProductAttention((NDarray)query, key, value, options).As<T>();
 }

@@ -104,7 +104,8 @@ internal sealed unsafe class AttentionKernel<T, TVector, TSimd>(AttentionProblem
 
             byte* values = problem.Value.At(inputs->Value, batch, head / problem.Group, block.FirstKey);
             _weightedValues.Run(
-                results + block.FirstVector, values, scores + block.FirstVector, problem.ValueFeatures, block.Vectors, block.Keys, !isFirst);
+                results + block.FirstVector, values, scores + block.FirstVector, problem.ValueFeatures, block.Vectors, block.Keys,
+                adds: !isFirst);
         }
 
         Finish(operands, block, results, largest, sums);

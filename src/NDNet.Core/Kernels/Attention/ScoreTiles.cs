@@ -129,7 +129,8 @@ internal sealed unsafe class ScoreTiles<T, TVector, TSimd>(AttentionProblem prob
         while (hasMaskRows && !StageMask(block, spare, (T*)scores));
 
         byte* keys = problem.Key.At(block.Inputs->Key, block.Batch, block.Head / problem.Group, block.FirstKey);
-        _product.Run(scores + block.FirstVector, keys, queries + block.FirstVector, block.Keys, block.Vectors, problem.Features, adds: false);
+        _product.Run(
+            scores + block.FirstVector, keys, queries + block.FirstVector, block.Keys, block.Vectors, problem.Features, adds: false);
         if (hasMaskRows)
         {
             AddTile(block, scores, spare);

@@ -24,7 +24,8 @@ internal static unsafe class SoftmaxMath<T, TVector, TSimd>
         TVector shifted = TSimd.MultiplyAdd(x, Of(1 / Ln2), shift);
         TVector rest = TSimd.MultiplyAdd(x, Of(1 / Ln2), TSimd.Subtract(shift, shifted));
         TVector power = typeof(T) == typeof(float) ? PowerOfTwo32(rest) : PowerOfTwo64(rest);
-        return TSimd.IfBelow(x, Of(typeof(T) == typeof(float) ? -64 : -640), default, TSimd.Multiply(power, TSimd.ShiftToExponent(shifted)));
+        TVector negligible = Of(typeof(T) == typeof(float) ? -64 : -640);
+        return TSimd.IfBelow(x, negligible, default, TSimd.Multiply(power, TSimd.ShiftToExponent(shifted)));
     }
 
     /// <summary>The dot product of two rows of any length.</summary>

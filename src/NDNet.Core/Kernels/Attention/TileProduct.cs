@@ -3,7 +3,7 @@ using System.Runtime.CompilerServices;
 
 namespace NDNet.Kernels;
 
-/// <summary>A product that is small enough to stay in the cache, with A read where it lies. The rows of B and C are whole vectors.</summary>
+/// <summary>A product that fits the cache, with A read where it lies. The rows of B and C are whole vectors.</summary>
 internal sealed unsafe class TileProduct<T, TVector, TSimd>
     where T : unmanaged, IFloatingPointIeee754<T>
     where TVector : unmanaged

@@ -156,7 +156,7 @@ internal sealed class AttentionBackwardOp() : Op("attention_backward", new Arity
     }
 }
 
-/// <summary>The factor that attention's dropout gave each weight. Input: the draw. Attributes: p, and the weights' shape and dtype.</summary>
+/// <summary>Each attention weight's dropout factor. Input: the draw. Attributes: p, and the weights' shape and dtype.</summary>
 internal sealed class DropoutFactorsOp() : Op("attention_dropout_factors", 1, stored: false)
 {
     public static AttentionDropout DropoutOf(Spec weights, Attributes a) =>

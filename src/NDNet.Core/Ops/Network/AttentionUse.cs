@@ -103,7 +103,8 @@ internal sealed class AttentionUse
         new(x.Stride(0), x.Stride(1), x.Shape[2] > 1 ? x.Stride(2) : 0, x.Shape[3] > 1 ? x.Stride(3) : 0);
 
     /// <summary>An array of the result's rank and batch axes.</summary>
-    public Spec SpecOf(int heads, int rows, int columns) => new(DType, _rank == 2 ? [rows, columns] : [.. BatchShape, heads, rows, columns]);
+    public Spec SpecOf(int heads, int rows, int columns) =>
+        new(DType, _rank == 2 ? [rows, columns] : [.. BatchShape, heads, rows, columns]);
 
     /// <summary>The operand with four axes and contiguous rows. It is a copy only if its strides leave no choice.</summary>
     public Operand AsHeads(Emitter e, Operand x, int heads)

@@ -76,7 +76,8 @@ internal sealed class ComposedAttention(Backward b)
 
         if (_use.IsCausal)
         {
-            Term ahead = keys - Count([_use.Queries, 1]), offset = _use.QueryOffsetsInput is { } offsets ? PerRow(offsets) : keys.Constant(0);
+            Term ahead = keys - Count([_use.Queries, 1]);
+            Term offset = _use.QueryOffsetsInput is { } offsets ? PerRow(offsets) : keys.Constant(0);
             scores = Choose(ahead.Apply(ComparisonOps.LessEqual, offset), scores, double.NegativeInfinity);
         }
 
@@ -91,7 +92,8 @@ internal sealed class ComposedAttention(Backward b)
     private Term Given(int result, int heads, int rows, int columns) =>
         b.GradOf(result) ?? b.X.Constant(0).BroadcastTo(_use.SpecOf(heads, rows, columns).Shape);
 
-    private Term Count(Shape shape) => b.X.Constant(0).AsType(DType.Int64).Beside(b.X).Apply(CountingOps.Count, new Attributes(("shape", shape)));
+    private Term Count(Shape shape) =>
+        b.X.Constant(0).AsType(DType.Int64).Beside(b.X).Apply(CountingOps.Count, new Attributes(("shape", shape)));
 
     private Term PerRow(int input) => b.Input(input).Reshape([.. b.Inputs[input].Shape, 1, 1, 1, 1]);
 

@@ -42,7 +42,8 @@ internal static class AttentionLowerings
         {
             Operand results = e.Temp(use.DType, split.Pieces * use.Batch, use.Heads, use.Queries, use.ValueFeatures);
             Operand summaries = e.Temp(use.DType, split.Pieces, statistics.Shape.Size);
-            problem.Launch(Attend, launch with { Groups = launch.Groups * split.Pieces }, results, Strides(results), summaries, split.Depth);
+            problem.Launch(
+                Attend, launch with { Groups = launch.Groups * split.Pieces }, results, Strides(results), summaries, split.Depth);
             e.Launch(
                 JoinPieces.Of(use.DType), result.Shape.Size, result, Strides(result), statistics, results, summaries, split.Pieces,
                 result.Shape.Size, use.Heads, use.Queries, use.ValueFeatures);

@@ -39,7 +39,8 @@ internal readonly record struct AttentionTiling(int Side, int BlockRows, int Blo
     {
         AttentionTiling[] fitting = Fitting(limits, dtype, features);
         return fitting.FirstOrDefault(
-            tiling => rows > tiling.Own / 2 && (tiling.BlockRows <= 2 || heads * tiling.Blocks(rows) >= 2L * limits.ComputeUnits), fitting[^1]);
+            tiling => rows > tiling.Own / 2 && (tiling.BlockRows <= 2 || heads * tiling.Blocks(rows) >= 2L * limits.ComputeUnits),
+            fitting[^1]);
     }
 
     /// <summary>From the tallest on.</summary>

@@ -91,7 +91,8 @@ public class GpuAttentionTests
 
     [Fact]
     public void ASecondDerivativeDrawsTheSameFactors() => Compare.Exactly(small: false).Run(
-        x => NDarray.Apply(AttentionOps.DropoutFactors, new(("shape", new[] { 2, 3, 7 }), ("dtype", DType.Float32), ("p", 0.4)), x[0].Value),
+        x => NDarray.Apply(
+            AttentionOps.DropoutFactors, new(("shape", new[] { 2, 3, 7 }), ("dtype", DType.Float32), ("p", 0.4)), x[0].Value),
         ND.Array<ulong>([5, 6, 7]));
 
     private NDarray[] Heads(DType dtype, int batch, int queries, int keys, int features, int valueFeatures) =>
