@@ -98,7 +98,7 @@ internal sealed class AttentionBackwardOp() : Op("attention_backward", new Arity
     {
         var use = new AttentionUse(x, a);
         Spec[] outputs = AttentionOps.Attention.Check(x[..use.InputCount], a);
-        Require(x[use.InputCount..].SequenceEqual([use.Result, .. outputs]), $"the inputs' shapes do not match.");
+        Require(x.AsSpan(use.InputCount).SequenceEqual([use.Result, .. outputs]), $"the inputs' shapes do not match.");
         Spec[] gradients =
         [
             use.SpecOf(use.Heads, use.Queries, use.Features), use.SpecOf(use.KeyHeads, use.Keys, use.Features),

@@ -1,5 +1,4 @@
 using NDNet.Kernels;
-using NDNet.Storage;
 
 namespace NDNet.Ops;
 
