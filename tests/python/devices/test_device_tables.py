@@ -64,9 +64,7 @@ def test_a_stream_carries_its_state(row, device):
     def run(where):
         predictor = nd.Predictor(row.build(nn, np.float32)[0], device=where)
         state = predictor.new_state(3)
-        return {
-            f"step {step}": predictor(row.draw(np.float32), state=state) for step in range(3)
-        }
+        return {f"step {step}": predictor(row.draw(np.float32), state=state) for step in range(3)}
 
     compare(run, device)
 
