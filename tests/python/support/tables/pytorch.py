@@ -129,8 +129,9 @@ class TableEncoder(nn.Module):
     def __init__(self, table):
         super().__init__()
         self.embedding_1 = nn.Parameter(F.pad(torch.rand(2, 3) * 2 - 1, (0, 0, 2, 0)))
-        self.register_buffer("mean", torch.zeros(3))
-        self.register_buffer("std", torch.ones(3))
+        a, c = (torch.tensor([row[k] for row in table if row[k] is not None]).float() for k in "ac")
+        self.register_buffer("mean", torch.tensor([a.mean(), 0, c.mean()]))
+        self.register_buffer("std", torch.tensor([a.std(False) or 1, 1, c.std(False)]))
 
     def forward(self, x):
         scaled = ((x - self.mean) / self.std).nan_to_num()
