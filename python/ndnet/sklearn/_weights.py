@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-# An epoch has at most so many rows for each distinct one, or else twenty full batches.
+# Weights lengthen an epoch to at most so many rows for each distinct one, or twenty full batches.
 _COPIES, _LEAST_LIMIT = 4, 5120
 
 
@@ -24,7 +24,7 @@ class Rows(NamedTuple):
 
 
 def arranged(x: NDArray[Any], y: NDArray[Any], sample_weight: Any) -> Rows:
-    """Returns rows that depend only on the total weight of each distinct one.
+    """Returns an epoch's rows, about as many as the weights add up to, or as were given if more.
 
     Minibatches see the order of the rows, and each is normalized by its own weights, which would
     short-change a heavy row. So equal rows are merged, and then dealt out in copies of like weight.
@@ -37,8 +37,8 @@ def arranged(x: NDArray[Any], y: NDArray[Any], sample_weight: Any) -> Rows:
     totals = np.bincount(which, weights)
     if np.all(totals == 1) and len(first) == len(x):
         return Rows(x, y, None, len(x))
-    represented = max(float(totals.sum()), len(first))
-    unit = totals.sum() / min(represented, max(_COPIES * len(first), _LEAST_LIMIT))
+    represented = max(float(totals.sum()), len(x))
+    unit = totals.sum() / min(represented, max(len(x), _COPIES * len(first), _LEAST_LIMIT))
     copies = np.maximum(np.rint(totals / unit), 1).astype(np.int64)
     taken, shares = np.repeat(first, copies), np.repeat(totals / unit / copies, copies)
     return Rows(x[taken], y[taken], None if np.all(shares == shares[0]) else shares, represented)

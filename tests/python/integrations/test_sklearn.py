@@ -42,6 +42,14 @@ def test_weights_set_the_odds_even_where_one_row_has_nearly_all():
     np.testing.assert_allclose(odds, [0.1, 0.9], atol=0.02)
 
 
+@pytest.mark.parametrize("weights", [None, 1 / 6000])
+def test_a_table_of_few_distinct_rows_gets_a_whole_epoch(weights):
+    x = np.arange(6000.0)[:, None] % 3
+    regressor = NDNetRegressor(model=lambda *_: nn.BatchNorm(1), epochs=1, batch_size=100)
+    regressor.fit(x, x[:, 0], weights)
+    assert regressor.model_["network"].num_batches_tracked == 60
+
+
 def test_weights_count_in_the_scale_and_zero_leaves_a_row_out():
     x, weights = noise((50, 2)), np.linspace(0, 3, 50)
     x[0] = 1e9
