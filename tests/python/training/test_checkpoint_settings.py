@@ -10,11 +10,13 @@ from support.small_models import layer, normal
 
 def layers_with_texts():
     return [
+        (nn.AdaptiveAvgPool2D((2, 3)), "AdaptiveAvgPool2D((2, 3))"),
         (nn.AvgPool2D(2), "AvgPool2D((2, 2), stride=(2, 2))"),
         (
             nn.AvgPool2D((3, 2), 1, 1, ceil_mode=True, count_include_pad=False),
             "AvgPool2D((3, 2), padding=(1, 1), ceil_mode=True, count_include_pad=False)",
         ),
+        (nn.AvgPool3D(3, 2, 1), "AvgPool3D((3, 3, 3), stride=(2, 2, 2), padding=(1, 1, 1))"),
         (nn.BatchNorm(3), "BatchNorm(3, eps=1E-05, momentum=0.1)"),
         (nn.CausalSelfAttention(4, 2, max_length=8), "CausalSelfAttention(4, 2, max_length=8)"),
         (
@@ -27,6 +29,7 @@ def layers_with_texts():
             nn.Conv1D(2, 4, 3, 2, 1, 3, 2, bias=False),
             "Conv1D(2, 4, 3, stride=2, padding=1, dilation=3, groups=2, bias=False)",
         ),
+        (nn.Conv1D(2, 4, 3, padding="causal"), "Conv1D(2, 4, 3, padding='causal')"),
         (nn.Conv2D(2, 4, 3), "Conv2D(2, 4, (3, 3))"),
         (nn.Conv2D(2, 4, 3, padding="same"), "Conv2D(2, 4, (3, 3), padding='same')"),
         (
@@ -34,6 +37,13 @@ def layers_with_texts():
             (
                 "Conv2D(2, 4, (3, 1), stride=(2, 2), padding=(1, 1), "
                 "dilation=(3, 3), groups=2, bias=False)"
+            ),
+        ),
+        (
+            nn.Conv3D(2, 4, 3, 2, 1, 2, 2, bias=False),
+            (
+                "Conv3D(2, 4, (3, 3, 3), stride=(2, 2, 2), padding=(1, 1, 1), "
+                "dilation=(2, 2, 2), groups=2, bias=False)"
             ),
         ),
         (nn.ConvTranspose2D(2, 4, 3), "ConvTranspose2D(2, 4, (3, 3))"),
@@ -101,6 +111,7 @@ def layers_with_texts():
             nn.MaxPool2D(3, 1, 1, 2, ceil_mode=True),
             "MaxPool2D((3, 3), padding=(1, 1), dilation=(2, 2), ceil_mode=True)",
         ),
+        (nn.MaxPool3D(3, 2, 1), "MaxPool3D((3, 3, 3), stride=(2, 2, 2), padding=(1, 1, 1))"),
         (nn.MultiheadAttention(4, 2), "MultiheadAttention(4, 2)"),
         (
             nn.MultiheadAttention(4, 2, 0.5, False, True, True, 3, 5),
