@@ -29,6 +29,27 @@ def steps_first(p, t):
     return nn.cross_entropy(p.reshape(-1, 2, 3).swapaxes(0, 1).reshape(-1, 3), t.T.reshape(-1))
 
 
+def smoothed(p, t):
+    wanted = nd.full_like(p, 0.02)
+    wanted[nd.arange(len(p)), t] = 0.9
+    return -(nn.log_softmax(p, 1) * wanted).sum(1).mean()
+
+
+def overwritten(p, t):
+    errors = p - t
+    errors[:, 0] = abs(p[:, 1])
+    errors[:, 2:4] = t[:, :2] * p[:, 4:]
+    return (errors**2).mean()
+
+
+def gaussian(p, t):
+    factor = p[:, :4].reshape(-1, 2, 2)
+    covariance, y = factor @ factor.mT + np.eye(2), t[:, :2, None]
+    return (
+        nd.linalg.slogdet(covariance)[1] + (y * nd.linalg.solve(covariance, y)).sum((1, 2))
+    ).mean()
+
+
 # Each is a sum or a mean over the rows.
 LOSSES = {
     "cross_entropy": (nn.cross_entropy, LABELS),
@@ -50,9 +71,19 @@ LOSSES = {
     "sum over 39": (lambda p, t: abs(p - t).sum() / 39, VALUES),
     "sum times a share": (lambda p, t: abs(p - t).sum() * (0.7 / len(p)), VALUES),
     "mean times length": (lambda p, t: nn.mse_loss(p, t) * len(p), VALUES),
+    "mean times a share": (lambda p, t: nn.mse_loss(p, t) * (0.3 * len(p)), VALUES),
     "sum over a NumPy size": (lambda p, t: abs(p - t).sum() / np.prod(p.shape), VALUES),
     "stacked means": (lambda p, t: nd.stack([nn.mse_loss(p, t), abs(p).mean()]).sum(), VALUES),
     "indexed": (lambda p, t: -nn.log_softmax(p, 1)[nd.arange(len(p)), t].mean(), LABELS),
+    "scattered": (smoothed, LABELS),
+    "overwritten": (overwritten, VALUES),
+    "einsum": (lambda p, t: (nd.einsum("ni,nj->ijn", p, t) ** 2).mean(), VALUES),
+    "broadcast product": (lambda p, t: (((p - t) @ VALUES.reshape(13, 6, 1)) ** 2).mean(), VALUES),
+    "linalg": (gaussian, VALUES),
+    "ctc": (
+        lambda p, t: nn.ctc_loss(p.reshape(-1, 2, 3), *t),
+        (np.stack([1 + LABELS % 2, 2 - LABELS % 2], 1), 1 + (LABELS > 1), 1 + (LABELS > 3)),
+    ),
     "masked": (masked, VALUES),
     "two targets": (
         lambda p, t: nn.cross_entropy(p, t[0]) + nn.l1_loss(p[:, :2], t[1]),

@@ -15,6 +15,7 @@ from support.weighted import (
     LABELS,
     LOSSES,
     PADDED,
+    STEPS,
     VALUES,
     Untraceable,
     X,
@@ -151,6 +152,8 @@ def test_a_stopped_run_resumes_to_the_same_bits(tmp_path, stop_at, as_batches):
         (lambda p, t: nd.sqrt(nn.mse_loss(p, t)), VALUES),
         (lambda p, t: nn.cross_entropy(p, t) + abs(p).mean(), PADDED),
         (lambda p, t: abs(p - t).sum() / (len(p) + 1), VALUES),
+        (lambda p, t: (nd.einsum("ij,kj->ik", p, t) ** 2).mean(), VALUES),
+        (lambda p, t: nn.cross_entropy(p @ t.T, nd.arange(len(p))), VALUES),
         (lambda p, t: masked(p, t) + masked(p, -t), VALUES),
     ],
 )
@@ -158,6 +161,23 @@ def test_a_loss_that_needs_the_whole_batch_is_reported(loss, y):
     with pytest.warns(RuntimeWarning, match="not a sum or a mean over the rows") as caught:
         fitted(loss, X, y, batch_size=4, accumulate=2, shuffle=False)
     assert len(caught) == 1
+
+
+def test_a_lone_last_row_does_not_hide_what_the_loss_is():
+    with pytest.warns(RuntimeWarning, match="not a sum or a mean over the rows"):
+        fitted(lambda p, t: ((p @ t.T) ** 2).mean(), X, VALUES, batch_size=6, accumulate=3)
+    assert_equals_large_batch(lambda p, t: ((p - t).squeeze() ** 2).sum(-1).mean(), VALUES)
+
+
+def test_a_model_may_flatten_its_rows_for_a_built_in_loss():
+    class Flat(nn.Layer):
+        def __init__(self):
+            self.net = mlp()
+
+        def forward(self, x):
+            return self.net(x).reshape(-1, 3)
+
+    assert_equals_large_batch(lambda p, t: nn.cross_entropy(p, t.reshape(-1)), STEPS, make=Flat)
 
 
 @pytest.mark.parametrize(("bad", "kind"), [(0, ValueError), (-2, ValueError), (1.5, TypeError)])

@@ -179,9 +179,8 @@ internal sealed class RowAnalysis
             return new(BatchForm.Other);
         }
 
-        (int, Shape, RowAxis)[] withRows = [.. inputs.Index().Where(input => input.Item.Rows is not null)
-            .Select(input => (input.Index, Trace.Specs[node.Inputs[input.Index]].Shape, input.Item.Rows!.Value))];
-        return RowAxis.After(node, withRows, Trace.Specs[output].Shape, _rows) is { } rows
+        Shape[] shapes = Array.ConvertAll(node.Inputs, id => Trace.Specs[id].Shape);
+        return new RowFlow(node, shapes, Array.ConvertAll(inputs, input => input.Rows), Trace.Specs[output].Shape).Find(_rows) is { } rows
             ? new(areSeparate ? BatchForm.PerRow : BatchForm.Other) { Rows = rows }
             : new(BatchForm.Other) { Obstacle = $"it applies {node.Op.Title} across the rows" };
     }

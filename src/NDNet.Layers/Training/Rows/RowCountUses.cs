@@ -17,7 +17,7 @@ internal enum RowCountUse
 
 /// <summary>
 /// Finds where measures use the number of rows. A trace shows only a constant, and in a batch of two <c>losses.sum() / 2</c> looks like
-/// <c>losses.sum() / len(x)</c>. So when in doubt, it compares the constant with that in a trace at twice the rows.
+/// <c>losses.sum() / len(x)</c>. So it compares each constant with that in a trace at twice the rows.
 /// </summary>
 /// <param name="trace">The current trace.</param>
 /// <param name="nodes">Those of the measures.</param>
@@ -33,25 +33,25 @@ internal sealed class RowCountUses(Trace trace, Node[] nodes, int rows, Func<Tra
 
     /// <param name="node">One of the measures'.</param>
     /// <param name="place">An input of it that does not depend on the examples.</param>
-    /// <param name="meetsSum">Whether another is a sum across the rows, so that any constant is in doubt.</param>
+    /// <param name="meetsSum">Whether another is a sum across the rows.</param>
     public RowCountUse Of(Node node, int place, bool meetsSum)
     {
         int id = node.Inputs[place];
-        if (!Arithmetic.Combines(node) || trace.Specs[id].Shape.Size != 1 || !(meetsSum || trace.Specs[node.Outputs[0]].DType.IsFloat()))
+        if (!Arithmetic.Combines(node) || !_own.IsNumber(id) || !(meetsSum || trace.Specs[node.Outputs[0]].DType.IsFloat()))
         {
             return RowCountUse.None;
         }
 
         double? factor = _own.FactorOf(node, place);
-        bool seemsToDivide = IsMultipleOfRows(1 / factor);
-        if (!meetsSum && !seemsToDivide && !IsMultipleOfRows(factor))
-        {
-            return RowCountUse.None;
-        }
-
         if (_doubled.Value is not { } doubled || _own.CounterpartIn(doubled, node) is not { } twin)
         {
-            return meetsSum && seemsToDivide ? RowCountUse.Divides : RowCountUse.None;
+            return meetsSum && IsMultipleOfRows(1 / factor) ? RowCountUse.Divides : RowCountUse.None;
+        }
+
+        // In a batch of one, an array with a row for each example looks like a number.
+        if (!doubled.IsNumber(twin.Inputs[place]))
+        {
+            return RowCountUse.None;
         }
 
         double? growth = doubled.FactorOf(twin, place) / factor;
@@ -73,6 +73,8 @@ internal sealed class RowCountUses(Trace trace, Node[] nodes, int rows, Func<Tra
 
         /// <summary>Only these nodes are lined up, since views come and go with the shapes.</summary>
         public static bool Combines(Node node) => node is { Op.IsPointwise: true, Inputs.Length: > 1 };
+
+        public bool IsNumber(int id) => trace.Specs[id].Shape.Size == 1;
 
         public Node? CounterpartIn(Arithmetic other, Node node) =>
             _combining.Select(own => own.Op).SequenceEqual(other._combining.Select(their => their.Op))

@@ -19,7 +19,7 @@ internal sealed class Objective(Layer model, Measure[] measures, bool inParts = 
 
     public bool InParts => inParts;
 
-    /// <summary>Whether the latest loss was seen to be neither a sum nor a mean over the rows. Known only <see cref="InParts"/>.</summary>
+    /// <summary>Whether the loss was seen to be neither a sum nor a mean over the rows. Known only <see cref="InParts"/>.</summary>
     public bool LossNeedsWholeBatch => _scoring.LossForm == BatchForm.Other;
 
     public IEnumerable<string> Names => measures.Select(measure => measure.Name);

@@ -10,7 +10,9 @@ namespace NDNet.Layers;
 /// <param name="isPart">Whether the batch is one of several that make a step, so that the form of a user's loss matters.</param>
 internal sealed class Scoring(Measure[] measures, bool startsWithLoss, bool isPart)
 {
-    /// <summary>That of the latest loss. Unless more is known, it is a mean.</summary>
+    private bool _hasSeenSeveralRows;
+
+    /// <summary>Unless more is known, the loss is a mean.</summary>
     public BatchForm LossForm { get; private set; }
 
     /// <summary>Each measure, followed by its weight. For a part, the <see cref="Scores.CountRatio"/> comes last.</summary>
@@ -57,8 +59,12 @@ internal sealed class Scoring(Measure[] measures, bool startsWithLoss, bool isPa
         NDarray[] lossCounts = [];
         if (startsWithLoss)
         {
-            RowFacts? facts = isPart && !notes.Counts.ContainsKey(results[0]) ? analysis?[results[0]] : null;
-            LossForm = notes.Sums.Contains(results[0]) ? BatchForm.Sum : facts?.Form ?? BatchForm.Mean;
+            RowFacts? facts = isPart ? analysis?[results[0]] : null;
+
+            // A built-in loss says what it is, but what it was given may mix the rows, as cross_entropy(p @ t.T, arange(N)) does.
+            bool mixesRows = facts?.Form == BatchForm.Other && Array.TrueForAll(predictions, p => analysis![p.Value].Obstacle is null);
+            facts = notes.Counts.ContainsKey(results[0]) && !mixesRows ? null : facts;
+            NoteForm(notes.Sums.Contains(results[0]) && !mixesRows ? BatchForm.Sum : facts?.Form ?? BatchForm.Mean, rows);
             lossCounts = [.. (facts?.Counts ?? []).Select(id => id is null ? rows : NDarray.Of(analysis!.StandIn(id.Value)))];
         }
 
@@ -88,6 +94,17 @@ internal sealed class Scoring(Measure[] measures, bool startsWithLoss, bool isPa
             ? 1
             : lossCounts.Select((count, i) => Counted(count, results[0]).AsType(results[0].DType) * (i + 1)).Aggregate((a, b) => a + b)
                 / Counted(rows, results[0]);
+    }
+
+    /// <summary>A lone row does not show how rows are combined, so it counts only until more have come.</summary>
+    private void NoteForm(BatchForm form, int rows)
+    {
+        if (rows > 1 || !_hasSeenSeveralRows)
+        {
+            LossForm = form;
+        }
+
+        _hasSeenSeveralRows |= rows > 1;
     }
 
     private Value[] Results(NDarray[] predictions, NDarray[] targets) => [.. measures.Select((_, i) => Result(i, predictions, targets))];
