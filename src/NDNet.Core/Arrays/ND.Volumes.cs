@@ -79,9 +79,18 @@ public static partial class ND
     {
         NDarray slices = x.Transpose(0, 2, 3, 4, 1);
         slices = slices.Reshape([.. slices.Shape[..4], groups, x.Shape[1] / groups]);
-        if (padding.IsSame || depth.Before > 0)
+        long span = (depth.Size - 1L) * depth.Dilation, after = padding.IsSame ? span - span / 2 : depth.Before;
+        if (after > 0)
         {
-            slices = Concat([Border(depth.Before), slices, Border(padding.IsSame ? Windows.After(depth) : depth.Before)], 1);
+            slices = Concat([Border(padding.IsSame ? span / 2 : depth.Before), slices, Border(after)], 1);
+        }
+
+        if (padding.IsSame && depth.Stride > 1)
+        {
+            // That is the padding for a stride of 1. Ops find how much less goes in front, since saving has no formula for it.
+            NDarray unreached = Remainder(Full([], depth.Input - 1L), depth.Stride);
+            NDarray surplus = span / 2 - FloorDivide(Maximum(span - unreached, 0), 2);
+            slices = slices.Take(Minimum(Arange(slices.Shape[1]) + surplus, slices.Shape[1] - 1L).Beside(x), 1);
         }
 
         return Concat([.. EachView(depth.Size).Select(Tap)], -1);

@@ -89,6 +89,7 @@ public sealed class Conv1D : Layer
         Require(
             x.Rank == 3 && x.Shape[1] == InChannels,
             $"Conv1D: expected input of shape (N, {InChannels}, L), got {x.Shape}.{Hints.Layout1D(x.Shape, InChannels)}");
+        Require(x.Shape[2] > 0 || !Options.Stateful, $"Conv1D: expected input with at least one step, got {x.Shape}.");
         return Options.Stateful && KernelSize > 1
             ? ND.Conv1D(AfterHistory(x.AsType(Weight.DType)), Weight, Bias, 1, Padding.Valid, Options.Dilation, Options.Groups)
             : ND.Conv1D(x, Weight, Bias, Options.Stride, Options.Padding, Options.Dilation, Options.Groups);

@@ -38,7 +38,8 @@ public static partial class Losses
         losses = zeroInfinity ? ND.Where(losses.IsInf(), 0, losses) : losses;
         return Reduce(reduction == Reduction.Mean ? losses / ND.Maximum(lengths, 1).AsType(losses.DType) : losses, reduction, Name);
 
-        NDarray Integers(NDarray given, string what) => Promotion.Given(given).DType.IsInteger()
+        // An empty list arrives as floats.
+        NDarray Integers(NDarray given, string what) => Promotion.Given(given).DType.IsInteger() || given.Size == 0
             ? given.AsType(DType.Int64).Beside(logProbs)
             : throw Errors.Value($"{Name}: {what} must be integers, got {given.DType.Name()}. Convert them with astype.");
     }

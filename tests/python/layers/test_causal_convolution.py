@@ -81,6 +81,7 @@ def test_generation_goes_on_from_the_state():
         (lambda: nn.conv2d(X[None], X[None], padding="causal"), "'causal' is only for Conv1D"),
         (lambda: nn.Conv1D(1, 1, 3, stateful=True), "needs padding 'causal' and a stride of 1"),
         (lambda: nn.Conv1D(1, 1, 3, 2, "causal", stateful=True), "a stride of 1"),
+        (lambda: network(True)(X[:, :, :0]), r"at least one step, got \(3, 2, 0\)"),
         (lambda: setattr(network(True)[0], "dilation", 2), "dilation cannot change"),
     ],
 )

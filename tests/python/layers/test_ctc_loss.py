@@ -75,6 +75,12 @@ def test_a_target_that_does_not_fit_costs_infinity_and_has_no_gradient():
     assert gradient.any(axis=(1, 2)).tolist() == [False, True]
 
 
+@pytest.mark.parametrize("targets", [[], [[], []]])
+def test_rows_with_no_labels_must_be_all_blanks(targets):
+    losses = nn.ctc_loss(np.zeros((2, 3, 4)), targets, [3, 2], [0, 0], reduction="none")
+    assert_close(losses, np.log(4) * np.array([3, 2]))
+
+
 def test_padding_may_hold_anything():
     clean, labels = noise((2, 5, 4)), np.array([[1, 2, 3], [2, 1, 1]])
     dirty, dirty_labels = clean.copy(), np.array([[1, 2, 3], [2, -100, 0]])

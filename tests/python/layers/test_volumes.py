@@ -65,6 +65,18 @@ def test_a_file_takes_other_depths_heights_and_widths(tmp_path):
         assert_close(predictor(x), model(x).detach(), np.float32)
 
 
+@pytest.mark.parametrize(("kernel", "stride", "dilation"), [(3, 3, 1), (4, 5, 2), (2, 100, 1)])
+def test_a_file_pads_any_depth_the_same_at_any_stride(kernel, stride, dilation, tmp_path):
+    window = {"stride": (stride, 1, 1), "padding": "same", "dilation": (dilation, 1, 1)}
+    conv = nn.Conv3D(1, 2, (kernel, 1, 1), **window).astype(np.float64)
+    nd.save(conv, tmp_path / "model", example=noise((2, 1, 6, 1, 2)), dynamic_axes=(2,))
+    predictor = nd.Predictor(nd.load(tmp_path / "model"))
+    weights = [np.asarray(p) for p in conv.parameters()]
+    for depth in (1, 2, 3, 4, 5, 101, 701):
+        x = noise((2, 1, depth, 1, 2))
+        assert_close(predictor(x), by_pytorch.conv3d(x, *weights, **window)[0])
+
+
 VOLUMES = np.zeros((1, 2, 4, 4, 4))
 
 
