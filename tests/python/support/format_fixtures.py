@@ -236,6 +236,12 @@ def adapters():
     return model, {"example": np.array([[1, 2, 3], [4, 0, 0]]), "dynamic_axes": (0, 1)}
 
 
+def kv_cache():
+    attention = nn.CausalSelfAttention(4, 2, max_length=8, num_kv_heads=1, rotary=True)
+    model = nn.Sequential(nn.Embedding(5, 4), nn.PositionEmbedding(8, 4), attention, nn.Dense(4, 5))
+    return model, {"example": np.array([[1, 2, 3], [4, 0, 0]]), "dynamic_axes": (0, 1)}
+
+
 def arithmetic():
     def forward(self, x):
         n, t = x.shape[:2]
@@ -284,7 +290,7 @@ def table():
 
 MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
 MODELS += [buffer_writes, arithmetic, maximum, limits, text]
-MODELS += [derivatives, adapters, table]
+MODELS += [derivatives, adapters, table, kv_cache]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 
 
