@@ -193,7 +193,7 @@ class Predictor:
         seed: int | None = None,
         lengths: ArrayLike | None = None,
     ) -> Iterator[GeneratedToken]:
-        """As `generate`, but yields each token, with its `row` and `id`, as soon as it is chosen."""
+        """As `generate`, but yields each token, with its `row` and `id`, once it is chosen."""
         return generation.tokens_of(self._start_generation(**locals()))
 
     def _start_generation(self, /, **arguments: Any) -> Handle:

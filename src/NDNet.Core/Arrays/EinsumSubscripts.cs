@@ -5,7 +5,7 @@ namespace NDNet;
 /// <summary>Reads einsum's notation.</summary>
 internal static class EinsumSubscripts
 {
-    /// <summary>A label for each axis of each operand and of the result. They count from 0, in the order in which they first occur.</summary>
+    /// <summary>A label for each axis of each operand and of the result. They count from 0, in order of first use.</summary>
     public static (List<int>[] Inputs, int[] Output) Parse(string subscripts, Shape[] shapes)
     {
         string[] sides = subscripts.Replace(" ", "", StringComparison.Ordinal).Split("->"), terms = sides[0].Split(',');

@@ -5,7 +5,7 @@ namespace NDNet;
 
 public static partial class ND
 {
-    /// <summary>From a vector, the square matrix that has it on a diagonal and zeros elsewhere. From a matrix, a copy of a diagonal.</summary>
+    /// <summary>From a vector, the square matrix with it on a diagonal and zeros elsewhere. From a matrix, a copied diagonal.</summary>
     /// <param name="x">A vector or a matrix.</param>
     /// <param name="k">0 is the main diagonal; those above it are positive.</param>
     public static TArray Diag<TArray>(this TArray x, int k = 0)

@@ -47,7 +47,7 @@ public static partial class ND
         where TArray : NDarray => (TArray)NDarray.Apply(
             TakeOps.TakeAlongAxis, new(("axis", axis)), Promotion.Given(x).Value, Positions(Promotion.Given(indices).Beside(x)));
 
-    /// <summary>A copy with values added at positions along one axis. Values for the same place add up, in the same order each time.</summary>
+    /// <summary>A copy with values added at positions along one axis. Values for the same place add up, in a fixed order.</summary>
     /// <param name="x">The array.</param>
     /// <param name="axis">The axis that the indices run along.</param>
     /// <param name="indices">

@@ -101,7 +101,7 @@ public static partial class ND
             return keepDims ? largest.ExpandDims(reduction.Axes) : largest;
         }
 
-        /// <summary>Divides by the magnitude whose power is the largest. Zeros pass by each power, whose slope there may be infinite.</summary>
+        /// <summary>Divides by the magnitude with the largest power. Zeros skip each power, whose slope there may be infinite.</summary>
         private static NDarray PNorm(NDarray magnitudes, AxisList axis, bool keepDims, double ord)
         {
             NDarray scale = Extreme(magnitudes.Detach(), axis, keepDims: true, ord);

@@ -113,7 +113,8 @@ internal abstract class GraphLowering
 
         // Kernels refuse only integers (indices, labels, lengths and exponents), probabilities, and matrices to factor.
         bool mustWait = _mayNotRun
-            && (node.Op == LikelihoodOps.BinaryCrossEntropy || node.Op is LinalgOp || Array.Exists(inputs, input => input.DType.IsInteger()));
+            && (node.Op == LikelihoodOps.BinaryCrossEntropy || node.Op is LinalgOp
+                || Array.Exists(inputs, input => input.DType.IsInteger()));
         return !node.HasEffects && !mustWait && _emitter.AreFixed(inputs)
             ? LowerInAdvance(node, inputs, specs)
             : _emitter.Lower(node.Op, inputs, specs, node.Attributes, specs.Length > 0 ? _wantedOrders[node.Outputs[0]] : null);

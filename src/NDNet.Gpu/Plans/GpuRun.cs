@@ -112,7 +112,8 @@ internal sealed class GpuRun : DeviceRun
     {
         foreach (int source in _plan.Appended)
         {
-            Backend.Host.Copy(GpuBackend.AddressOf(sources[source]), GpuBackend.AddressOf(_frame.Slots[source]), _plan.Sources[source].Bytes);
+            Backend.Host.Copy(
+                GpuBackend.AddressOf(sources[source]), GpuBackend.AddressOf(_frame.Slots[source]), _plan.Sources[source].Bytes);
         }
     }
 

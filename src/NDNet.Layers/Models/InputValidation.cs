@@ -18,7 +18,11 @@ internal static class InputValidation
         NDarray first = given.Arrays[given.Names is null ? 0 : Array.IndexOf(given.Names, entry.Inputs[0].Name)];
         return given with
         {
-            Arrays = [.. given.Arrays, .. missing.Select(input => ND.FullLike(first.AsType(model.Current(input.DType)), input.Default!.Value))],
+            Arrays =
+            [
+                .. given.Arrays,
+                .. missing.Select(input => ND.FullLike(first.AsType(model.Current(input.DType)), input.Default!.Value)),
+            ],
             Names = given.Names is null ? null : [.. given.Names, .. missing.Select(input => input.Name)],
         };
     }

@@ -19,7 +19,7 @@ internal sealed class ModelInputs
     };
 
     private readonly Role[] _roles;
-    private readonly IReadOnlyList<ArraySignature>? _signature;
+    private readonly ArraySignature[]? _signature;
 
     public ModelInputs(Layer model)
     {

@@ -36,11 +36,11 @@ public class DerivativeTests
     {
         var model = new Sequential(new Dense(4, 1), new Reversal());
         Layer loaded = Load(Saved(model, new() { Example = [X] }));
-        float before = loaded.Parameters().Last().Floats()[0];
+        float before = loaded.Parameters()[^1].Floats()[0];
         new Trainer(loaded, (y, _) => y.Sum(), new SGD(loaded.Parameters(), lr: 1)).Step(X, X);
 
         // Rounding itself would leave the bias alone. Each of the five rows moves it uphill by one.
-        Assert.Equal(before + 5, loaded.Parameters().Last().Floats()[0], 5);
+        Assert.Equal(before + 5, loaded.Parameters()[^1].Floats()[0], 5);
     }
 
     [Theory]

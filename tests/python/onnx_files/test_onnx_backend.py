@@ -22,7 +22,9 @@ MANUAL = (ROOT / "docs/onnx.md").read_text(encoding="utf-8")
 
 # The cases that NDNet refuses, each with the words in which it must say so.
 REFUSED = {
-    r"attention_.*_qk_matmul(_bias|_softcap|_softmax|_bias_[34]d_mask(_causal)?)?": "qk_matmul_output",
+    r"attention_.*_qk_matmul(_bias|_softcap|_softmax|_bias_[34]d_mask(_causal)?)?": (
+        "qk_matmul_output"
+    ),
     r"attention_.*_softcap": "Attention with softcap",
     r"col2im_5d": "images of 2 axes",
     r"convtranspose_3d": "convolves over 1 or 2 axes",

@@ -8,7 +8,7 @@ namespace NDNet.Kernels;
 /// </summary>
 internal static unsafe class BandReduction
 {
-    /// <summary>A = Q·T·Qᵀ for a symmetric matrix that is not empty. Q, which takes its place, acts on all coordinates but the first.</summary>
+    /// <summary>A = Q·T·Qᵀ for a symmetric, non-empty A. Q, which takes its place, acts on all coordinates but the first.</summary>
     [MethodImpl(Kernel.Hot)]
     public static Reflectors Tridiagonalize(in MatrixView a, in Band band, ref MatrixScratch scratch)
     {

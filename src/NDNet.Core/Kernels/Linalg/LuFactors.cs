@@ -2,7 +2,7 @@ using System.Runtime.CompilerServices;
 
 namespace NDNet.Kernels;
 
-/// <summary>P·A = L·U of a square matrix, with partial pivoting. It halves the columns, so that most of the work is matrix products.</summary>
+/// <summary>P·A = L·U of a square matrix, with partial pivoting. It halves the columns, so that most work is matrix products.</summary>
 internal readonly unsafe struct LuFactors
 {
     /// <summary>U, and below the diagonal L.</summary>

@@ -1,6 +1,6 @@
 namespace NDNet.Kernels;
 
-/// <summary>The <see cref="MatrixRoutine"/>s for eigenvalues and singular values. They keep vectors as rows, which are contiguous.</summary>
+/// <summary>The <see cref="MatrixRoutine"/>s for eigenvalues and singular values. They keep vectors as contiguous rows.</summary>
 internal static unsafe class Spectra
 {
     /// <summary>Results: the eigenvalues of the symmetric matrix that has the input's lower triangle, and optionally its vectors.</summary>

@@ -116,7 +116,7 @@ internal sealed class EinsumOp() : Op("einsum", new Arity(1, MostInputs))
                 int label = labels[i][axis], length = x[i].Shape[axis];
                 Require(
                     length == 1 || lengths[label] == 1 || length == lengths[label],
-                    $"axis {axis} of operand {i}, of shape {x[i].Shape}, does not match the length {lengths[label]} that its index has already.");
+                    $"axis {axis} of operand {i}, of shape {x[i].Shape}, does not match its index's earlier length {lengths[label]}.");
                 lengths[label] = length == 1 ? lengths[label] : length;
             }
         }
@@ -158,7 +158,8 @@ internal sealed class EinsumOp() : Op("einsum", new Arity(1, MostInputs))
         public Operand Along(int[] wanted)
         {
             int[] axes = Array.ConvertAll(wanted, label => Array.IndexOf(labels, label));
-            return data.Permute(Array.FindAll(axes, axis => axis >= 0)).View(Array.ConvertAll(axes, axis => axis < 0 ? 1 : data.Shape[axis]));
+            return data.Permute(Array.FindAll(axes, axis => axis >= 0))
+                .View(Array.ConvertAll(axes, axis => axis < 0 ? 1 : data.Shape[axis]));
         }
 
         public Factor SumDownTo(Emitter e, ulong needed)

@@ -9,7 +9,7 @@ namespace NDNet.Ops;
 /// </summary>
 internal static class CacheOps
 {
-    /// <summary>Marks the int64 (batch, time) positions of a call's tokens. A stream adds the number of each row's earlier tokens.</summary>
+    /// <summary>Marks the int64 (batch, time) positions of a call's tokens. A stream adds each row's count of earlier tokens.</summary>
     public static readonly Op TokenPositions = new CacheMarkOp("token_positions");
 
     /// <summary>Marks attention's keys, values or padding mask. A stream keeps them, and attention reads all that it has kept.</summary>

@@ -70,7 +70,9 @@ internal sealed record EntryRequest(
             long? fill = model.Signature is { } own && own.Defaults.TryGetValue(input.Name, out long number)
                 ? number
                 : loaded?.Inputs.ElementAtOrDefault(index)?.Default;
-            return index > 0 && input.Axes.SequenceEqual(inputs[0].Axes) ? new(input.Name, input.DType, input.Axes) { Default = fill } : input;
+            return index > 0 && input.Axes.SequenceEqual(inputs[0].Axes)
+                ? new(input.Name, input.DType, input.Axes) { Default = fill }
+                : input;
         }
 
         string? Symbol(int index, int axis, int length)
