@@ -9,6 +9,12 @@
     <xsl:copy><xsl:apply-templates select="@*|node()" /></xsl:copy>
   </xsl:template>
 
+  <!-- The compiler indents every line by twelve spaces. Outside code, a run of spaces means one. -->
+  <xsl:template match="text()[not(ancestor::code)]">
+    <xsl:variable name="spaced" select="normalize-space(concat('|', ., '|'))" />
+    <xsl:value-of select="substring($spaced, 2, string-length($spaced) - 2)" />
+  </xsl:template>
+
   <xsl:template match="members">
     <members><xsl:apply-templates select="member" /></members>
   </xsl:template>
@@ -18,7 +24,9 @@
     <xsl:param name="prefix" select="'NDNet'" />
     <xsl:param name="rest" select="concat(translate(substring-after(@name, ':NDNet.'), '`(', '..'), '.')" />
     <xsl:choose>
-      <xsl:when test="contains($types, concat(';', $prefix, ';'))"><xsl:copy-of select="." /></xsl:when>
+      <xsl:when test="contains($types, concat(';', $prefix, ';'))">
+        <xsl:copy><xsl:apply-templates select="@*|*" /></xsl:copy>
+      </xsl:when>
       <xsl:when test="$rest">
         <xsl:apply-templates select=".">
           <xsl:with-param name="prefix" select="concat($prefix, '.', substring-before($rest, '.'))" />

@@ -16,6 +16,8 @@ from tools.shell import ROOT, ToolError, run
 LIBRARY_VARIABLE = "NDNET_WHEEL_LIBRARY"
 PLATFORM_VARIABLE = "NDNET_WHEEL_PLATFORM"
 
+_NUGET_PACKAGES = ("NDNet.Core", "NDNet.Layers", "NDNet.Gpu", "NDNet.Text")
+
 
 def choose_platforms(names: Sequence[str]) -> list[str]:
     """Returns the platforms to make wheels for: those named, or else this one."""
@@ -32,8 +34,7 @@ def build(python: Path, sdk: Sdk, platforms: Sequence[str], output: Path) -> lis
     sdk.build(INTEROP)
     library = ROOT / "artifacts/bin/NDNet.Interop/release"
     with tempfile.TemporaryDirectory(prefix="ndnet-") as staging:
-        for project in ("src/NDNet.Core", "src/NDNet.Layers", "src/NDNet.Gpu", "src/NDNet.Text"):
-            sdk.run("pack", project, "-c", "Release", "-v", "quiet", "--no-build", "-o", staging)
+        _pack(sdk, library, staging)
         hatchling = (python, "-m", "hatchling", "build", "-d", staging, "-t")
         run(*hatchling, "sdist")
         for platform in ("", *platforms):
@@ -41,3 +42,13 @@ def build(python: Path, sdk: Sdk, platforms: Sequence[str], output: Path) -> lis
             run(*hatchling, "wheel", env={**sdk.variables(os.environ), **settings})
         output.mkdir(parents=True, exist_ok=True)
         return [Path(shutil.copy(file, output)) for file in sorted(Path(staging).iterdir())]
+
+
+def _pack(sdk: Sdk, library: Path, output: str) -> None:
+    """Makes the NuGet packages. The wheels keep whole assemblies, since Python reflects on them."""
+    stripped = ROOT / "artifacts/stripped"
+    sdk.build("tools/Strip")
+    sdk.run(ROOT / "artifacts/bin/Strip/release/Strip.dll", library, stripped, *_NUGET_PACKAGES)
+    options = ("-c", "Release", "-v", "quiet", "--no-build", f"-p:StrippedFolder={stripped}")
+    for name in _NUGET_PACKAGES:
+        sdk.run("pack", f"src/{name}", *options, "-o", output)
