@@ -52,11 +52,7 @@ def select(table: Any, expected: list[str] | None, name: str) -> Any:
     places = {column: place for place, column in enumerate(given)}
     missing = [column for column in expected if column not in places]
     if len(missing) == len(expected) == len(given):
-        if not is_unnamed(given) and not is_unnamed(expected):
-            host.warn(
-                f"{name} has none of the columns that the model knows, such as {expected[0]!r}, "
-                "so its columns count by position. Pass an array if that is meant."
-            )
+        warn_of_position(given, expected, name)
         return table
     if missing:
         raise ValueError(f"{name} lacks the model's columns {_listed(missing)}.")
@@ -64,6 +60,15 @@ def select(table: Any, expected: list[str] | None, name: str) -> Any:
         raise ValueError(f"{name} cannot be matched by name, since two columns have the same one.")
     labels = list(table.columns)
     return table[[labels[places[column]] for column in expected]]
+
+
+def warn_of_position(given: list[str], expected: list[str], name: str) -> None:
+    """Warns that a table's columns count by position, unless one side has no names."""
+    if not is_unnamed(given) and not is_unnamed(expected):
+        host.warn(
+            f"{name} has none of the columns that the model knows, such as {expected[0]!r}, "
+            "so its columns count by position. Pass an array if that is meant."
+        )
 
 
 def is_unnamed(columns: list[str]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -133,12 +133,7 @@ class Predictor:
             )
             if route:
                 return trees.one_or_tuple(follow(route, arrays, state))
-            arrays = [
-                *_table_rows.encode_inputs(tuple(arrays), self._encoded_columns, self._encode)
-            ]
-            if self._columns:
-                arrays = list(columns.in_order(tuple(arrays), names or self._names, self._columns))
-            arrays = [array_like(x) for x in arrays]
+            arrays = [array_like(x) for x in self._arranged(tuple(arrays), names or self._names)]
             exports = call("ModelFacade.Predict", self._predictor, arrays, names, state)
         except RuntimeError as error:
             self._attributes.explain(error)
@@ -199,6 +194,12 @@ class Predictor:
     def _start_generation(self, /, **arguments: Any) -> Handle:
         del arguments["self"]
         return generation.start(self._predictor, **arguments)
+
+    def _arranged(self, inputs: tuple[Any, ...], names: Sequence[str]) -> Any:
+        """Returns the inputs with each table encoded, or with its columns in the model's order."""
+        known = self._columns
+        inputs = _table_rows.encode_inputs(inputs, names, known, self._encoded_columns, self._encode)
+        return columns.in_order(inputs, names, known) if known else inputs
 
     def _encode(self, rows: TableRows) -> Any:
         given = _table_rows.to_clr(rows, self._encoded_columns)

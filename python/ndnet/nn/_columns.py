@@ -39,8 +39,10 @@ def encoded(model: Any, x: Any) -> Any:
     """Returns an input, or a tuple or dict of them, with tables encoded if the model does so."""
     if not any(map(_table_rows.may_be_rows, columns.inputs_in(x))):
         return x
+    wanted = _table_rows.names_in(model)
+    names = input_names(model) if wanted else []
     return _table_rows.encode_inputs(
-        x, _table_rows.names_in(model), lambda rows: rows.encode(model)
+        x, names, known(model), wanted, lambda rows: rows.encode(model)
     )
 
 

@@ -42,6 +42,7 @@ class TableRows:
         elif not columns.is_table(table) and not _is_dicts(table):
             raise TypeError(f"Expected a DataFrame or a list of dicts, got {type(table).__name__}.")
         self._table = table
+        self._names = names_of(table)
         self._options = (decimal, thousands, absent_is_missing)
 
     def encode(self, model: Any) -> NDarray:
@@ -72,19 +73,40 @@ def names_in(model: Any) -> list[str]:
     return list(call("TableFacade.Names", model))
 
 
-def encode_inputs(x: Any, wanted: Sequence[str], encode: Callable[[TableRows], Any]) -> Any:
-    """Encodes the tables among the inputs of a model whose encoders take these columns."""
+def encode_inputs(
+    x: Any,
+    names: Sequence[str],
+    known: columns.Columns,
+    wanted: list[str],
+    encode: Callable[[TableRows], Any],
+) -> Any:
+    """Encodes the tables among a model's inputs.
 
-    def convert(_: str, value: Any) -> Any:
+    Args:
+        x: An input, or a tuple or dict of them.
+        names: Those of the model's inputs.
+        known: The model's "feature_names". As with any model that has them, a table with none
+            of these gets a warning and counts by position.
+        wanted: The columns that the model's encoders take.
+        encode: Makes the array of some rows.
+    """
+
+    def convert(name: str, value: Any) -> Any:
         if isinstance(value, TableRows):
             return encode(value)
         if not wanted or not may_be_rows(value):
             return value
         # Only its labels tell a row from a column.
-        is_column = columns.is_series(value) and not _matches([*map(str, value.index)], wanted)
-        return value if is_column else encode(TableRows(value))
+        if columns.is_series(value) and not _matches([*map(str, value.index)], wanted):
+            return value
+        rows = TableRows(value)
+        may_go_by_position = known.get(name) == wanted and len(rows._names) == len(wanted)
+        if may_go_by_position and not _matches(rows._names, wanted):
+            columns.warn_of_position(rows._names, wanted, name)
+            rows._names = wanted
+        return encode(rows)
 
-    return columns.map_inputs(convert, x, ())
+    return columns.map_inputs(convert, x, names)
 
 
 def to_clr(rows: TableRows, wanted: Sequence[str] | None = None) -> Handle:
@@ -93,7 +115,7 @@ def to_clr(rows: TableRows, wanted: Sequence[str] | None = None) -> Handle:
     if not columns.is_table(table):
         dicts = [{str(name): _cell(cell) for name, cell in row.items()} for row in table]
         return cast("Handle", call("TableFacade.FromDicts", dicts, options))
-    names = names_of(table)
+    names = rows._names
     if wanted is not None and _goes_by_position(names, list(wanted)):
         names = list(wanted)
     needed = range(len(names)) if wanted is None else set(_matches(names, wanted))

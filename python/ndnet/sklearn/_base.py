@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import ndnet as nd
 from ndnet import nn, optim
+from ndnet._bridge.dataframes import names_of
 from ndnet._bridge.settings import own_seed
 from ndnet._bridge.wire import refuse_masked
 
@@ -52,8 +53,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     # The examples that the model has seen, and the optimizer that `partial_fit` goes on with.
     _seen = 0.0
     _optimizer: optim.Optimizer | None = None
-    # During a fit on a table with text: the encoder that has read it, and is to join the model.
-    _new_encoder: nn.TableEncoder | None = None
 
     def __init__(
         self,
@@ -125,7 +124,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if taken := sorted(names.keys() & (metadata or {}).keys()):
             raise ValueError(f"save: the metadata {taken} is the estimator's own to write.")
         rows = self._sample if example is None else self._rows(example)
-        nd.save(self.model_, path, example=rows, metadata={**names, **(metadata or {})})
+        model = self.model_
+        if "feature_names" in names and isinstance(self._first_layer(), nn.Standardize):
+            model = _tables.with_encoder(model, names["feature_names"], self._sample.dtype)
+        nd.save(model, path, example=rows, metadata={**names, **(metadata or {})})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -153,26 +155,32 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     ) -> tuple[NDArray[Any], NDArray[Any]]:
         _refuse_masked(X, y, sample_weight)
         if reset:
-            self._new_encoder = self._encoder_of(X, sample_weight) if _tables.has_text(X) else None
-        encoder = self._new_encoder if reset else self._encoder()
-        finite = "allow-nan" if reset or encoder is not None else True
+            # Both wait for `_body`, which makes the first layer.
+            self._new_names = names_of(X)
+            self._new_encoder = self._encoder_of(X, sample_weight)
+        first = self._new_encoder if reset else self._first_layer()
+        finite = "allow-nan" if reset or first is not None else True
         checks = {"dtype": [np.float64, np.float32], "ensure_all_finite": finite, **options}
-        if encoder is not None and _is_needed_to_read(X, encoder):
+        if _tables.needs_reading(X, first):
             validate_data(self, X, y, reset=reset, skip_check_array=True)
-            X, y = check_X_y(_tables.encoded(X, encoder), y, estimator=self, **checks)
+            X, y = check_X_y(_tables.encoded(X, first), y, estimator=self, **checks)
         else:
             X, y = validate_data(self, X, y, reset=reset, **checks)
-        return X, y
+        return _tables.filled(X, first), y
 
-    def _encoder_of(self, table: Any, sample_weight: Any) -> nn.TableEncoder:
+    def _encoder_of(self, table: Any, sample_weight: Any) -> nn.TableEncoder | None:
+        """Returns an encoder if the table has categories."""
+        if not _tables.has_text(table):
+            return None
         if sample_weight is not None:
             table = table[checked(sample_weight, len(table)) > 0]
         with own_seed(self._seed()):
-            return nn.TableEncoder(table).astype(np.float64)
+            encoder = nn.TableEncoder(table).astype(np.float64)
+        return encoder if _tables.has_categories(encoder) else None
 
-    def _encoder(self) -> nn.TableEncoder | None:
-        first = self.model_[0]
-        return first if len(self.model_) == 3 and isinstance(first, nn.TableEncoder) else None
+    def _first_layer(self) -> nn.Layer | None:
+        """Returns the `Standardize` or `TableEncoder` before the network, if there is one."""
+        return dict(self.model_.named_layers()).get("standardize")
 
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))
@@ -218,20 +226,21 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Returns new layers from raw rows to logits or standardized targets."""
         dtype, features = np.dtype(self.dtype), rows.x.shape[1]
         parts: dict[str, nn.Layer] = {}
-        sample = nd.zeros((3, features))
-        encoder = self._new_encoder
-        del self._new_encoder
-        if encoder is None and (self.standardize or np.isnan(rows.x).any()):
-            encoder = _tables.encoder_of_numbers(rows.x, getattr(self, "feature_names_in_", None))
+        names, encoder = self._new_names, self._new_encoder
+        del self._new_names, self._new_encoder
+        if encoder is None and (has_holes := np.isnan(rows.x).any(axis=0)).any():
+            encoder = _tables.encoder_of_numbers(names or range(features), has_holes)
+        columns = {"mean": nd.zeros(features), "std": nd.zeros(features)}
+        if self.standardize:
+            columns = _scaling.moments(rows.x, rows.weights, dtype, "X", stacklevel=5)
         if encoder is not None:
-            columns = {"mean": sample[0], "std": sample[0]}
-            if self.standardize:
-                columns = _scaling.moments(rows.x, rows.weights, dtype, "X", stacklevel=5)
             is_category = _tables.is_category(encoder)
             columns = {name: nd.where(is_category, 0.0, row) for name, row in columns.items()}
             _scaling.set_scale(encoder.astype(dtype), columns)
             parts["standardize"], features = encoder, encoder.out_features
-            sample = columns["mean"] + columns["std"] * [[0.0], [1.0], [-1.0]]
+        elif self.standardize:
+            parts["standardize"] = _scaling.standardizer(columns, dtype)
+        sample = columns["mean"] + columns["std"] * [[0.0], [1.0], [-1.0]]
         parts["network"] = self._network(features, outputs)
         self._check_output(nn.Sequential(parts).astype(dtype), rows.x[:2], outputs)
         self._sample = np.array(sample, dtype)
@@ -285,13 +294,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Any) -> NDArray[Any]:
         _refuse_masked(X)
-        encoder = self._encoder()
-        finite = True if encoder is None else "allow-nan"
+        first = self._first_layer()
+        finite = True if first is None else "allow-nan"
         checks = {"dtype": self._sample.dtype, "ensure_all_finite": finite}
-        if encoder is None or not _is_needed_to_read(X, encoder):
-            return np.asarray(validate_data(self, X, reset=False, **checks))
-        validate_data(self, X, reset=False, skip_check_array=True)
-        return np.asarray(check_array(_tables.encoded(X, encoder), estimator=self, **checks))
+        if _tables.needs_reading(X, first):
+            validate_data(self, X, reset=False, skip_check_array=True)
+            rows = check_array(_tables.encoded(X, first), estimator=self, **checks)
+        else:
+            rows = validate_data(self, X, reset=False, **checks)
+        return _tables.filled(np.asarray(rows), first)
 
     def _outputs(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self)
@@ -303,10 +314,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             block[: len(part)] = part
             results.append(predictor(block)[: len(part)])
         return np.concatenate(results)
-
-
-def _is_needed_to_read(X: Any, encoder: nn.TableEncoder) -> bool:
-    return _tables.has_text(X) or bool(_tables.is_category(encoder).any())
 
 
 def _refuse_masked(*arrays: Any) -> None:

@@ -82,7 +82,7 @@ internal static class CellValues
         string[] parts = text.Split((format ?? Invariant).NumberDecimalSeparator, 2);
         string[] groups = parts[0].TrimStart('-', '+').Split(separator);
         bool isGrouped = groups is [{ Length: >= 1 and <= 3 } first, .. var middle, { Length: 3 }] && first[0] != '0'
-            && Array.TrueForAll(middle, group => group.Length is 2 or 3)
+            && Array.TrueForAll(middle, group => group.Length is 2 or 3) && groups[^1].All(char.IsAsciiDigit)
             && !(parts is [_, var fraction] && fraction.Contains(separator, StringComparison.Ordinal));
 
         // Unless the caller says which it is, "1,234" may have a decimal comma.

@@ -19,7 +19,7 @@ internal sealed class Vocabulary
     private readonly Dictionary<string, int> _idsByKey = [];
     private readonly Dictionary<decimal, int> _idsByValue = [];
 
-    /// <summary>Whether all categories are numbers as they print, so that the text "2.0" means the category 2.</summary>
+    /// <summary>Whether all categories are numbers as they print, and not codes, so that the texts "2" and "2.0" are one.</summary>
     private readonly bool _isNumeric = true;
 
     public Vocabulary(string[] names)
@@ -33,7 +33,9 @@ internal sealed class Vocabulary
             string key = Spelling.Key(name);
             _idsByKey[key] = _idsByKey.ContainsKey(key) ? Ambiguous : id;
             decimal? value = CellValues.Exact(name, null);
-            _isNumeric &= value is not null && CellValues.Name(value) == name;
+            _isNumeric &= value is null
+                ? CellValues.MarksMissing(name)
+                : CellValues.Name(value) == name || CellValues.Name(value) + ".0" == name;
             if (value is { } number)
             {
                 _idsByValue[number] = _idsByValue.ContainsKey(number) ? Ambiguous : id;

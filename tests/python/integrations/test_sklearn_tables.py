@@ -9,10 +9,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import cross_val_score
 
 import ndnet as nd
+from ndnet import nn
 from ndnet.sklearn import NDNetClassifier, NDNetRegressor
 from support.houses import HOUSES, PRICES
 
 QUICK = {"hidden_layer_sizes": (16,), "epochs": 5, "random_state": 0}
+NUMBERS = pd.DataFrame({"size": [52.5, 80, 120, 75, 98, 61], "age": [3, 40, 7, 12, 1, 25]})
 
 
 def orders(rows=300):
@@ -37,6 +39,48 @@ def test_a_saved_model_takes_rows_by_name(columns, tmp_path):
     assert [column.name for column in predictor.columns] == columns
     assert_allclose(predictor(HOUSES.to_dict("records")), regressor.predict(HOUSES[columns]), 1e-5)
     assert nd.verify(tmp_path / "model") == 0
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, lambda table: table.astype(str)])
+def test_plain_numbers_get_a_standardize_or_without_scaling_no_layer(form):
+    table = form(NUMBERS)
+    regressor = NDNetRegressor(**QUICK).fit(table, PRICES)
+    assert type(regressor.model_["standardize"]) is nn.Standardize
+    expected = NDNetRegressor(**QUICK).fit(NUMBERS, PRICES).predict(NUMBERS)
+    assert_array_equal(regressor.predict(table), expected)
+    assert len(regressor.set_params(standardize=False).fit(table, PRICES).model_) == 2
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_file_of_plain_numbers_fills_holes_as_the_estimator_does(dtype, tmp_path):
+    holed = NUMBERS.assign(age=[np.nan, 1, 2, 3, 4, 5])
+    regressor = NDNetRegressor(**QUICK, dtype=dtype).fit(NUMBERS, PRICES).partial_fit(holed, PRICES)
+    regressor.save(tmp_path / "model")
+    assert type(regressor.model_["standardize"]) is nn.Standardize
+    outputs = nd.Predictor(nd.load(tmp_path / "model"))(holed.to_dict("records"))
+    assert outputs.dtype == dtype
+    assert_allclose(outputs, regressor.predict(holed), 1e-5, equal_nan=False)
+
+
+def test_a_file_warns_of_a_table_with_all_other_names_and_goes_by_position(tmp_path):
+    NDNetRegressor(**QUICK).fit(NUMBERS, PRICES).save(tmp_path / "model")
+    model = nd.load(tmp_path / "model")
+    for run in (nd.Predictor(model), lambda table: model(table).detach()):
+        with pytest.warns(UserWarning, match="count by position"):
+            assert_array_equal(run(NUMBERS.add_prefix("my ")), run(NUMBERS))
+        assert_array_equal(run(NUMBERS[["age", "size"]].rename(columns=str.upper)), run(NUMBERS))
+        with pytest.raises(ValueError, match=r"lacks.*'age'"):
+            run(NUMBERS.rename(columns={"age": "years"}))
+
+
+@pytest.mark.parametrize("source", [NUMBERS, HOUSES[["area", "rooms"]]])
+def test_columns_that_are_labelled_with_numbers_are_not_mixed_up(source, tmp_path):
+    table = source.astype(float).set_axis([1, 0], axis=1)
+    regressor = NDNetRegressor(**QUICK).fit(table, PRICES)
+    regressor.save(tmp_path / "model")
+    expected = regressor.predict(table)
+    assert_allclose(nd.Predictor(nd.load(tmp_path / "model"))(table), expected, 1e-5)
+    assert_array_equal(regressor.predict(table.astype(object)), expected)
 
 
 @pytest.mark.parametrize("standardize", [True, False])

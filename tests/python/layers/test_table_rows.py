@@ -58,6 +58,13 @@ def test_a_named_decimal_mark_serves_both_to_make_and_to_call():
     assert_array_equal(nd.Predictor(encoder)(rows), encoder(HOUSES).detach())
 
 
+@pytest.mark.parametrize("cell", ["1.5", "1.5e3", "2.e-5"])
+def test_a_decimal_point_is_not_taken_for_a_group_separator(cell):
+    rows = nn.TableRows({"x": cell}, decimal=",", thousands=".")
+    with pytest.raises(ValueError, match="Row 0, column 'x'"):
+        rows.encode(nn.TableEncoder([{"x": 1}]))
+
+
 def test_one_row_may_be_a_series_or_a_dict():
     predictor = nd.Predictor(nn.TableEncoder(HOUSES))
     for row in (HOUSES.iloc[2], nn.TableRows(HOUSES.iloc[2].to_dict())):
@@ -94,6 +101,9 @@ def test_what_is_no_number_is_refused_with_its_place(cell):
         (["A", "a"], "a", FIRST + 1),
         (["New York"], "new\xa0 york", FIRST),
         ([1, 20], "20.0", FIRST + 1),
+        (["1.0", "20.0"], "20", FIRST + 1),
+        (["1", "20", "NA"], "20.0", FIRST + 1),
+        (["01", "02"], "002", UNSEEN),
         ([True, False], "true", FIRST + 1),
         (["01234", "x"], 1234, FIRST),
         (["1.1", "beta"], "1.10", UNSEEN),
@@ -121,6 +131,8 @@ def test_an_absent_column_is_an_error_unless_it_is_said_to_be_missing():
     encoder = nn.TableEncoder(HOUSES)
     with pytest.raises(ValueError, match="lacks the columns 'area'"):
         encoder(HOUSES.drop(columns="area"))
+    with pytest.raises(ValueError, match="lacks the columns 'area', 'city'"):
+        encoder(HOUSES.add_prefix("my "))
     rows = nn.TableRows([{"city": "Lima"}, {"area": 3}], absent_is_missing=True)
     assert_array_equal(rows.encode(encoder)[:, :2], [[np.nan, FIRST], [3, MISSING]])
 
