@@ -16,6 +16,8 @@ from ndnet._bridge.handles import Handle
 
 # float64 holds every integer up to this.
 _EXACT = 2**53
+# A dict with one of these is a tree of inputs, and not a row.
+_HOLDERS = (NDarray, np.ndarray, list, tuple, Mapping)
 
 
 class TableRows:
@@ -65,6 +67,8 @@ def may_be_rows(value: Any) -> bool:
         return False
     if columns.is_series(value):
         return len(value) > 0 and isinstance(value.index[0], str)
+    if isinstance(value, Mapping):
+        return not any(isinstance(cell, _HOLDERS) for cell in value.values())
     return isinstance(value, TableRows) or columns.is_table(value) or _is_dicts(value)
 
 
@@ -96,8 +100,9 @@ def encode_inputs(
             return encode(value)
         if not wanted or not may_be_rows(value):
             return value
-        # Only its labels tell a row from a column.
-        if columns.is_series(value) and not _matches([*map(str, value.index)], wanted):
+        # Only its labels tell a row from a column, or from a dict of settings.
+        is_single = columns.is_series(value) or isinstance(value, Mapping)
+        if is_single and not _matches([*map(str, value.keys())], wanted):
             return value
         rows = TableRows(value)
         may_go_by_position = known.get(name) == wanted and len(rows._names) == len(wanted)

@@ -51,9 +51,12 @@ internal static class CellValues
     };
 
     /// <summary>As <see cref="Number"/>, with digits enough to tell long ids apart.</summary>
-    public static decimal? Exact(object cell, NumberFormatInfo? format) => cell is not string text
-        ? Exact(Name(cell), null)
-        : decimal.TryParse(Ungrouped(text, format), NumberStyles.Float, format ?? Invariant, out decimal number) ? number : null;
+    public static decimal? Exact(object cell, NumberFormatInfo? format) => cell switch
+    {
+        string text when decimal.TryParse(Ungrouped(text, format), NumberStyles.Float, format ?? Invariant, out decimal number) => number,
+        string text => bool.TryParse(text, out bool flag) ? Convert.ToDecimal(flag) : null,
+        _ => Exact(Name(cell), null),
+    };
 
     /// <summary>Whether text is a number in some other notation, as "1,5", "$20" and "15%" are.</summary>
     public static bool LooksLikeNumber(string text) =>

@@ -33,9 +33,7 @@ internal sealed class Vocabulary
             string key = Spelling.Key(name);
             _idsByKey[key] = _idsByKey.ContainsKey(key) ? Ambiguous : id;
             decimal? value = CellValues.Exact(name, null);
-            _isNumeric &= value is null
-                ? CellValues.MarksMissing(name)
-                : CellValues.Name(value) == name || CellValues.Name(value) + ".0" == name;
+            _isNumeric &= value is null ? CellValues.MarksMissing(name) : IsPrinted(name, CellValues.Name(value));
             if (value is { } number)
             {
                 _idsByValue[number] = _idsByValue.ContainsKey(number) ? Ambiguous : id;
@@ -82,6 +80,9 @@ internal sealed class Vocabulary
             int found => found,
         };
     }
+
+    /// <summary>pandas prints the integers of a column that has holes as "2.0".</summary>
+    private static bool IsPrinted(string name, string number) => name == number || name == number + ".0" || bool.TryParse(name, out _);
 
     private int OfOtherSpelling(object cell, string name, NumberFormatInfo? format)
     {

@@ -66,9 +66,11 @@ def test_a_decimal_point_is_not_taken_for_a_group_separator(cell):
 
 
 def test_one_row_may_be_a_series_or_a_dict():
-    predictor = nd.Predictor(nn.TableEncoder(HOUSES))
-    for row in (HOUSES.iloc[2], nn.TableRows(HOUSES.iloc[2].to_dict())):
+    encoder = nn.TableEncoder(HOUSES)
+    predictor = nd.Predictor(encoder)
+    for row in (HOUSES.iloc[2], HOUSES.iloc[2].to_dict(), nn.TableRows(HOUSES.iloc[2].to_dict())):
         assert_array_equal(predictor(row), predictor(HOUSES[2:3]))
+        assert_array_equal(encoder(row).detach(), predictor(HOUSES[2:3]))
     assert predictor(HOUSES[:0]).shape == (0, 12)
 
 
@@ -105,6 +107,8 @@ def test_what_is_no_number_is_refused_with_its_place(cell):
         (["1", "20", "NA"], "20.0", FIRST + 1),
         (["01", "02"], "002", UNSEEN),
         ([True, False], "true", FIRST + 1),
+        ([True, False], "0", FIRST),
+        ([0, 1], True, FIRST + 1),
         (["01234", "x"], 1234, FIRST),
         (["1.1", "beta"], "1.10", UNSEEN),
         ([2**60], 2**60 + 1, UNSEEN),
