@@ -197,8 +197,8 @@ class Predictor:
 
     def _arranged(self, inputs: tuple[Any, ...], names: Sequence[str]) -> Any:
         """Returns the inputs with each table encoded, or with its columns in the model's order."""
-        known = self._columns
-        inputs = _table_rows.encode_inputs(inputs, names, known, self._encoded_columns, self._encode)
+        known, wanted = self._columns, self._encoded_columns
+        inputs = _table_rows.encode_inputs(inputs, names, known, wanted, self._encode)
         return columns.in_order(inputs, names, known) if known else inputs
 
     def _encode(self, rows: TableRows) -> Any:
