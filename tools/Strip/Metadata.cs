@@ -29,7 +29,7 @@ internal static class Metadata
         }
 
         // Code calls a property's accessors, and holds a copy of a constant. An enum's constants give its ToString.
-        type.Properties.RemoveAll(property => property.GetMethod?.IsVisible() != true && property.SetMethod?.IsVisible() != true);
+        type.Properties.RemoveAll(property => !property.IsVisible());
         type.Fields.RemoveAll(field => field.IsLiteral && !field.IsVisible() && !type.IsEnum);
     }
 
@@ -61,8 +61,9 @@ internal static class Metadata
         foreach (ICustomAttributeProvider owner in owners)
         {
             // A stack trace names an iterator after its method only if the iterator's type is marked as generated.
+            bool mayBeIterator = owner is TypeDefinition { HasInterfaces: true };
             owner.CustomAttributes.RemoveAll(attribute => CompileTimeAttributes.Contains(attribute.AttributeType.Name)
-                || (attribute.AttributeType.Name == "CompilerGeneratedAttribute" && owner is not TypeDefinition));
+                || (attribute.AttributeType.Name == "CompilerGeneratedAttribute" && !mayBeIterator));
         }
     }
 }

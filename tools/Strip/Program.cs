@@ -1,5 +1,5 @@
 // usage: Strip FOLDER OUTPUT NAME...
-// Copies the named assemblies of FOLDER without what only the compiler of NDNet's own code reads. That is a fifth of their size.
+// Copies the named assemblies of FOLDER and their docs, without what describes NDNet's internal code to the compiler.
 // They may use one another's internals, and no other assembly may.
 using Mono.Cecil;
 using NDNet.Tools;
@@ -18,4 +18,6 @@ Directory.CreateDirectory(output);
 foreach (ModuleDefinition module in modules)
 {
     module.Write(Path.Join(output, module.Name), new WriterParameters { DeterministicMvid = true });
+    string docs = Path.ChangeExtension(module.Name, "xml");
+    PublicDocs.Copy(module, Path.Join(folder, docs), Path.Join(output, docs));
 }

@@ -12,6 +12,9 @@ internal static class Visibility
     public static bool IsVisible(this MethodDefinition method) => method.DeclaringType.IsVisible()
         && (method.IsPublic || method.IsFamily || method.IsFamilyOrAssembly || method.DeclaringType.IsSpecialName);
 
+    public static bool IsVisible(this PropertyDefinition property) =>
+        property.GetMethod?.IsVisible() == true || property.SetMethod?.IsVisible() == true;
+
     public static bool IsVisible(this FieldDefinition field) =>
         field.DeclaringType.IsVisible() && (field.IsPublic || field.IsFamily || field.IsFamilyOrAssembly);
 }
