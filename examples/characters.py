@@ -15,13 +15,10 @@ STREAMS, STEPS = 16, 48
 
 
 def read_text(path: Path) -> str:
-    data = path.read_bytes()
-    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
     try:
-        text = unicodedata.normalize("NFC", data.decode(encoding))
-    except UnicodeDecodeError as error:
-        raise SystemExit(f"{path} is not UTF-8 or UTF-16 text: {error}") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeDecodeError) as error:
+        raise SystemExit(f"Cannot read {path} as UTF-8 text: {error}") from None
 
 
 def batches(ids: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -40,7 +37,7 @@ def loss(scores: nd.NDarray, following: nd.NDarray) -> nd.NDarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("text", type=Path, help="a text file; its last tenth is held out")
+    parser.add_argument("text", type=Path, help="a UTF-8 file; its last tenth is held out")
     parser.add_argument("--epochs", type=int, default=10)
     options = parser.parse_args()
     text = read_text(options.text)

@@ -52,14 +52,9 @@ def loss(logits: nd.NDarray, following: nd.NDarray) -> nd.NDarray:
 
 def read_text(path: Path) -> str:
     try:
-        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
     except (OSError, UnicodeDecodeError) as error:
         raise SystemExit(f"Cannot read {path} as UTF-8 text: {error}") from None
-    if "\0" in text:
-        raise SystemExit(f"{path} has NUL characters, as UTF-16 does. Save it as UTF-8 text.")
-    if len(text) < (least := 10 * (CONTEXT + 1)):
-        raise SystemExit(f"{path} has {len(text)} characters, but {least} are needed.")
-    return text
 
 
 def main() -> None:
@@ -70,6 +65,8 @@ def main() -> None:
     parser.add_argument("--output", default="gpt.ndnet")
     options = parser.parse_args()
     text = read_text(options.text)
+    if len(text) < (least := 10 * (CONTEXT + 1)):
+        raise SystemExit(f"{options.text} has {len(text)} characters, but {least} are needed.")
     alphabet = sorted(set(text))
     id_of = {character: i for i, character in enumerate(alphabet)}
     ids = np.fromiter(map(id_of.get, text), np.int32)

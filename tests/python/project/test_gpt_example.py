@@ -1,4 +1,4 @@
-"""examples/gpt.py learns a text file, and samples/Generate goes on with it in C#."""
+"""The examples that learn a text file, and samples/Generate, which goes on with it in C#."""
 
 import runpy
 
@@ -10,16 +10,16 @@ LINE = "Zoë's 🦊 jumps.\n"
 TEXT = LINE * 60
 
 
-@pytest.fixture(scope="module")
-def example():
-    return runpy.run_path(ROOT / "examples/gpt.py")
+@pytest.fixture(scope="module", params=["gpt.py", "characters.py"])
+def example(request):
+    return runpy.run_path(ROOT / "examples" / request.param)
 
 
-def test_csharp_goes_on_with_the_text_that_python_learned(example, tmp_path, monkeypatch, capsys):
+def test_csharp_goes_on_with_the_text_that_python_learned(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "book.txt").write_text(TEXT, encoding="utf-8")
     monkeypatch.setattr("sys.argv", ["", "book.txt", "--steps=80"])
-    example["main"]()
+    runpy.run_path(ROOT / "examples/gpt.py", run_name="__main__")
     assert LINE * 3 in capsys.readouterr().out
 
     app = built("samples/Generate"), tmp_path / "gpt.ndnet"
@@ -42,12 +42,13 @@ def test_a_byte_order_mark_line_ends_and_loose_accents_change_nothing(example, t
     ("data", "message"),
     [
         (TEXT.encode("utf-16"), "as UTF-8 text"),
-        (("fox " * 200).encode("utf-16-le"), "NUL characters"),
-        (b"fox", "3 characters, but 650 are needed"),
+        ("Zoë jumps.".encode("cp1252"), "as UTF-8 text"),
+        (b"fox", r"3 characters, but \d+ are needed"),
     ],
-    ids=["utf-16", "utf-16 without a mark", "short"],
+    ids=["utf-16", "cp1252", "short"],
 )
-def test_a_file_that_cannot_be_learned_is_named(example, tmp_path, data, message):
+def test_a_file_that_cannot_be_learned_is_named(example, tmp_path, monkeypatch, data, message):
     (tmp_path / "book.txt").write_bytes(data)
+    monkeypatch.setattr("sys.argv", ["", str(tmp_path / "book.txt")])
     with pytest.raises(SystemExit, match=message):
-        example["read_text"](tmp_path / "book.txt")
+        example["main"]()
