@@ -53,7 +53,6 @@ public class TranscendentalTests
         }
     }
 
-    /// <summary>With AVX-512 this crosses each piece of the table, and its end.</summary>
     [Fact]
     public void Float32GeluAndItsSlopeFollowFloat64Everywhere()
     {
@@ -63,6 +62,32 @@ public class TranscendentalTests
         (actual.Sum() + expected.Sum()).Backward();
         Assert.True(ND.LessEqual(ND.Abs(actual - expected), ND.Abs(expected) * 1e-6).All().Item());
         Grid.Of(wide.Grad!).AssertMatches(narrow.Grad!, tolerance: 3e-7);
+    }
+
+    /// <summary>Without AVX-512 its vectors run in software. The inputs cross each piece and the end, and fill no whole vector.</summary>
+    [Fact]
+    public unsafe void TheGeluTableFollowsFloat64OnAnyProcessor()
+    {
+        float[] x = [.. Enumerable.Range(-7 * 512, 14 * 512).Select(i => i / 512f), -12, 1e30f, -1e30f, float.NaN, 0.1f];
+        NDarray wide = ND.Array(x).AsType(DType.Float64);
+        wide.RequiresGrad = true;
+        wide.Gelu().Sum().Backward();
+        double[] gelu = wide.Detach().Gelu().As<double>().ToArray(), slopes = wide.Grad!.As<double>().ToArray();
+
+        // Both work in place, and must leave the element after the last alone.
+        float[] values = [.. x, 9], gradients = [.. x.Select(_ => 2f), 9];
+        fixed (float* inputs = values, given = gradients)
+        {
+            Kernels.GeluTable.Gradients(given, given, inputs, x.Length);
+            Kernels.GeluTable.Values(inputs, inputs, x.Length);
+        }
+
+        Assert.Equal((9f, 9f), (values[^1], gradients[^1]));
+        for (int i = 0; i < x.Length; i++)
+        {
+            Assert.Equal(gelu[i], values[i], tolerance: float.IsNaN(x[i]) ? 0 : 8 * 1.2e-7 * Math.Abs(gelu[i]));
+            Assert.Equal(slopes[i], gradients[i] / 2, tolerance: 3e-7);
+        }
     }
 
     [Fact]

@@ -107,9 +107,19 @@ internal static unsafe class GeluTable
         return Vector512.ConditionalSelect(Vector512.LessThan(x, default), sum, Vector512<float>.One - sum);
     }
 
+    /// <summary>The permute reads an index's lowest five bits. The shuffles do the same, so any processor can test the table.</summary>
     [MethodImpl(Kernel.Inline)]
-    private static Vector512<float> Term(float* series, int power, Vector512<int> point) =>
-        Avx512F.PermuteVar16x32x2(Vector512.Load(series + power * Points), point, Vector512.Load(series + power * Points + Count));
+    private static Vector512<float> Term(float* series, int power, Vector512<int> point)
+    {
+        Vector512<float> lower = Vector512.Load(series + power * Points), upper = Vector512.Load(series + power * Points + Count);
+        if (Avx512F.IsSupported)
+        {
+            return Avx512F.PermuteVar16x32x2(lower, point, upper);
+        }
+
+        Vector512<int> index = point & Vector512.Create(Points - 1);
+        return Vector512.Shuffle(lower, index) | Vector512.Shuffle(upper, index - Vector512.Create(Count));
+    }
 
     private static float* Expand()
     {
