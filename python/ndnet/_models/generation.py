@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +20,17 @@ class GeneratedToken(NamedTuple):
     id: int
 
 
-def start(predictor: Handle, ids: Any, *, stop: Any, lengths: Any, **options: Any) -> Handle:
+def start(
+    predictor: Handle,
+    ids: Any,
+    max_new_tokens: int,
+    temperature: float,
+    top_k: int | None,
+    top_p: float | None,
+    stop: int | Iterable[int] | None,
+    seed: int | None,
+    lengths: Any,
+) -> Handle:
     """Validates a request, and returns its run, of which nothing has been computed yet."""
     if _is_ragged(ids):
         if lengths is not None:
@@ -28,11 +38,17 @@ def start(predictor: Handle, ids: Any, *, stop: Any, lengths: Any, **options: An
                 "generate: prompts of unequal lengths are not padded: give no lengths."
             )
         lengths = [len(row) for row in ids]
-        ids = [[*np.asarray(row).tolist(), *[0] * (max(lengths) - len(row))] for row in ids]
-    if isinstance(stop, (set, frozenset, range)):
-        stop = list(stop)
-    options["stop"] = None if stop is None else np.ravel(stop).tolist()
-    options["lengths"] = array_like(lengths)
+        longest = max(lengths)
+        ids = [np.asarray(row).tolist() + [0] * (longest - len(row)) for row in ids]
+    options = {
+        "max_new_tokens": max_new_tokens,
+        "temperature": temperature,
+        "top_k": top_k,
+        "top_p": top_p,
+        "stop": None if stop is None else _stop_ids(stop),
+        "seed": seed,
+        "lengths": array_like(lengths),
+    }
     run: Handle = call("GenerationFacade.Start", predictor, array_like(ids), options)
     return run
 
@@ -49,6 +65,13 @@ def tokens_of(run: Handle) -> Iterator[GeneratedToken]:
     """Yields a run's ids as they are chosen."""
     while (fresh := call("GenerationFacade.Step", run)) is not None:
         yield from map(GeneratedToken._make, fresh)
+
+
+def _stop_ids(stop: Any) -> list[Any]:
+    """Nested lists stay nested, to be refused: flattened, each id of a phrase would end a row."""
+    if hasattr(stop, "tolist"):
+        stop = stop.tolist()
+    return list(stop) if isinstance(stop, Iterable) else [stop]
 
 
 def _is_ragged(ids: Any) -> bool:

@@ -174,7 +174,10 @@ class Predictor:
             Ids of shape (new,) for one prompt, and else (batch, new). A row that stopped before
             the others repeats its stop id.
         """
-        return generation.finish(self._start_generation(**locals()))
+        run = generation.start(
+            self._predictor, ids, max_new_tokens, temperature, top_k, top_p, stop, seed, lengths
+        )
+        return generation.finish(run)
 
     def stream(
         self,
@@ -189,11 +192,10 @@ class Predictor:
         lengths: ArrayLike | None = None,
     ) -> Iterator[GeneratedToken]:
         """As `generate`, but yields each token, with its `row` and `id`, once it is chosen."""
-        return generation.tokens_of(self._start_generation(**locals()))
-
-    def _start_generation(self, /, **arguments: Any) -> Handle:
-        del arguments["self"]
-        return generation.start(self._predictor, **arguments)
+        run = generation.start(
+            self._predictor, ids, max_new_tokens, temperature, top_k, top_p, stop, seed, lengths
+        )
+        return generation.tokens_of(run)
 
     def _arranged(self, inputs: tuple[Any, ...], names: Sequence[str]) -> Any:
         """Returns the inputs with each table encoded, or with its columns in the model's order."""

@@ -26,6 +26,7 @@ MODELS = {
     "recurrent": lambda: recurrent(False),
     "bigram": lambda: Around(lambda m, x: x),
     "not causal": lambda: Around(lambda m, x: x + 3 * x.mean(1, keepdims=True)),
+    "einsum over time": lambda: Around(lambda m, x: nd.einsum("btd,bsd->btd", x, x)),
     "cached, last token": lambda: Around(
         lambda m, x: (x + 8 * m.layer(x))[:, -1:],
         layer=nn.CausalSelfAttention(WIDTH, 2, max_length=40),
@@ -93,7 +94,14 @@ def test_a_model_that_cannot_use_its_cache_warns_and_gives_the_right_ids(mix, re
 
 
 def test_a_row_ends_with_its_stop_id_and_repeats_it():
-    model = Gpt()
+    class Counts(Gpt):
+        """Gives the next id, so that the rows differ whatever the weights are."""
+
+        def forward(self, ids):
+            is_next = (ids[..., None] + 1) % VOCABULARY == nd.arange(VOCABULARY)
+            return nd.where(is_next, 1e6, super().forward(ids))
+
+    model = Counts()
     rows = [greedy(model, prompt, 8) for prompt in PROMPTS]
     stop = {rows[0][0], rows[1][4], rows[2][2]}
     ended = [row[: [token in stop for token in row].index(True) + 1] for row in rows]
@@ -102,7 +110,7 @@ def test_a_row_ends_with_its_stop_id_and_repeats_it():
     predictor = nd.Predictor(model)
     new = predictor.generate(PROMPTS, max_new_tokens=2**31 - 1, stop=stop)
     assert new.tolist() == [row + row[-1:] * (width - len(row)) for row in ended]
-    tokens = list(predictor.stream(PROMPTS, max_new_tokens=8, stop=stop))
+    tokens = list(predictor.stream(PROMPTS, max_new_tokens=8, stop=iter(stop)))
     assert [[token.id for token in tokens if token.row == row] for row in range(3)] == ended
     assert predictor.generate(PROMPTS[0], max_new_tokens=8, stop=rows[0][0]).tolist() == ended[0]
 
@@ -196,6 +204,7 @@ def test_ctrl_c_ends_a_generation():
         ({"top_k": 0}, ValueError, "top_k must be positive"),
         ({"top_p": 1.5}, ValueError, "top_p must be"),
         ({"stop": "."}, TypeError, "stop"),
+        ({"stop": [[1, 2]]}, TypeError, "stop"),
     ],
 )
 def test_a_bad_request_is_named(changes, error, message):

@@ -113,6 +113,21 @@ def test_a_failed_call_leaves_the_state_as_it_was():
     assert_allclose(actual, whole(model, ids, ids)[:, 4:], atol=1e-4)
 
 
+def test_ops_that_keep_tokens_apart_go_on_from_a_state():
+    def mix(m, x):
+        x = nd.einsum("btd,de,bte->bte", x, m.dense.weight, x)
+        x = m.norm(x.reshape(-1, WIDTH)).reshape(x.shape)
+        x = nd.concat([x[:, :, 4:], nd.ones_like(x[..., :4])], axis=2)
+        return m.layer(nd.cumulative_sum(m.dense(m.lstm(x)), axis=-1))
+
+    lstm = nn.LSTM(WIDTH, WIDTH, num_layers=2, stateful=True)
+    layers = {"dense": nn.Dense(WIDTH, WIDTH), "norm": nn.GroupNorm(2, WIDTH), "lstm": lstm}
+    model, ids = Around(mix, layer=attention(), **layers), some_ids(2, 6)
+    predictor = nd.Predictor(model)
+    actual = in_pieces(predictor, predictor.new_state(2), [3, 4, 6], ids)
+    assert_allclose(actual, whole(model, ids), atol=1e-5)
+
+
 def plain_attention(x):
     return nn.scaled_dot_product_attention(x, x, x, is_causal=True)
 
@@ -129,13 +144,26 @@ OBSTACLES = {
     "roll works across": lambda m, x: nd.roll(x, 1, axis=1),
     "conv1d works across": lambda m, x: m.conv(x.mT).mT,
     "GRU works across": lambda m, x: m.gru(x),
+    "einsum works across": lambda m, x: nd.einsum("btd,bsd->btd", x, x),
+    "layer_norm works across": lambda m, x: m.norm(x.mT).mT,
+    "reshape works across": lambda m, x: x.mT.reshape(x.shape),
+    "concat works across": lambda m, x: nd.concat([m.tokens([[0]]), x], axis=1),
+    "add reads the last token": lambda m, x: x + x[:, -1:],
+    "LSTM reads the last token or a final state": lambda m, x: m.lstm(m.lstm(x)),
+    "uses a number": lambda m, x: x + m.tokens.weight[x.shape[1]],
+    "it uses a number": lambda m, x: x + nd.full(x.shape, x.shape[1], dtype="float32"),
     "cannot be traced": lambda m, x: x * float(x.max() > 0),
 }
 
 
 @pytest.mark.parametrize("message", OBSTACLES)
 def test_a_model_that_would_give_other_answers_in_pieces_is_refused(message):
-    layers = {"conv": nn.Conv1D(WIDTH, WIDTH, 3, padding=1), "gru": nn.GRU(WIDTH, WIDTH)}
+    layers = {
+        "conv": nn.Conv1D(WIDTH, WIDTH, 3, padding=1),
+        "gru": nn.GRU(WIDTH, WIDTH),
+        "lstm": nn.LSTM(WIDTH, WIDTH, stateful=True),
+        "norm": nn.InstanceNorm(WIDTH),
+    }
     model = Around(lambda m, x: m.layer(OBSTACLES[message](m, x)), layer=attention(), **layers)
     predictor = nd.Predictor(model)
     with pytest.raises(RuntimeError, match=f"cannot go on from a state.*{message}"):

@@ -1,4 +1,5 @@
 using System.Numerics;
+using System.Numerics.Tensors;
 using NDNet.Autograd;
 using NDNet.Devices;
 using NDNet.Graphs;
@@ -36,10 +37,7 @@ internal sealed unsafe class KeyValueCache(int batch, DeviceBackend? device)
     public int[]? RealTokens { get; init; }
 
     /// <summary>The number of tokens in the longest row.</summary>
-    public int Longest => (int)System.Numerics.Tensors.TensorPrimitives.Max<long>(_lengths);
-
-    /// <summary>What the keys and values take.</summary>
-    public long Bytes => _arrays.Sum(array => array.Spec.Bytes);
+    public int Longest => (int)TensorPrimitives.Max<long>(_lengths);
 
     /// <summary>Makes the next growth at least this large.</summary>
     public void Reserve(long tokens) => _capacity = CapacityFor(tokens);

@@ -5,10 +5,19 @@ using NDNet.Storage;
 
 namespace NDNet.Layers;
 
-/// <summary>Makes a <see cref="TimeAnalysis"/> from traces of two lengths. An axis that differs between them is one of time.</summary>
+/// <summary>
+/// Makes a <see cref="TimeAnalysis"/> from traces of two lengths. An axis that differs between them is one of time. An op that is not
+/// known to keep tokens apart is taken to mix them, which costs speed and never gives a wrong answer.
+/// </summary>
 internal sealed class TimeAnalyzer
 {
+    private const string FollowsLength =
+        "it uses a number or an array that follows the input's length, such as positions or a mask of its own";
+
     private readonly Graph _graph, _longer;
+
+    /// <summary>The values that come from a call's end: its last token or a final state. In pieces, each has another end.</summary>
+    private readonly HashSet<int> _fromEnd = [];
 
     private TimeAnalyzer(Graph graph, Graph longer)
     {
@@ -40,6 +49,10 @@ internal sealed class TimeAnalyzer
         _ => false,
     };
 
+    /// <summary>Only a shape may follow the length. Subgraphs are never equal, so they are not compared.</summary>
+    private static bool HaveSameSettings(Node node, Node twin) =>
+        node.Op is SubgraphOp || node.Attributes.With("shape", null).Equals(twin.Attributes.With("shape", null));
+
     private string? FindObstacle(TracedCall call, TracedCall longer)
     {
         bool isSameCode = _graph.Nodes.Count == _longer.Nodes.Count && _graph.Sources.SequenceEqual(_longer.Sources)
@@ -53,14 +66,42 @@ internal sealed class TimeAnalyzer
 
         HashSet<int> read = [.. _graph.Nodes.SelectMany(node => node.Inputs)];
         Value?[] constants = call.FixedSources, others = longer.FixedSources;
-        return _graph.Sources.Where((id, source) => read.Contains(id) && constants[source] != others[source]).Any()
-            ? "it uses a number or an array that follows the input's length, such as positions or a mask of its own"
-            : _graph.Nodes.Select(ObstacleIn).FirstOrDefault(obstacle => obstacle is not null);
+        if (_graph.Sources.Where((id, source) => read.Contains(id) && constants[source] != others[source]).Any())
+        {
+            return FollowsLength;
+        }
+
+        foreach (var (node, twin) in _graph.Nodes.Zip(_longer.Nodes))
+        {
+            if (ObstacleIn(node) is { } obstacle)
+            {
+                return obstacle;
+            }
+
+            if (!HaveSameSettings(node, twin))
+            {
+                return FollowsLength;
+            }
+
+            if (Array.Exists(node.Inputs, id => HasTime(id) || _fromEnd.Contains(id)))
+            {
+                // Whatever reads a state after it has been written gets the new one.
+                int[] written = node.Op == StateOps.NextState ? [node.Inputs[0], .. node.Outputs] : node.Outputs;
+                _fromEnd.UnionWith(written.Where(id => !HasTime(id)));
+            }
+        }
+
+        return null;
     }
 
     private string? ObstacleIn(Node node)
     {
         bool readsTime = Array.Exists(node.Inputs, HasTime), givesTime = node.Outputs is [int result, ..] && HasTime(result);
+        if (_fromEnd.Overlaps(node.Inputs) && (givesTime || node.Op is RecurrentOp or CacheMarkOp))
+        {
+            return $"its {node.Op.Title} reads the last token or a final state, which each call has anew";
+        }
+
         if (!readsTime)
         {
             bool isAlike = !givesTime || node.Op is FullOp or BroadcastToOp or RandomOp or CacheMarkOp;
@@ -74,13 +115,32 @@ internal sealed class TimeAnalyzer
     {
         AttentionOp => HasTime(node.Inputs[1]) ? !IsMadeBy(node.Inputs[1], CacheOps.KvCache) : node.Attributes.Flag("causal"),
         RecurrentOp => !node.Attributes.Flag("state") || node.Attributes.Flag("reverse") || !FeedsState(node),
-        SubgraphOp or SequenceMaskOp => true,
         _ when node.Outputs is not [int result, ..] || TimeAxes(result).Length != 1 => true,
-        CacheMarkOp or ReshapeOp or PermuteDimsOp => false,
-        _ when node.Attributes.Has("dilation") => TimeAxes(node.Inputs[0]) is [.., >= 2],
-        BatchNormOp => false,
-        _ => AxesOf(node).Intersect(TimeAxes(node.Inputs[0])).Any(),
+        { IsPointwise: true } or AliasOp or CopyOp or AsTypeOp or BroadcastToOp or PermuteDimsOp or CacheMarkOp => false,
+        DropoutOp or BatchNormOp or OneHotOp or ClassLabelsOp or LinearOp or MatMulOp or GemmOp => false,
+        EmbeddingOp => HasTime(node.Inputs[0]),
+        ReshapeOp => Reshuffles(node.Inputs[0], node.Outputs[0]),
+        EinsumOp => SumsOverTime(node),
+        LayerNormOp => TimeAxes(node.Inputs[0]) is not [int time] || time >= AxesOf(node)[0],
+        ConcatOp => AxesOf(node).Intersect(TimeAxes(node.Outputs[0])).Any(),
+        _ when node.Attributes.Has("dilation") => TimeAxes(node.Inputs[0]) is not [0],
+        _ => AxesOf(node) is [] || AxesOf(node).Intersect(TimeAxes(node.Inputs[0])).Any(),
     };
+
+    /// <summary>A reshape may merge the time with the axes on one side of it, or split it off them, but not move it across any.</summary>
+    private bool Reshuffles(int input, int output)
+    {
+        var (from, to) = (_graph.Specs[input].Shape, _graph.Specs[output].Shape);
+        return TimeAxes(input) is not [int old] || TimeAxes(output) is not [int time]
+            || (from[..old].Size != to[..time].Size && from[(old + 1)..].Size != to[(time + 1)..].Size);
+    }
+
+    private bool SumsOverTime(Node einsum)
+    {
+        long kept = einsum.Attributes.List("output")[TimeAxes(einsum.Outputs[0])[0]];
+        IEnumerable<bool> areTime = einsum.Inputs.SelectMany(id => Axes.Range(_graph.Specs[id].Rank).Select(TimeAxes(id).Contains));
+        return einsum.Attributes.List("labels").Zip(areTime, (label, isTime) => isTime && label != kept).Contains(true);
+    }
 
     /// <summary>The axes of its first input along which a node works.</summary>
     private int[] AxesOf(Node node)
