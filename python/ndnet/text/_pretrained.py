@@ -30,7 +30,5 @@ def copyable(model: Layer) -> Layer:
     """Lets pickle and copy make the layers of a model that has just come from a folder."""
     blueprint = call("PretrainedFacade.Blueprint", model)
     if blueprint is not None:
-        _copying.remember(
-            model, _copying.Recipe("PretrainedFacade.Skeleton", blueprint, ("model",))
-        )
+        _copying.remember(model, _copying.Recipe("PretrainedFacade.Skeleton", blueprint))
     return model

@@ -14,13 +14,8 @@ internal static class PretrainedFacade
             ? (made.Config.Json, made.Generation.Json, made.NewLabels, made.DropsHead, model is Headless)
             : null;
 
-    /// <summary>Holds a model's layers without their weights, for pickle and copy to fill in.</summary>
-    public sealed class Skeleton : Layer
-    {
-        public Skeleton(string config, string generation, IReadOnlyList<string>? newLabels, bool dropsHead, bool hasBasePrefix)
-        {
-            var blueprint = new Blueprint(ModelConfig.Parse(config), ModelConfig.Parse(generation), newLabels, dropsHead);
-            AddLayer("model", blueprint.Build(_ => new Placeholders(hasBasePrefix)));
-        }
-    }
+    /// <summary>A model's layers without their weights, for pickle and copy to fill in.</summary>
+    public static Layer Skeleton(string config, string generation, IReadOnlyList<string>? newLabels, bool dropsHead, bool hasBasePrefix) =>
+        new Blueprint(ModelConfig.Parse(config), ModelConfig.Parse(generation), newLabels, dropsHead)
+            .Build(_ => new Placeholders(hasBasePrefix));
 }
