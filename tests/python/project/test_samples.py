@@ -2,7 +2,6 @@
 
 import re
 import runpy
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -11,7 +10,7 @@ import pandas as pd
 import pytest
 
 import ndnet as nd
-from support.processes import ROOT, built, dotnet, run
+from support.processes import ROOT, built, dotnet, native, run
 from support.servers import serving
 from support.tables.checks import assert_close
 from tools.sdk import Sdk
@@ -51,15 +50,6 @@ def test_run_model_compares_bits(spirals, tmp_path):
     app = partial(dotnet, built("samples/RunModel"), SPIRALS, tmp_path / "x.npy")
     assert "the same bits for all 6 outputs" in app(tmp_path / "same.npy").output()
     assert app(tmp_path / "other.npy").status == 1
-
-
-def native(sample, folder):
-    """Publishes a sample as one executable, and leaves it alone in the folder."""
-    # Warnings are errors here, and this switch keeps those of libraries from being folded.
-    publish = ("publish", ROOT / "samples" / sample, "-p:TrimmerSingleWarn=false")
-    assert "warning" not in dotnet(*publish, "-o", folder / "published").output()
-    name = f"{sample}.exe" if sys.platform == "win32" else sample
-    return (folder / "published" / name).rename(folder / name)
 
 
 def test_a_table_model_from_python_gives_the_same_numbers_in_csharp(tmp_path, monkeypatch):

@@ -84,6 +84,16 @@ def built(project):
     return ROOT / "artifacts/bin" / name / "release" / f"{name}.dll"
 
 
+def native(sample, folder):
+    """Publishes a sample as one executable, and leaves it alone in the folder."""
+    # Warnings are errors here, and the first switch keeps those of libraries from being folded.
+    switches = ("-p:TrimmerSingleWarn=false", "-p:NativeDebugSymbols=false")
+    publish = ("publish", ROOT / "samples" / sample, *switches, "-o", folder / "published")
+    assert "warning" not in dotnet(*publish).output()
+    name = f"{sample}.exe" if sys.platform == "win32" else sample
+    return (folder / "published" / name).rename(folder / name)
+
+
 def run_together(jobs):
     """Calls a dict of functions all at once, and returns their results under the same keys."""
     with ThreadPoolExecutor(len(jobs)) as pool:

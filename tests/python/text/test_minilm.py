@@ -1,6 +1,5 @@
 """The published all-MiniLM-L6-v2: against ONNX Runtime, and in the C# samples."""
 
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
@@ -10,7 +9,7 @@ import pytest
 import tokenizers
 
 import ndnet.text
-from support.processes import ROOT, built, dotnet
+from support.processes import ROOT, built, dotnet, native
 from support.servers import serving
 from support.trained_tokenizers import CORPUS
 from tools.sdk import Sdk
@@ -70,18 +69,15 @@ def jit(_):
     return Sdk.find().program, built("samples/SemanticSearch")
 
 
-def native(folder):
-    # Warnings are errors here, and this switch keeps those of libraries from being folded.
-    publish = ("publish", ROOT / "samples/SemanticSearch", "-p:TrimmerSingleWarn=false")
-    assert "warning" not in dotnet(*publish, "-o", folder).output()
-    return (folder / ("SemanticSearch.exe" if sys.platform == "win32" else "SemanticSearch"),)
+def aot(folder):
+    return (native("SemanticSearch", folder),)
 
 
-@pytest.mark.parametrize("program", [jit, native])
+@pytest.mark.parametrize("program", [jit, aot])
 def test_semantic_search_in_asp_net(minilm, tmp_path, program):
     model, lines = minilm / "minilm.ndnet", tmp_path / "documents.txt"
     lines.write_text("\n".join(DOCUMENTS), encoding="utf-8")
-    command = (*program(tmp_path / "published"), "--model", model, "--documents", lines)
+    command = (*program(tmp_path), "--model", model, "--documents", lines)
     with serving(*command) as server, ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(server, [f"/search?{urlencode({'q': q})}" for q in QUERIES * 4]))
 
