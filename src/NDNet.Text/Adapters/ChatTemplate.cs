@@ -21,7 +21,14 @@ internal sealed partial record ChatTemplate(Func<IReadOnlyList<ChatMessage>, IEn
     public static ChatTemplate? Recognize(Tokenizer tokenizer, TextSettings settings)
     {
         // Jinja's strings may spell a line break either way.
-        string? source = settings.ChatTemplate?.Replace(@"\n", "\n", StringComparison.Ordinal);
+        string? source = settings.ChatTemplate is { } jinja
+            ? Escape().Replace(jinja, escape => escape.Value == @"\n" ? "\n" : escape.Value)
+            : null;
+        if (source is not null && OtherSystemMessage().IsMatch(DefaultSystemMessage().Replace(source, "")))
+        {
+            return null;
+        }
+
         HashSet<string>? used = source is null ? null : [.. MarkupToken().Matches(source).Select(match => match.Value)];
         return Uses(ChatMLTokens, []) && !Has("<think>") ? ChatML(source ?? "", Has("bos_token") ? settings.StartToken : null)
             : Uses(Llama3Tokens, [.. Llama3ToolTokens, "<|begin_of_text|>"]) ? Llama3(source ?? "")
@@ -45,7 +52,7 @@ internal sealed partial record ChatTemplate(Func<IReadOnlyList<ChatMessage>, IEn
             yield return FormattableStringFactory.Create(Escaped(startToken ?? ""));
             if (system.Success && messages[0].Role != ChatRole.System)
             {
-                string text = system.Groups["text"].Value.Replace(@"\'", "'", StringComparison.Ordinal);
+                string text = Escape().Replace(system.Groups["text"].Value, "$1");
                 yield return $"<|im_start|>system\n{text}<|im_end|>\n";
             }
 
@@ -94,8 +101,17 @@ internal sealed partial record ChatTemplate(Func<IReadOnlyList<ChatMessage>, IEn
     private static partial Regex MarkupToken();
 
     /// <summary>A whole turn in one string, with nothing joined into it or substituted.</summary>
-    [GeneratedRegex(@"<\|im_start\|>system\n(?<text>[^\s'""{<](?:(?!['""]\s*[+~}])[^{<]){0,4096})<\|im_end\|>")]
+    [GeneratedRegex(@"<\|im_start\|>system\n(?<text>[^\s'""{<](?:(?!['""]\s{0,64}[+~}]|\{[{%#]|<\|)[\s\S]){0,4096})<\|im_end\|>")]
     private static partial Regex DefaultSystemMessage();
+
+    /// <summary>Words for the system's turn that would be left out: in a variable, or straight after the turn's header.</summary>
+    [GeneratedRegex(
+        @"set \w{0,32}(?:system|prompt)\w{0,32} ?= ?['""][^'""<]|(?:<\|im_start\|>system\n|system<\|end_header_id\|>\n\n)(?!Cutting Kn)\w",
+        RegexOptions.IgnoreCase)]
+    private static partial Regex OtherSystemMessage();
+
+    [GeneratedRegex(@"\\([n'""\\])")]
+    private static partial Regex Escape();
 
     [GeneratedRegex(@"content['""]?\]?\s?\|\s?trim")]
     private static partial Regex Trim();

@@ -72,6 +72,8 @@ public sealed class ChatClientTests : IDisposable
     [Theory]
     [InlineData("<|im_start|>assistant\n<think><|im_end|>")]
     [InlineData("<|im_start|>user<|im_sep|><|im_end|>")]
+    [InlineData("{% set system_message = 'Be kind.' %}{{ '<|im_start|>system\\n' + system_message + '<|im_end|>' }}")]
+    [InlineData("{{ '<|im_start|>system\\nToday is ' + date + '<|im_end|>' }}")]
     [InlineData("[INST] {{ message.content }} [/INST]")]
     public void ATemplateThatOnlyResemblesChatMLIsNotTakenForIt(string source) =>
         Assert.Null(ChatTemplate.Recognize(ChatML, new() { ChatTemplate = source }));

@@ -20,7 +20,7 @@ CHATML = (
 )
 OWN_SYSTEM = (
     r"{% if messages[0].role != 'system' %}"
-    r"{{ '<|im_start|>system\nYou\'re the sun.<|im_end|>\n' }}{% endif %}"
+    r"{{ '<|im_start|>system\nYou\'re the <sun>, in \\null{}.<|im_end|>\n' }}{% endif %}"
 )
 HEADER = r"'<|start_header_id|>' + m.role + '<|end_header_id|>\n\n'"
 LLAMA_TURNS = (
