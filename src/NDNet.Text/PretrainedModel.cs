@@ -28,6 +28,11 @@ public static class PretrainedModel
         var config = ModelConfig.Read(ModelFolder.Config(folder));
         var blueprint = new Blueprint(config, ModelConfig.Read(Path.Join(folder, "generation_config.json")), newLabels, dropsHead);
         Layer model = blueprint.Build(prefix => new StoredWeights(folder, prefix));
+        if (blueprint.ReplacedLabels() is { } replaced)
+        {
+            Warnings.Warn($"{folder}: its head for {TextSettings.Listed(replaced)} is replaced by a new one, which must be trained.");
+        }
+
         return (model, Describe(model)!);
     }
 

@@ -69,8 +69,7 @@ public sealed partial class TextModel
         options ??= new();
         if (Directory.Exists(path))
         {
-            IReadOnlyList<string>? labels = options.Labels is null ? null : TextSettings.Checked(options.Labels);
-            var (model, tokenizer, settings) = TextModelFolder.Load(path, labels);
+            var (model, tokenizer, settings) = TextModelFolder.Load(path, options);
             return new(model, tokenizer, settings, options);
         }
 
@@ -97,6 +96,7 @@ public sealed partial class TextModel
     /// <summary>As <see cref="Save(string)"/>, to a stream.</summary>
     public void Save(Stream stream)
     {
+        ArgumentNullException.ThrowIfNull(stream);
         var (model, examples, options) = ToSave();
         var (tensors, fields) = ModelWriter.Pack(model, examples, options);
         Safetensors.Write(stream, tensors, fields);
@@ -112,7 +112,7 @@ public sealed partial class TextModel
         Require(Labels is not null, $"TextModel: there are no labels. Give them when you load the model.");
         var ids = Labels.Index().ToDictionary(label => label.Item, label => (long)label.Index);
         return ND.Wrap(labels.Select((label, row) => label is not null && ids.TryGetValue(label, out long id) ? id : throw Errors.Value(
-            $"The label {Names.Quote(label)}, in row {row}, is none of the model's: {Listed(Labels)}.")).ToArray());
+            $"The label {Names.Quote(label)}, in row {row}, is none of the model's: {TextSettings.Listed(Labels)}.")).ToArray());
     }
 
     /// <summary>A vector for each text, of shape (texts, features).</summary>
@@ -150,12 +150,13 @@ public sealed partial class TextModel
         return new(runner.Classifier, runner, Tokenize(texts, runner), _settings.PadId, _execution.Device);
     }
 
-    private static string Listed(IReadOnlyList<string> labels) =>
-        string.Join(", ", labels.Take(10).Select(label => Names.Quote(label))) + (labels.Count > 10 ? ", …" : "");
-
     private static TextModel FromFile(Layer model, TextModelOptions options)
     {
         var (tokenizer, settings) = TextModelFile.Read(model);
+        Require(
+            (options.Pooling ?? settings.Pooling) == settings.Pooling
+                || StoredModel.Of(model)!.Entry(Arguments.Forward).Outputs is not [{ Axes.Count: 2 }, ..],
+            $"TextModel: the file's model does its own pooling, which the option cannot change.");
         if (options.Labels is not { } labels)
         {
             return new(model, tokenizer, settings, options);
@@ -165,7 +166,8 @@ public sealed partial class TextModel
         {
             Require(
                 own.SequenceEqual(labels),
-                $"TextModel: the file's head was trained for the labels {Listed(own)}. For others, start from a model without a head.");
+                $"TextModel: the file's head was trained for the labels {TextSettings.Listed(own)}. "
+                    + $"For others, start from a model without a head.");
             return new(model, tokenizer, settings, options);
         }
 
@@ -208,7 +210,8 @@ public sealed partial class TextModel
         int[] IdsOf(string text, int index)
         {
             Names.Checked(text, FormattableString.Invariant($"TextModel: text {index}"));
-            int[] ids = _settings.KeepsEnd ? Tokenizer.EncodeEnd(text, runner.MaxLength) : Tokenizer.Encode(text, runner.MaxLength);
+            string kept = _settings.Trims ? text.Trim() : text;
+            int[] ids = _settings.KeepsEnd ? Tokenizer.EncodeEnd(kept, runner.MaxLength) : Tokenizer.Encode(kept, runner.MaxLength);
             Require(ids.Length > 0, $"TextModel: text {index}, {Names.Quote(text)}, has no tokens, and this tokenizer adds none.");
             return ids;
         }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, TypeAlias, overload
 
@@ -71,8 +72,9 @@ class TextModel:
 
     @model.setter
     def model(self, model: Layer) -> None:
-        call("TextModelFacade.SetModel", self._text, model)
-        self._watch(model)
+        with self._replacing:
+            call("TextModelFacade.SetModel", self._text, model)
+            self._watch(model)
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -190,6 +192,7 @@ class TextModel:
 
     def _adopt(self, text: Handle, tokenizer: Tokenizer | None = None) -> None:
         self._text = text
+        self._replacing = threading.RLock()
         model, own = call("TextModelFacade.Parts", text)
         self._tokenizer = tokenizer or Tokenizer._of(own)
         self._watch(model)
@@ -203,9 +206,10 @@ class TextModel:
 
         The result keeps those layers alive, for a call during which the model is replaced.
         """
-        if self._attributes.have_changed(call("ModelFacade.LayersToKeep", self._model)):
-            self.model = self._model
-        return self._attributes
+        with self._replacing:
+            if self._attributes.have_changed(call("ModelFacade.LayersToKeep", self._model)):
+                self.model = self._model
+            return self._attributes
 
     def _predict(self, begin: str, texts: str | Iterable[str]) -> NDArray[np.float32]:
         _code = self._current_code()
@@ -244,8 +248,9 @@ def load(
         path: The folder or the file.
         labels: The names of classes. A model that has none, or a folder's model that has others,
             gets a new head to train.
-        pooling: In place of the model's own, as for `TextModel`.
-        normalize: Likewise.
+        pooling: In place of the model's own, as for `TextModel`. It is refused where the
+            model's layers fix it.
+        normalize: In place of the model's own.
         max_length: Likewise.
         multi_label: Likewise.
         device: Where to run: see `ndnet.devices`.

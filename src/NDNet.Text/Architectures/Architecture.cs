@@ -40,6 +40,7 @@ internal abstract class Architecture(ModelConfig config, string prefix)
         _ => throw config.Unsupported(name),
     }).Apply;
 
+    /// <summary>For an embedding whose row of padding gets no gradient, and so must exist.</summary>
     protected int? ReadPadId(int vocabulary, params int[] absent) => config.Ids("pad_token_id", absent) switch
     {
         [] => null,

@@ -23,7 +23,7 @@ internal sealed record Blueprint(ModelConfig Config, ModelConfig Generation, IRe
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
         var (architecture, kind) = Families.Identify(Config);
         var weights = new Weights(open(architecture.Prefix));
-        bool hasNewHead = NewLabels is not null && !(kind == ModelKind.SequenceClassifier && IsHeadFor(NewLabels, Labels()));
+        bool hasNewHead = NeedsNewHead(kind);
         if (hasNewHead)
         {
             Require(NewLabels is [_, ..], $"A new head needs at least one label.");
@@ -49,11 +49,20 @@ internal sealed record Blueprint(ModelConfig Config, ModelConfig Generation, IRe
         return model;
     }
 
+    /// <summary>Those of a trained head that the new labels displace; null if there is none.</summary>
+    public string[]? ReplacedLabels() =>
+        Families.Identify(Config).Kind is (ModelKind.SequenceClassifier or ModelKind.TokenClassifier) and var kind && NeedsNewHead(kind)
+            ? Labels()
+            : null;
+
     private static IEnumerable<string> Ids(int count) => Enumerable.Range(0, count).Select(id => id.ToString(CultureInfo.InvariantCulture));
 
     /// <summary>A head whose classes were never named is taken to be for any labels of that number.</summary>
     private static bool IsHeadFor(IReadOnlyList<string> labels, string[] stored) => stored.SequenceEqual(labels)
         || (stored.Length == labels.Count && stored.All(label => label.StartsWith("LABEL_", StringComparison.Ordinal)));
+
+    private bool NeedsNewHead(ModelKind kind) =>
+        NewLabels is not null && !(kind == ModelKind.SequenceClassifier && IsHeadFor(NewLabels, Labels()));
 
     private ModelDescription Describe(Architecture architecture, ModelKind kind, bool hasNewHead)
     {
@@ -63,11 +72,10 @@ internal sealed record Blueprint(ModelConfig Config, ModelConfig Generation, IRe
         return new(
             kind,
             NewLabels ?? (hasOwnClassifier ? Labels() : null),
-            architecture.Dimensions.MaxLength,
+            architecture.Dimensions,
             Generation.Ids("pad_token_id") is [int padding, ..] ? padding : architecture.PadId,
             Generation.Ids("eos_token_id") is [_, ..] ends ? ends : architecture.EosIds,
-            problem,
-            architecture.Dimensions.HasTokenTypes);
+            problem);
     }
 
     private string[] Labels()

@@ -14,7 +14,6 @@ internal abstract class DecoderArchitecture : Architecture
     {
         Vocabulary = config.Size("vocab_size", vocabulary);
         _isTied = config.Flag("tie_word_embeddings", isTied);
-        PadId = ReadPadId(Vocabulary);
     }
 
     protected int Vocabulary { get; }

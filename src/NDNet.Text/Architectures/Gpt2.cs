@@ -26,6 +26,7 @@ internal sealed class Gpt2 : DecoderArchitecture
         _residualDropout = config.Probability("resid_pdrop", 0.1);
         _scale = config.Flag("scale_attn_weights", true) ? 1 / Math.Sqrt(_width / _heads) : 1;
         _scalesByDepth = config.Flag("scale_attn_by_inverse_layer_idx", false);
+        PadId = config.Ids("pad_token_id") is [int padding, ..] ? padding : null;
         EosIds = config.Ids("eos_token_id", 50256);
     }
 

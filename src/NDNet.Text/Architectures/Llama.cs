@@ -28,6 +28,7 @@ internal class Llama : DecoderArchitecture
         _eps = config.NotNegative("rms_norm_eps", 1e-6);
         _attentionDropout = config.Probability("attention_dropout", 0);
         _biases = biases;
+        PadId = ReadPadId(Vocabulary);
         _rotary = RotaryScaling.Read(config, _headSize, config.Size("max_position_embeddings", defaults.Positions));
     }
 

@@ -19,10 +19,9 @@ internal enum ModelKind
 /// <summary>What a folder says about its model, beside the layers.</summary>
 /// <param name="Kind">What the model gives.</param>
 /// <param name="Labels">A classifier's, in the order of its logits; null for another kind.</param>
-/// <param name="MaxLength">The most tokens in a row, special ones included.</param>
-/// <param name="PadId">The id of padding, if there is one.</param>
+/// <param name="Dimensions">Its vocabulary and its longest length, among others.</param>
+/// <param name="PadId">The id of padding, if one is named. It may lie outside the vocabulary.</param>
 /// <param name="EosIds">The ids that end a generated text.</param>
 /// <param name="ProblemType">"regression", "single_label_classification" or "multi_label_classification", if it is stated.</param>
-/// <param name="HasTokenTypes">Whether a saved model has the input token_type_ids.</param>
 internal sealed record ModelDescription(
-    ModelKind Kind, IReadOnlyList<string>? Labels, int MaxLength, int? PadId, IReadOnlyList<int> EosIds, string? ProblemType, bool HasTokenTypes);
+    ModelKind Kind, IReadOnlyList<string>? Labels, Dimensions Dimensions, int? PadId, IReadOnlyList<int> EosIds, string? ProblemType);

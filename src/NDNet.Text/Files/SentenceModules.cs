@@ -8,11 +8,12 @@ namespace NDNet.Text;
 /// <param name="Transformer">The folder of the model and its tokenizer.</param>
 /// <param name="MaxLength">Its max_seq_length.</param>
 /// <param name="Lowercases">Its do_lower_case.</param>
+/// <param name="Trims">Whether the release that wrote the folder took the white space from the ends of each text.</param>
 /// <param name="Pooling">What follows it.</param>
 /// <param name="DenseFolders">The layers after that.</param>
 /// <param name="Normalizes">Whether the last module scales to length 1.</param>
 internal sealed record SentenceModules(
-    string Transformer, int? MaxLength, bool Lowercases, Pooling Pooling, string[] DenseFolders, bool Normalizes)
+    string Transformer, int? MaxLength, bool Lowercases, bool Trims, Pooling Pooling, string[] DenseFolders, bool Normalizes)
 {
     private const string Sentences = "sentence_embedding";
 
@@ -45,7 +46,7 @@ internal sealed record SentenceModules(
         string transformer = modules[0].Folder;
         string settings = TransformerKinds.Select(kind => Path.Join(transformer, $"sentence_{kind}_config.json"))
             .FirstOrDefault(File.Exists, "");
-        var (maxLength, lowercases) = TokenizerFiles.ReadSettings(settings, ReadTransformer);
+        var (maxLength, lowercases, trims) = TokenizerFiles.ReadSettings(settings, ReadTransformer);
         if (modules is [_])
         {
             return null;
@@ -57,7 +58,7 @@ internal sealed record SentenceModules(
         }
 
         return new(
-            transformer, maxLength, lowercases, ReadConfig(modules[1].Folder, ReadPooling),
+            transformer, maxLength, lowercases, trims, ReadConfig(modules[1].Folder, ReadPooling),
             [.. modules.Where(module => module.Kind == "Dense").Select(module => module.Folder)], modules[^1].Kind == "Normalize");
     }
 
@@ -101,7 +102,7 @@ internal sealed record SentenceModules(
             || (config.Get("prompts").TryGetProperty(name, out JsonElement prompt) && prompt.GetString() is null or ""));
     }
 
-    private static (int? MaxLength, bool Lowercases) ReadTransformer(Component config)
+    private static (int? MaxLength, bool Lowercases, bool Trims) ReadTransformer(Component config)
     {
         config.Skip("transformer_task", "modality_config", "module_output_name", "unpad_inputs");
         foreach (string name in (string[])["model_args", "tokenizer_args", "config_args", "processing_kwargs"])
@@ -117,7 +118,7 @@ internal sealed record SentenceModules(
         config.Supports("modality_config", config.Find("modality_config")?.EnumerateObject().All(IsPlainText) ?? true);
         int? maxLength = config.Find("max_seq_length")?.GetInt32();
         config.Supports("max_seq_length", maxLength is null or > 0);
-        return (maxLength, config.Flag("do_lower_case"));
+        return (maxLength, config.Flag("do_lower_case"), config.Find("modality_config") is null);
 
         static bool IsPlainText(JsonProperty modality) => modality.Name == "text"
             && modality.Value.TryGetProperty("method_output_name", out JsonElement output)

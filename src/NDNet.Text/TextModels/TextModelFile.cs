@@ -45,6 +45,7 @@ internal static class TextModelFile
         ["scores"] = NameOf(settings.Scores),
         ["max_length"] = settings.MaxLength,
         ["keeps_end"] = settings.KeepsEnd,
+        ["trims"] = settings.Trims,
         ["pad_id"] = settings.PadId,
         ["end_ids"] = new JsonArray([.. settings.EndIds.Select(id => JsonValue.Create(id))]),
         ["language_model"] = settings.IsLanguageModel,
@@ -65,6 +66,7 @@ internal static class TextModelFile
             Scores = Member<ScoreFunction>(file, "scores"),
             MaxLength = file.Find("max_length")?.GetInt32(),
             KeepsEnd = file.Flag("keeps_end"),
+            Trims = file.Flag("trims"),
             PadId = file.Get("pad_id").GetInt32(),
             EndIds = [.. file.Get("end_ids").EnumerateArray().Select(id => id.GetInt32())],
             IsLanguageModel = file.Find("language_model")?.GetBoolean(),
@@ -72,6 +74,7 @@ internal static class TextModelFile
             StartToken = file.Text("start_token"),
         };
         file.Supports("max_length", settings.MaxLength is null or > 0);
+        file.Supports("pad_id", settings.PadId >= 0);
         file.Supports("labels", settings.Labels is not { } labels || labels.OfType<string>().Distinct().Count() == labels.Count);
         return settings;
     }

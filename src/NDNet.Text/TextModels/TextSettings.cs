@@ -29,6 +29,9 @@ internal sealed record TextSettings
     /// <summary>Whether a text that is too long loses its start, and not its end.</summary>
     public bool KeepsEnd { get; init; }
 
+    /// <summary>Whether a text first loses the white space at its two ends.</summary>
+    public bool Trims { get; init; }
+
     public int PadId { get; init; }
 
     /// <summary>The ids after which nothing more is generated.</summary>
@@ -59,14 +62,16 @@ internal sealed record TextSettings
     /// <summary>With what a pretrained model's folder said; for another model, as they are.</summary>
     public TextSettings With(ModelDescription? model) => model is null ? this : this with
     {
-        Labels = model.Labels?.ToList().AsReadOnly(),
+        Labels = model.Labels is { } labels ? Checked(labels, "config.json's id2label") : null,
         Scores = model.ProblemType switch
         {
             "multi_label_classification" => ScoreFunction.Sigmoid,
             "regression" => ScoreFunction.Identity,
             _ => ScoreFunction.Softmax,
         },
-        PadId = model.PadId ?? PadId,
+
+        // The mask hides padding, so any id can stand in for one that the model has no embedding for.
+        PadId = (model.PadId ?? PadId) is var padding && padding < model.Dimensions.Vocabulary ? padding : 0,
         EndIds = [.. model.EosIds.Union(EndIds)],
         IsLanguageModel = model.Kind == ModelKind.LanguageModel,
     };
@@ -87,16 +92,20 @@ internal sealed record TextSettings
     }
 
     /// <summary>A copy that nobody can change.</summary>
-    public static IReadOnlyList<string> Checked(IReadOnlyList<string> labels)
+    public static IReadOnlyList<string> Checked(IReadOnlyList<string> labels, string source = "labels")
     {
-        Require(labels.Count > 0, $"TextModel: labels must name at least one class.");
+        Require(labels.Count > 0, $"TextModel: {source} must name at least one class.");
         var seen = new HashSet<string>();
         foreach (string label in labels)
         {
             Names.Checked(label, "TextModel: a label");
-            Require(seen.Add(label), $"TextModel: labels must name each class once, but {Names.Quote(label)} comes twice.");
+            Require(seen.Add(label), $"TextModel: {source} must name each class once, but {Names.Quote(label)} comes twice.");
         }
 
         return labels.ToList().AsReadOnly();
     }
+
+    /// <summary>The first few, for a message.</summary>
+    public static string Listed(IReadOnlyList<string> labels) =>
+        string.Join(", ", labels.Take(10).Select(label => Names.Quote(label))) + (labels.Count > 10 ? ", …" : "");
 }

@@ -35,6 +35,7 @@ public class TextModelTests
     [InlineData("\"mean\"", "\"median\"", "median")]
     [InlineData("\"max_length\":null", "\"max_length\":0", "max_length")]
     [InlineData("\"labels\":null", "\"labels\":[\"a\",\"a\"]", "labels")]
+    [InlineData("\"pad_id\":0", "\"pad_id\":-1", "pad_id")]
     [InlineData("\"labels\":null", "\"labels\":[null]", "labels")]
     [InlineData("\"normalize\":false,", "", "normalize")]
     [InlineData("{", "[", "JSON")]

@@ -76,6 +76,42 @@ def test_options_take_the_place_of_the_folders_settings(tmp_path):
     assert_both(text, "embed", expected, tmp_path / "file")
 
 
+def test_a_pooling_is_followed_or_refused(tmp_path):
+    model = saved(tmp_path, "BertModel", "bert")
+    (dense,) = add_modules(tmp_path, "Dense")
+    first = torch.tensor(np.array([states[0] for states in alone(model, "bert", 24)]))
+    text = ndnet.text.load(tmp_path, pooling="cls")
+    assert_both(text, "embed", dense(first).detach().numpy(), tmp_path / "file")
+    with pytest.raises(ValueError, match="does its own pooling"):
+        ndnet.text.load(tmp_path / "file", pooling="mean")
+    with pytest.raises(ValueError, match="reads the first token"):
+        ndnet.text.load(tmp_path, labels=LABELS, pooling="mean")
+
+
+def test_sentence_transformers_texts_are_trimmed(tmp_path):
+    model = saved(tmp_path, "RobertaModel", "roberta")
+    add_modules(tmp_path)
+    expected = alone(model, "roberta", 22, ["the sea"])[0].mean(0)
+    ndnet.text.load(tmp_path).save(tmp_path / "file")
+    for path in (tmp_path, tmp_path / "file"):
+        pretrained.assert_close(ndnet.text.load(path).embed(" the sea\r\n"), expected)
+
+
+@pytest.mark.parametrize("file", ["config.json", "generation_config.json"])
+def test_padding_that_the_model_has_no_embedding_for(tmp_path, file):
+    model = saved(tmp_path, "GPT2Model", "gpt2")
+    settings = model.config.to_dict() if file == "config.json" else {}
+    write_json(tmp_path / file, {**settings, "pad_token_id": 50256})
+    means = np.array([states.mean(0) for states in alone(model, "gpt2", 24)])
+    pretrained.assert_close(ndnet.text.load(tmp_path).embed(TEXTS), unit(means))
+
+
+def test_a_folder_that_names_two_classes_alike_is_refused(tmp_path):
+    saved(tmp_path, "BertForSequenceClassification", "bert", id2label={0: "a", 1: "a"})
+    with pytest.raises(ValueError, match="id2label must name each class once"):
+        ndnet.text.load(tmp_path)
+
+
 def test_a_model_with_a_new_head_can_be_copied(tmp_path):
     saved(tmp_path, "BertModel", "bert")
     text = ndnet.text.load(tmp_path, labels=LABELS)
@@ -112,7 +148,8 @@ def test_a_classifier_keeps_its_head(tmp_path, problem, function):
     assert own.labels == LABELS
     pretrained.assert_close(own.classify(TEXTS), expected)
 
-    other = ndnet.text.load(tmp_path, labels=LABELS[::-1]).model.state_dict()["classifier.bias"]
+    with pytest.warns(UserWarning, match="head for 'billing', 'outage', 'other' is replaced"):
+        other = ndnet.text.load(tmp_path, labels=LABELS[::-1]).model.state_dict()["classifier.bias"]
     assert not np.allclose(other, model.classifier.bias.detach())
 
 
