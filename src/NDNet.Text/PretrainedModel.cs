@@ -2,7 +2,7 @@ using NDNet.Layers;
 
 namespace NDNet.Text;
 
-/// <summary>Opens models that Hugging Face's <c>transformers</c> saved: BERT, DistilBERT, RoBERTa, XLM-RoBERTa, GPT-2, Llama and Qwen2.</summary>
+/// <summary>Opens models that <c>transformers</c> saved: BERT, DistilBERT, RoBERTa, XLM-RoBERTa, GPT-2, Llama and Qwen2.</summary>
 public static class PretrainedModel
 {
     /// <summary>

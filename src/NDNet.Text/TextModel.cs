@@ -59,7 +59,7 @@ public sealed partial class TextModel
     /// <summary>The most tokens that a text keeps, special ones included; null if no limit is known.</summary>
     public int? MaxLength => Volatile.Read(ref _runner).MaxLength;
 
-    /// <summary>Loads a Hugging Face folder, with any modules of sentence-transformers, or a file from <see cref="Save(string)"/>.</summary>
+    /// <summary>Loads a Hugging Face folder, with any sentence-transformers modules, or a file from <see cref="Save(string)"/>.</summary>
     /// <param name="path">Nothing is downloaded.</param>
     /// <param name="options">With labels, a model that has none, or a folder's model that has others, gets a new head to train.</param>
     /// <exception cref="InvalidDataException">A file is damaged, or has something that is not supported.</exception>

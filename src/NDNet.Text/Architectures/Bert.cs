@@ -87,7 +87,8 @@ internal class Bert : EncoderArchitecture
         {
             Require(inputs is [{ Rank: 2 }] or [{ Rank: 2 }, _], $"{Kind}: expected input_ids (batch, time), and perhaps token_type_ids.");
             NDarray ids = inputs[0], types = inputs.ElementAtOrDefault(1) ?? ND.Zeros([1], DType.Int64).Beside(ids);
-            NDarray sum = Run("word_embeddings", ids) + Run("token_type_embeddings", types) + Run("position_embeddings", _bert.PositionIds(ids));
+            NDarray sum = Run("word_embeddings", ids) + Run("token_type_embeddings", types)
+                + Run("position_embeddings", _bert.PositionIds(ids));
             return [Run("dropout", Run("LayerNorm", sum))];
         }
     }
@@ -137,7 +138,9 @@ internal class Bert : EncoderArchitecture
     }
 
     private sealed class BertOutput(Bert bert, Weights weights, int inputs) : Block(
-        weights.Dense("dense", inputs, bert.Width), weights.LayerNorm("LayerNorm", bert.Width, bert._eps), Dropout("dropout", bert._dropout))
+        weights.Dense("dense", inputs, bert.Width),
+        weights.LayerNorm("LayerNorm", bert.Width, bert._eps),
+        Dropout("dropout", bert._dropout))
     {
         protected override IReadOnlyList<NDarray> Compute(IReadOnlyList<NDarray> inputs)
         {

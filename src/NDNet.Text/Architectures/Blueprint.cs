@@ -27,7 +27,7 @@ internal sealed record Blueprint(ModelConfig Config, ModelConfig Generation, IRe
         if (hasNewHead)
         {
             Require(NewLabels is [_, ..], $"A new head needs at least one label.");
-            Require(architecture is EncoderArchitecture, $"Only BERT and its kin take a new head for labels, and this is a language model.");
+            Require(architecture is EncoderArchitecture, $"Only BERT and its kin take a new head for labels, not a language model.");
             kind = ModelKind.SequenceClassifier;
             weights = weights with { NewDeviation = Config.Positive("initializer_range", 0.02) };
             weights.Source.Discard("classifier.weight", "classifier.bias", "classifier.out_proj");

@@ -30,7 +30,8 @@ internal abstract class EncoderArchitecture : Architecture
     protected static NDarray Attend(NDarray query, NDarray key, NDarray value, int heads, NDarray? mask, Layer dropout)
     {
         var options = new AttentionOptions { AttnMask = mask, DropoutP = (dropout as Dropout)?.P ?? 0, Training = dropout.Training };
-        return MergeHeads(ND.ScaledDotProductAttention(SplitHeads(query, heads), SplitHeads(key, heads), SplitHeads(value, heads), options));
+        return MergeHeads(
+            ND.ScaledDotProductAttention(SplitHeads(query, heads), SplitHeads(key, heads), SplitHeads(value, heads), options));
     }
 
     protected abstract TextNetwork SequenceClassifier(Weights weights, int labels);
@@ -39,7 +40,10 @@ internal abstract class EncoderArchitecture : Architecture
     protected Part Body(Weights weights) => (weights with { NewDeviation = null }).Part(Prefix, Base);
 
     private sealed class TokenClassifier(EncoderArchitecture model, Weights weights, int labels) : TextNetwork(
-        model.Dimensions, model.Body(weights), Dropout("dropout", model.HeadDropout), weights.Dense("classifier", model.Dimensions.Width, labels))
+        model.Dimensions,
+        model.Body(weights),
+        Dropout("dropout", model.HeadDropout),
+        weights.Dense("classifier", model.Dimensions.Width, labels))
     {
         private readonly string _body = model.Prefix;
 

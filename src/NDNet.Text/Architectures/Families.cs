@@ -23,7 +23,9 @@ internal static class Families
         if (read is null)
         {
             string advice = $"The model types are {string.Join(", ", Known.Select(family => family.Type))}.";
-            throw type is null && name is null ? config.Lacks("model_type") : config.Unsupported(type is null ? "architectures" : "model_type", advice);
+            throw type is null && name is null
+                ? config.Lacks("model_type")
+                : config.Unsupported(type is null ? "architectures" : "model_type", advice);
         }
 
         config.Supports("auto_map", config.Section("auto_map") is null, "The model comes with code of its own, which NDNet does not run.");
@@ -35,9 +37,12 @@ internal static class Families
         config.Supports("is_causal", config.Flag("is_causal", architecture.Dimensions.IsCausal) == architecture.Dimensions.IsCausal);
 
         var classes = architecture.Classes;
-        int index = name is null ? 0 : Array.FindIndex(classes, known => name.Equals(stem + known.Suffix, StringComparison.OrdinalIgnoreCase));
-        return index >= 0 ? (architecture, classes[index].Kind) : throw Errors.File(
-            $"{config.Unsupported("architectures").Message} NDNet loads {string.Join(", ", classes.Select(known => stem + known.Suffix))}.");
+        int index = name is null ? 0
+            : Array.FindIndex(classes, known => name.Equals(stem + known.Suffix, StringComparison.OrdinalIgnoreCase));
+        string loaded = string.Join(", ", classes.Select(known => stem + known.Suffix));
+        return index >= 0
+            ? (architecture, classes[index].Kind)
+            : throw Errors.File($"{config.Unsupported("architectures").Message} NDNet loads {loaded}.");
     }
 
     private static bool HasStem(string? name, string stem) => name?.StartsWith(stem, StringComparison.OrdinalIgnoreCase) == true;

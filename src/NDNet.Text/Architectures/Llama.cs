@@ -22,7 +22,8 @@ internal class Llama : DecoderArchitecture
         _heads = config.Has("head_dim") ? config.Size("num_attention_heads", 32) : config.Divisor("num_attention_heads", 32, _width);
         _keyHeads = config.Divisor("num_key_value_heads", _heads, _heads);
         _headSize = config.Size("head_dim", _width / _heads);
-        config.Supports("head_dim", _headSize % 2 == 0 && (long)_heads * _headSize <= 1 << 20, "It must be even, and of a real model's size.");
+        config.Supports(
+            "head_dim", _headSize % 2 == 0 && (long)_heads * _headSize <= 1 << 20, "It must be even, and of a real model's size.");
         _innerWidth = config.Size("intermediate_size", defaults.InnerWidth);
         _activation = ReadActivation("hidden_act", "silu");
         _eps = config.NotNegative("rms_norm_eps", 1e-6);

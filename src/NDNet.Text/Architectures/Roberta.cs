@@ -22,7 +22,8 @@ internal sealed class Roberta : Bert
         return isToken.CumulativeSum(axis: 1) * isToken + _padding;
     }
 
-    protected override TextNetwork SequenceClassifier(Weights weights, int labels) => new RobertaForSequenceClassification(this, weights, labels);
+    protected override TextNetwork SequenceClassifier(Weights weights, int labels) =>
+        new RobertaForSequenceClassification(this, weights, labels);
 
     private sealed class RobertaForSequenceClassification(Roberta roberta, Weights weights, int labels) : TextNetwork(
         roberta.Dimensions, roberta.Body(weights), weights.Part("classifier", own => new RobertaClassificationHead(roberta, own, labels)))

@@ -1,6 +1,6 @@
 namespace NDNet.Text;
 
-/// <summary>A model's rotary frequencies, with the scaling that stretches them over a longer context than it was first trained on.</summary>
+/// <summary>A model's rotary frequencies, with the scaling that stretches them over a longer context than it was trained on.</summary>
 /// <param name="Options">The frequencies and the amplitude.</param>
 /// <param name="MaxLength">The most tokens for which they hold.</param>
 internal sealed record RotaryScaling(RotaryOptions Options, int MaxLength)
@@ -53,7 +53,7 @@ internal sealed record RotaryScaling(RotaryOptions Options, int MaxLength)
         return plain.Select(frequency => Blend(frequency, factor, (trained * frequency / Math.Tau - few) / (many - few)));
     }
 
-    /// <summary>As <see cref="Llama3"/>, but the share goes by the pair's index, and queries and keys grow to keep attention sharp.</summary>
+    /// <summary>As <see cref="Llama3"/>, but the share goes by the pair's index, and an amplitude keeps attention sharp.</summary>
     private static RotaryScaling Yarn(ModelConfig rope, double[] plain, double theta, int trained, int positions)
     {
         double factor = rope.Positive("factor", (double)positions / trained);
@@ -75,7 +75,7 @@ internal sealed record RotaryScaling(RotaryOptions Options, int MaxLength)
         double Growth(double weight) => 1 + 0.1 * weight * Math.Log(Math.Max(factor, 1));
     }
 
-    /// <summary>Past the trained length transformers changes all positions' frequencies, which would spoil a KV cache. So it ends there.</summary>
+    /// <summary>It ends at the trained length, past which transformers changes all frequencies and would spoil a KV cache.</summary>
     private static RotaryScaling LongRope(ModelConfig rope, double[] plain, int trained, int positions)
     {
         double factor = Math.Max(rope.Positive("factor", (double)positions / trained), 1);

@@ -10,7 +10,8 @@ internal sealed class ModelConfig(JsonElement json, string file, string prefix =
 
     public string Json => json.GetRawText();
 
-    public static ModelConfig Parse(string json) => new(Component.Parse(json, "configuration", settings => settings.Whole()), "config.json");
+    public static ModelConfig Parse(string json) =>
+        new(Component.Parse(json, "configuration", settings => settings.Whole()), "config.json");
 
     /// <summary>A file that is absent is like one that sets nothing.</summary>
     public static ModelConfig Read(string path) => new(TokenizerFiles.ReadSettings(path, settings => settings.Whole()), path);
@@ -59,7 +60,8 @@ internal sealed class ModelConfig(JsonElement json, string file, string prefix =
 
     /// <summary>One token's id, or a list of them. Null means none, and so do the negative ids that some conversions left.</summary>
     public int[] Ids(string name, params int[] absent) => !json.TryGetProperty(name, out _) ? absent
-        : [.. Items(name).Select(item => Integer(item, int.MinValue, int.MaxValue) ?? throw Wrong(name, "a token's id")).Where(id => id >= 0)];
+        : [.. Items(name).Select(item => Integer(item, int.MinValue, int.MaxValue) ?? throw Wrong(name, "a token's id"))
+            .Where(id => id >= 0)];
 
     /// <summary>Null for an empty one too.</summary>
     public ModelConfig? Section(string name) => Find(name) switch
@@ -84,7 +86,8 @@ internal sealed class ModelConfig(JsonElement json, string file, string prefix =
     public InvalidDataException Unsupported(string name, string advice = "") =>
         Errors.File($"{file}: {prefix}{name} = {Shown(name)} is not supported.{(advice.Length > 0 ? " " : "")}{advice}");
 
-    public InvalidDataException Wrong(string name, string rule) => Errors.File($"{file}: {prefix}{name} must be {rule}, got {Shown(name)}.");
+    public InvalidDataException Wrong(string name, string rule) =>
+        Errors.File($"{file}: {prefix}{name} must be {rule}, got {Shown(name)}.");
 
     public InvalidDataException Lacks(string name) => Errors.File($"{file}: {prefix}{name} is missing.");
 

@@ -5,13 +5,16 @@ internal static class ModelFolder
 {
     private const string Resave = "In transformers, load the model with from_pretrained, and write safetensors with save_pretrained.";
 
-    private static readonly string[] OtherFormats = ["pytorch_model.bin", "pytorch_model.bin.index.json", "tf_model.h5", "flax_model.msgpack"];
+    private static readonly string[] OtherFormats =
+        ["pytorch_model.bin", "pytorch_model.bin.index.json", "tf_model.h5", "flax_model.msgpack"];
 
     public static string Config(string folder)
     {
         if (!Directory.Exists(folder))
         {
-            string advice = File.Exists(folder) ? "Pass the folder that holds config.json." : "NDNet downloads nothing: fetch the model first.";
+            string advice = File.Exists(folder)
+                ? "Pass the folder that holds config.json."
+                : "NDNet downloads nothing: fetch the model first.";
             throw new DirectoryNotFoundException($"{folder} is not a folder. {advice}");
         }
 
@@ -19,7 +22,9 @@ internal static class ModelFolder
             !File.Exists(Path.Join(folder, "adapter_config.json")),
             $"{folder} holds a PEFT adapter, which is not supported. In peft, call merge_and_unload, and save that to a new folder.");
         string path = Path.Join(folder, "config.json");
-        string hint = Directory.Exists(Path.Join(folder, "snapshots")) ? " In Hugging Face's cache, the model is a folder in snapshots." : "";
+        string hint = Directory.Exists(Path.Join(folder, "snapshots"))
+            ? " In Hugging Face's cache, the model is a folder in snapshots."
+            : "";
         return File.Exists(path) ? path : throw new FileNotFoundException($"{folder} has no config.json.{hint}");
     }
 

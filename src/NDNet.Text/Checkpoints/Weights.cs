@@ -25,7 +25,9 @@ internal sealed record Weights(TensorSource Source, string Path = "")
     {
         Weights own = this[name];
         return new(name, NewDeviation is { } deviation && !Source.Has(own["weight"].Path)
-            ? new Dense(Parameter(ND.Random.Normal([outputs, inputs], 0, deviation, DType.Float32)), Parameter(ND.Zeros([outputs], DType.Float32)))
+            ? new Dense(
+                Parameter(ND.Random.Normal([outputs, inputs], 0, deviation, DType.Float32)),
+                Parameter(ND.Zeros([outputs], DType.Float32)))
             : new Dense(own.Take("weight", [outputs, inputs]), bias ? own.Take("bias", [outputs]) : null));
 
         static StateArray Parameter(NDarray values) => Layer.NewState(values, isParameter: true);
