@@ -1,6 +1,5 @@
 """Small models of `transformers` with random weights, saved as it saves them."""
 
-import functools
 import json
 
 import numpy as np
@@ -98,6 +97,10 @@ def no_dropout(name):
     return {key: 0.0 for key in config.to_dict() if "drop" in key}
 
 
+def _classes_last(logits, labels):
+    return nn.cross_entropy(nd.moveaxis(logits, -1, 1), labels)
+
+
 def assert_trains_alike(folder, name, load, device="cpu"):
     """Takes two steps with a `Trainer` and with PyTorch, and compares losses and weights."""
     theirs = saved(folder, name, **no_dropout(name))
@@ -105,8 +108,7 @@ def assert_trains_alike(folder, name, load, device="cpu"):
     ids, mask = tokens(theirs)
     per_token = "Sequence" not in name
     labels = np.where(mask, ids % 2, -100) if per_token else ids[:, -1] % 2
-    last_axis = functools.partial(nn.cross_entropy, axis=-1)
-    trainer = nd.Trainer(ours, last_axis, optim.SGD(ours.parameters(), 0.1), device=device)
+    trainer = nd.Trainer(ours, _classes_last, optim.SGD(ours.parameters(), 0.1), device=device)
     optimizer = torch.optim.SGD(theirs.parameters(), 0.1)
     for _ in range(2):
         logits = output(theirs, ids, mask).flatten(end_dim=-2)
