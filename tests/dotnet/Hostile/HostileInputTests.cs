@@ -67,6 +67,10 @@ public sealed class HostileInputTests : IDisposable
     private static bool MakesAnObject(Entry entry) => entry.Owner.Assembly == typeof(Layer).Assembly
         && (entry.Method is ConstructorInfo || (entry.Method is MethodInfo { IsStatic: true } made && made.ReturnType == entry.Owner));
 
+    /// <summary>It holds a batch at a time, so any number of rows is fair, as any number of epochs is.</summary>
+    private static bool IsLongEvaluation(Entry entry, object?[] arguments) => entry.Method.Name == nameof(Trainer.Evaluate)
+        && arguments is [_, NDarray { Shape: [> 1 << 20, ..] } x, NDarray { Rank: > 0 } y, ..] && x.Shape[0] == y.Shape[0];
+
     /// <summary>What .NET itself throws, but for a null, shows that a check is missing.</summary>
     private static bool IsRefusal(Exception error) => error is ArgumentNullException || (Refusals.Contains(error.GetType())
         && error.TargetSite?.DeclaringType?.Namespace?.StartsWith("System", StringComparison.Ordinal) != true);
@@ -150,6 +154,7 @@ public sealed class HostileInputTests : IDisposable
         object?[] arguments = [];
         object? result = null;
         if (Record.Exception(() => arguments = Array.ConvertAll(recipes, recipe => recipe.Make())) is not null
+            || IsLongEvaluation(entry, arguments)
             || !Succeeds(() => result = entry.Invoke(arguments)))
         {
             return false;

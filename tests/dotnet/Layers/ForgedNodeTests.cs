@@ -94,8 +94,11 @@ public class ForgedNodeTests
         {
             eager.Sum().Backward();
             var trainer = new Trainer(model, (y, _) => y.Sum(), new SGD(model.Parameters()));
+
+            // The only parameter may be a tolerance, which has no gradient.
+            bool canLearn = model.Parameters().Any(parameter => parameter.Grad is not null);
             Exception? error = Record.Exception(() => trainer.Step(input, input));
-            Assert.True(error is null or ArithmeticException, error?.ToString());
+            Assert.True(canLearn ? error is null or ArithmeticException : error is ArgumentException, error?.ToString());
         }
 
         return true;

@@ -9,16 +9,25 @@ public sealed class SettingsTests
     [Fact]
     public void EveryOptionOfEveryConstructorCanBeRead()
     {
-        // These are members, or are read through another property.
-        string[] others = ["layers", "layer", "encoder", "decoder", "parameters", "scaleFactor", "mode"];
+        // These are members or data, or are read through another property.
+        string[] others =
+        [
+            "layers", "layer", "encoder", "decoder", "encoderLayer", "decoderLayer", "norm", "parameters", "groups", "table",
+            "scaleFactor", "mode",
+        ];
         IEnumerable<string> missing =
             from type in typeof(Layer).Assembly.GetExportedTypes()
             where type.IsSubclassOf(typeof(Layer)) || type.IsSubclassOf(typeof(Optimizer))
             from parameter in type.GetConstructors().SelectMany(constructor => constructor.GetParameters())
             where !others.Contains(parameter.Name)
-            where type.GetProperty(parameter.Name!, BindingFlags.Public | BindingFlags.Instance | BindingFlags.IgnoreCase) is null
-            select $"{type.Name}.{parameter.Name}";
+            where !Has(type, parameter.Name!)
+            from name in parameter.Name == "options" ? parameter.ParameterType.GetProperties().Select(each => each.Name) : [parameter.Name!]
+            where !Has(type, name)
+            select $"{type.Name}.{name}";
         Assert.Empty(missing);
+
+        static bool Has(Type type, string name) =>
+            type.GetProperty(name, BindingFlags.Public | BindingFlags.Instance | BindingFlags.IgnoreCase) is not null;
     }
 
     [Fact]
