@@ -108,7 +108,10 @@ public sealed class ContractTests : IDisposable
         foreach (Type type in Public.Where(type => !IsOptions(type)))
         {
             IEnumerable<Type> taken = type.GetConstructors().SelectMany(c => c.GetParameters()).Select(p => p.ParameterType);
-            Assert.All(taken.Where(IsOptions), options => Assert.Equal(type.Name + "Options", options.Name));
+
+            // An encoder layer and a decoder layer have the same settings, which their base class holds.
+            Type owner = type.BaseType == typeof(TransformerLayer) ? type.BaseType : type;
+            Assert.All(taken.Where(IsOptions), options => Assert.Equal(owner.Name + "Options", options.Name));
         }
 
         Assert.All(
