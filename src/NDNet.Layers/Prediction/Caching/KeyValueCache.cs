@@ -23,9 +23,8 @@ internal sealed unsafe class KeyValueCache(int batch, DeviceBackend? device)
     /// <summary>The capacity doubles from here, so a sequence of n tokens costs log n plans, and at most twice its memory.</summary>
     private const int FirstCapacity = 256;
 
-    /// <summary>Pinned, since a workspace is given their addresses.</summary>
-    private readonly long[] _lengths = GC.AllocateArray<long>(batch, pinned: true);
-    private readonly long[] _lastTokens = GC.AllocateArray<long>(batch, pinned: true);
+    private readonly long[] _lengths = OneForEachRow(batch);
+    private readonly long[] _lastTokens = OneForEachRow(batch);
     private Value[] _arrays = [];
     private int _capacity = FirstCapacity;
     private int _maxLength = int.MaxValue;
@@ -89,6 +88,13 @@ internal sealed unsafe class KeyValueCache(int batch, DeviceBackend? device)
     public void Clear() => Array.Clear(_lengths);
 
     public void Clear(int row) => _lengths[row] = 0;
+
+    /// <summary>Pinned, since a workspace is given its address.</summary>
+    private static long[] OneForEachRow(int batch)
+    {
+        Pool.CheckFits((long)batch * sizeof(long));
+        return GC.AllocateArray<long>(batch, pinned: true);
+    }
 
     private int RealTokensIn(int row, CacheLayout layout) => RealTokens?[row] ?? layout.Steps;
 
