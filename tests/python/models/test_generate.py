@@ -179,7 +179,10 @@ def test_nothing_to_generate_gives_an_empty_array():
     assert predictor.generate(np.zeros((0, 4), int), max_new_tokens=2).shape == (0, 0)
 
 
-def test_ctrl_c_ends_a_generation():
+def test_ctrl_c_ends_a_generation(request):
+    # A background job starts with the signal ignored.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     predictor = nd.Predictor(recurrent(True))
     expected = predictor.generate([1], max_new_tokens=3).tolist()
     threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()

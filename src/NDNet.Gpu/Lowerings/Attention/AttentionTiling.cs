@@ -47,7 +47,7 @@ internal readonly record struct AttentionTiling(int Side, int BlockRows, int Blo
     public static AttentionTiling[] Fitting(DeviceLimits limits, DType dtype, int features) =>
         (from side in (int[])[16, 8, 4]
          let columns = Math.Clamp((int)BitOperations.RoundUpToPowerOf2((uint)Kernel.CeilDiv(features, side)), 1, side > 4 ? 8 : 4)
-         let chunk = dtype == DType.Float32 && features > side ? 2 * side : side
+         let chunk = dtype == DType.Float32 && features > side && side > 4 ? 2 * side : side
          select Array.FindAll<AttentionTiling>(
              [new(side, 4, columns, chunk), new(side, 2, columns, chunk), new(side, 1, columns, chunk)],
              tiling => tiling.Fits(limits, dtype)))
@@ -58,10 +58,15 @@ internal readonly record struct AttentionTiling(int Side, int BlockRows, int Blo
     public long Slabs(int features) => Math.Max(Kernel.CeilDiv(features, Slab), 1);
 
     public DeviceKernel Configure(DeviceKernel kernel) => kernel
-        .With("SIDE", Side).With("BLOCK_ROWS", BlockRows).With("BLOCK_COLUMNS", BlockColumns).With("CHUNK", Chunk).With("STEP", Step);
+        .With("SIDE", Side).With("BLOCK_ROWS", BlockRows).With("BLOCK_COLUMNS", BlockColumns).With("CHUNK", Chunk).With("STEP", Step)
+        .With("ALL_REGISTERS", true);
 
-    /// <summary>The forward kernel takes the most local memory: a panel, a tile, two arrays of lanes, and dropout's bits.</summary>
+    /// <summary>
+    /// The forward kernel takes the most local memory: a panel, a tile, two arrays of lanes, and dropout's bits. In a small group
+    /// each work-item loads more of a panel, and has no registers left for a tall block.
+    /// </summary>
     private bool Fits(DeviceLimits limits, DType dtype) =>
-        GroupSize <= limits.GroupSize && Step >= 8 && BlockRows * Math.Max(BlockColumns, 4) * dtype.Size() <= MostResultBytes
+        GroupSize <= limits.GroupSize && Step >= 8 && BlockRows <= Side / 2
+        && BlockRows * Math.Max(BlockColumns, 4) * dtype.Size() <= MostResultBytes
         && (PanelSize + Own * (Other + 4) + 2 * Own * (Side + 4)) * dtype.Size() + Own * Other / 4 <= limits.LocalBytes;
 }
