@@ -16,6 +16,9 @@ from tools.shell import ROOT, ToolError, run
 LIBRARY_VARIABLE = "NDNET_WHEEL_LIBRARY"
 PLATFORM_VARIABLE = "NDNET_WHEEL_PLATFORM"
 
+LIBRARY = ROOT / "artifacts/bin/NDNet.Interop/release"
+STRIPPED = ROOT / "artifacts/stripped"
+
 _NUGET_PACKAGES = ("NDNet.Core", "NDNet.Layers", "NDNet.Gpu", "NDNet.Text")
 
 
@@ -32,23 +35,21 @@ def choose_platforms(names: Sequence[str]) -> list[str]:
 def build(python: Path, sdk: Sdk, platforms: Sequence[str], output: Path) -> list[Path]:
     """Puts the packages in `output`, once all of them are made, and returns their paths."""
     sdk.build(INTEROP)
-    library = ROOT / "artifacts/bin/NDNet.Interop/release"
     with tempfile.TemporaryDirectory(prefix="ndnet-") as staging:
-        _pack(sdk, library, staging)
+        _pack(sdk, staging)
         hatchling = (python, "-m", "hatchling", "build", "-d", staging, "-t")
         run(*hatchling, "sdist")
         for platform in ("", *platforms):
-            settings = {LIBRARY_VARIABLE: str(library), PLATFORM_VARIABLE: platform}
+            settings = {LIBRARY_VARIABLE: str(LIBRARY), PLATFORM_VARIABLE: platform}
             run(*hatchling, "wheel", env={**sdk.variables(os.environ), **settings})
         output.mkdir(parents=True, exist_ok=True)
         return [Path(shutil.copy(file, output)) for file in sorted(Path(staging).iterdir())]
 
 
-def _pack(sdk: Sdk, library: Path, output: str) -> None:
+def _pack(sdk: Sdk, output: str) -> None:
     """Makes the NuGet packages. The wheels keep whole assemblies, since Python reflects on them."""
-    stripped = ROOT / "artifacts/stripped"
     sdk.build("tools/Strip")
-    sdk.run(ROOT / "artifacts/bin/Strip/release/Strip.dll", library, stripped, *_NUGET_PACKAGES)
-    options = ("-c", "Release", "-v", "quiet", "--no-build", f"-p:StrippedFolder={stripped}")
+    sdk.run(ROOT / "artifacts/bin/Strip/release/Strip.dll", LIBRARY, STRIPPED, *_NUGET_PACKAGES)
+    options = ("-c", "Release", "-v", "quiet", "--no-build", f"-p:StrippedFolder={STRIPPED}")
     for name in _NUGET_PACKAGES:
         sdk.run("pack", f"src/{name}", *options, "-o", output)

@@ -11,13 +11,8 @@ internal static class HiddenFields
     public static void Rename(TypeDefinition[] types)
     {
         // A generic type's code refers to its fields by name, so those references are renamed too.
-        IEnumerable<FieldReference> references = types
-            .SelectMany(type => type.Methods)
-            .SelectMany(method => method.Body?.Instructions ?? [])
-            .Select(instruction => instruction.Operand)
-            .OfType<FieldReference>();
         Dictionary<FieldReference, string> names = types.SelectMany(type => type.Fields)
-            .Union(references)
+            .Union(types.Operands().OfType<FieldReference>())
             .Where(field => field.Name.StartsWith('<'))
             .ToDictionary(field => field, field => PlainName(field.Resolve()));
         foreach (var (field, name) in names)

@@ -18,9 +18,13 @@ internal static class Metadata
             StripAttributes([type, .. type.Interfaces, .. GenericPartsOf(type)]);
         }
 
-        foreach (MethodDefinition method in type.Methods.Where(method => !method.IsVisible()))
+        foreach (MethodDefinition method in type.Methods)
         {
-            Strip(method);
+            method.CustomAttributes.RemoveAll(IsGeneratedMark);
+            if (!method.IsVisible())
+            {
+                Strip(method);
+            }
         }
 
         foreach (FieldDefinition field in type.Fields.Where(field => !field.IsVisible()))
@@ -53,6 +57,8 @@ internal static class Metadata
         }
     }
 
+    private static bool IsGeneratedMark(CustomAttribute attribute) => attribute.AttributeType.Name == "CompilerGeneratedAttribute";
+
     private static IEnumerable<ICustomAttributeProvider> GenericPartsOf(IGenericParameterProvider owner) =>
         [.. owner.GenericParameters, .. owner.GenericParameters.SelectMany(parameter => parameter.Constraints)];
 
@@ -63,7 +69,7 @@ internal static class Metadata
             // A stack trace names an iterator after its method only if the iterator's type is marked as generated.
             bool mayBeIterator = owner is TypeDefinition { HasInterfaces: true };
             owner.CustomAttributes.RemoveAll(attribute => CompileTimeAttributes.Contains(attribute.AttributeType.Name)
-                || (attribute.AttributeType.Name == "CompilerGeneratedAttribute" && !mayBeIterator));
+                || (IsGeneratedMark(attribute) && !mayBeIterator));
         }
     }
 }

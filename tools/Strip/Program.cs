@@ -1,18 +1,33 @@
 // usage: Strip FOLDER OUTPUT NAME...
 // Copies the named assemblies of FOLDER and their docs, without what describes NDNet's internal code to the compiler.
 // They may use one another's internals, and no other assembly may.
+using System.Reflection;
 using Mono.Cecil;
 using NDNet.Tools;
 
 string folder = args[0], output = args[1];
 using var resolver = new DefaultAssemblyResolver();
 resolver.AddSearchDirectory(folder);
-ModuleDefinition[] modules = [.. args[2..].Select(name => resolver.Resolve(new AssemblyNameReference(name, null)).MainModule)];
+
+// Under its full name, the resolver gives each assembly as the same object that the others' references lead to.
+ModuleDefinition[] modules = [.. args[2..]
+    .Select(name => AssemblyName.GetAssemblyName(Path.Join(folder, $"{name}.dll")).FullName)
+    .Select(name => resolver.Resolve(AssemblyNameReference.Parse(name)).MainModule)];
 TypeDefinition[] types = [.. modules.SelectMany(module => module.GetTypes())];
 
 Array.ForEach(types, Metadata.Strip);
 UnusedMethods.Remove(types);
 HiddenFields.Rename(types);
+
+// A member that has gone would otherwise be missed only when a user's program calls it.
+foreach (MemberReference member in types.Operands().OfType<MemberReference>())
+{
+    if (member is not TypeReference && !member.DeclaringType.IsArray
+        && member.DeclaringType.Scope.Name.StartsWith("NDNet", StringComparison.Ordinal))
+    {
+        _ = member.Resolve() ?? throw new MissingMemberException(member.FullName);
+    }
+}
 
 Directory.CreateDirectory(output);
 foreach (ModuleDefinition module in modules)

@@ -12,8 +12,7 @@ internal static class UnusedMethods
         Stack<MethodDefinition> pending = new(used);
         while (pending.TryPop(out MethodDefinition? caller))
         {
-            IEnumerable<MethodReference> callees = caller.Body?.Instructions.Select(each => each.Operand).OfType<MethodReference>() ?? [];
-            foreach (MethodReference callee in callees.Where(IsOwn))
+            foreach (MethodReference callee in caller.Operands().OfType<MethodReference>().Where(IsOwn))
             {
                 MethodDefinition method = callee.Resolve() ?? throw new MissingMethodException(callee.FullName);
                 if (used.Add(method))

@@ -26,7 +26,7 @@ TAG = runtime.WHEEL_TAGS[runtime.this_platform()]
 SDIST = f"ndnet-{VERSION}.tar.gz"
 PORTABLE, PLATFORM = (f"ndnet-{VERSION}-py3-none-{tag}.whl" for tag in ("any", TAG))
 NUGET = [f"NDNet.{name}.{VERSION}.nupkg" for name in ("Core", "Layers", "Gpu", "Text")]
-CORE, LAYERS = NUGET[:2]
+CORE, LAYERS, _, TEXT = NUGET
 ASSEMBLIES = {"NDNet.Core", "NDNet.Gpu", "NDNet.Layers", "NDNet.Text", "NDNet.Interop"}
 ASSEMBLIES |= {"Microsoft.ML.Tokenizers", "System.IO.Hashing", "System.Numerics.Tensors"}
 ASSEMBLIES |= {"Microsoft.Extensions.AI.Abstractions"}
@@ -159,11 +159,14 @@ def test_wheel_has_valid_metadata_and_microsofts_notices(dist, wheel):
     assert b"WordPiece" in member(dist / wheel, "ndnet/_lib/ML-THIRD-PARTY-NOTICES.TXT")
 
 
-def test_every_package_has_the_same_assemblies_with_no_path_of_this_machine(dist):
+def test_every_package_comes_from_one_build_with_no_path_of_this_machine(dist):
     for package in NUGET:
         name = package.replace(f"{VERSION}.nupkg", "dll")
-        (data,) = {member(dist / file, f".*/{name}") for file in (package, PORTABLE, PLATFORM)}
-        assert bytes(ROOT / "artifacts") not in data
+        (whole,) = {member(dist / file, f".*/{name}") for file in (PORTABLE, PLATFORM)}
+        assert whole == (distribution.LIBRARY / name).read_bytes()
+        stripped = member(dist / package, f".*/{name}")
+        assert stripped == (distribution.STRIPPED / name).read_bytes()
+        assert bytes(ROOT / "artifacts") not in whole + stripped
 
 
 def test_platform_wheel_has_the_runtimes_licence_and_a_true_tag(dist):
@@ -240,7 +243,8 @@ def test_without_an_sdk_the_build_says_what_to_install(dist, tmp_path):
 
 @pytest.mark.parametrize("package", NUGET)
 def test_nuget_package_has_docs_and_pins_core(dist, package):
-    own = {} if package == CORE else {"NDNet.Core": f"[{VERSION}]"}
+    below = {CORE: [], TEXT: ["NDNet.Layers"]}.get(package, ["NDNet.Core"])
+    own = dict.fromkeys(below, f"[{VERSION}]")
     spec = ElementTree.fromstring(member(dist / package, r".*\.nuspec"))
     name = spec.findtext(".//{*}id")
     assert spec.findtext(".//{*}license") == "MIT"
