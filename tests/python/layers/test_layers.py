@@ -109,4 +109,6 @@ def test_every_public_layer_has_a_row():
     classes = [value for value in map(vars(nn).get, nn.__all__) if isinstance(value, type)]
     computing = {c for c in classes if issubclass(c, nn.Layer)}
     computing -= {nn.Layer, nn.LayerList, nn.LayerDict}
+    # A row has one input. test_transformers.py gives these their two.
+    computing -= {nn.TransformerDecoderLayer, nn.TransformerDecoder}
     assert {c.__name__ for c in computing} == {row.recipe.name for row in [*LAYERS, *CALLS]}

@@ -76,7 +76,7 @@ def test_backward_layer_by_layer_with_updates_between_uses_the_old_weights():
         (make.MaxPool2D(2), (4, 8, 8), r"MaxPool2D: .*got \(4, 8, 8\)"),
         (make.MaxPool2D(2), (1, 1, 1, 8), r"spans 2 cells.*only 1"),
         (make.BatchNorm(3), (4, 2), r"BatchNorm: .*\(N, 3\).*got \(4, 2\)"),
-        (make.BatchNorm(3), (2, 3, 2, 2, 2), r"BatchNorm: .*got \(2, 3, 2, 2, 2\)"),
+        (make.BatchNorm(3), (2, 3, 1, 2, 2, 2), r"BatchNorm: .*got \(2, 3, 1, 2, 2, 2\)"),
         (make.Softmax(2), (4, 2), r"axis 2"),
     ],
     ids=str,

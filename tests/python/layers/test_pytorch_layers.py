@@ -30,7 +30,15 @@ def test_same_state_dict_same_results(row, dtype):
         assert_all_close(layer.state_dict(), peer.state_dict(), dtype)
 
 
-@pytest.mark.parametrize("row", LAYERS, ids=str)
+def test_positions_start_as_standard_normal_numbers():
+    weight = np.asarray(nn.PositionEmbedding(100, 100).weight)
+    quantiles = np.quantile(weight, [0.0228, 0.1587, 0.5, 0.8413, 0.9772])
+    np.testing.assert_allclose(quantiles, [-2, -1, 0, 1, 2], atol=0.1)
+
+
+@pytest.mark.parametrize(
+    "row", [r for r in LAYERS if r.recipe.name != "PositionEmbedding"], ids=str
+)
 def test_initial_values_are_distributed_as_in_pytorch(row):
     def sample(library):
         states = [row.recipe.build(library).state_dict() for _ in range(20)]

@@ -116,7 +116,8 @@ internal sealed class EinsumOp() : Op("einsum", new Arity(1, MostInputs))
                 int label = labels[i][axis], length = x[i].Shape[axis];
                 Require(
                     length == 1 || lengths[label] == 1 || length == lengths[label],
-                    $"axis {axis} of operand {i}, of shape {x[i].Shape}, does not match its index's earlier length {lengths[label]}.");
+                    $"axis {axis} of operand {i}, of shape {x[i].Shape}, "
+                    + $"does not match the length {lengths[label]} that its index has already.");
                 lengths[label] = length == 1 ? lengths[label] : length;
             }
         }

@@ -20,6 +20,7 @@ from . import (
     windows,
 )
 from .sequences import *  # noqa: F403
+from .transformers import *  # noqa: F403
 
 
 def _layer(op, *names):

@@ -13,6 +13,7 @@ from . import (
     ops_reductions,
     sequences,
     spatial,
+    transformers,
     volumes,
 )
 
@@ -29,4 +30,4 @@ OPS = [
     *spatial.OPS,
     *volumes.OPS,
 ]
-LAYERS = [*layers.ROWS, *spatial.LAYERS, *volumes.LAYERS, *sequences.ROWS]
+LAYERS = [*layers.ROWS, *spatial.LAYERS, *volumes.LAYERS, *sequences.ROWS, *transformers.LAYERS]

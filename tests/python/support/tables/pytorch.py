@@ -8,6 +8,7 @@ from support.reference.by_pytorch import pad_volumes
 from support.reference.windows import margins
 
 from .pytorch_sequences import *  # noqa: F403
+from .pytorch_transformers import *  # noqa: F403
 
 Dropout, Flatten, ReLU, Sequential = nn.Dropout, nn.Flatten, nn.ReLU, nn.Sequential
 Sigmoid, Tanh = nn.Sigmoid, nn.Tanh
