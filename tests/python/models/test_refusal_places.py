@@ -17,7 +17,7 @@ FAULTS = {
     "item": lambda _, x: x * x.sum().item(),
     "if": lambda _, x: x if x.sum() > 0 else -x,
     "asarray": lambda _, x: x * np.asarray(x),
-    "a NumPy function": lambda _, x: x * np.median(x),
+    "a NumPy function": lambda _, x: x * np.i0(x),
     "mask": lambda _, x: x * x[x > 0].sum(),
     "write": lambda _, x: x * nd.add(X, 1, out=OUTSIDE),
     "in a branch": lambda _, x: nd.cond(x.sum() > 0, lambda: x * x.sum().item(), lambda: x),

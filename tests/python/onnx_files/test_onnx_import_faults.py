@@ -62,8 +62,8 @@ def test_malformed_graph(message):
 def test_one_error_lists_all_that_is_unsupported():
     body = helper.make_graph([node("DFT", ["x"], ["z"])], "body", [], [])
     nodes = [
-        node("Det", ["x"], ["a"]),
-        node("Det", ["a"], ["b"]),
+        node("ImageDecoder", ["x"], ["a"]),
+        node("ImageDecoder", ["a"], ["b"]),
         node("Relu", ["b"], ["c"], domain="com.example"),
         node("Resize", ["c", "", "c"], ["d"], mode="cubic"),
         node("Cast", ["d"], ["e"], to=TensorProto.FLOAT16),
@@ -72,7 +72,8 @@ def test_one_error_lists_all_that_is_unsupported():
     with pytest.raises(ValueError, match="operators that NDNet lacks") as caught:
         nd.onnx.load(model_of(nodes, X))
     assert str(caught.value).endswith(
-        ": Cast to float16, DFT, Det (2 nodes), Loop, Resize with mode='cubic', com.example.Relu."
+        ": Cast to float16, DFT, ImageDecoder (2 nodes), Loop, "
+        "Resize with mode='cubic', com.example.Relu."
     )
 
 

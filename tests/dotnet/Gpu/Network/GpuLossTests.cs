@@ -47,7 +47,7 @@ public class GpuLossTests
     {
         // The first row has more states than the small device's group has work-items, and the last has too few steps.
         long[] labels = [.. Enumerable.Range(0, 36).Select(i => 1L + i * i / 7 % 3)];
-        NDarray[] layouts = [ND.Array(labels, [4, 9]), ND.Array(labels[..15])];
+        NDarray[] layouts = [ND.Array(labels, [4, 9]), ND.Array<long>(labels.AsSpan(..15))];
         foreach (NDarray targets in layouts)
         {
             Compare.WithGradients(small, dtype).Run(
