@@ -13,7 +13,9 @@ from dataclasses import dataclass, field
 from tools.shell import ROOT
 
 _ACCESS = ("public ", "protected ", "internal ", "private ", "file ")
-_TYPE = re.compile(r"\b(class|struct|record(?: struct)?|enum|interface) (\w+(?:<\w+>)?)")
+_TYPE = re.compile(
+    r"\b(class|struct|record(?: struct)?|enum|interface|delegate \S+) (\w+(?:<\w+>)?)"
+)
 _NAME = re.compile(r"(operator [^(]+)\(|(this)\[|(\w+)(?:<\w+>)?(?:\((?<! \()| \{| =|$)")
 
 

@@ -15,6 +15,7 @@ UNDECLARED = {
     "Deconstruct",
     "EqualityContract",
     "Equals",
+    "Invoke",
     "GetHashCode",
     "PrintMembers",
     "ToString",
