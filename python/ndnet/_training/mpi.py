@@ -20,6 +20,8 @@ from ndnet._bridge.settings import get_threads
 _PIECE_BYTES = 1 << 30
 # How long a rank that exits waits to hear the same from its neighbour.
 _FAREWELL_SECONDS = 1.0
+# How long the launcher gets to pass on the last output.
+_FORWARDING_SECONDS = 0.5
 
 
 def rank() -> int:
@@ -62,7 +64,10 @@ def _abort() -> None:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(AttributeError, OSError, ValueError):
             stream.flush()
+    time.sleep(_FORWARDING_SECONDS)
     _library().COMM_WORLD.Abort(1)
+    # MPICH may return before the launcher has ended this process.
+    os._exit(1)
 
 
 class _Attendance:

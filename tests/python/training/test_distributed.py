@@ -152,6 +152,7 @@ def test_a_failure_on_one_rank_ends_the_job(runner, failure, report, tmp_path):
     assert outcome.status != 0
     assert "failing" in outcome.stdout
     assert report in outcome.stderr
+    assert outcome.stderr.count("has exited") <= 1
 
 
 # Stands in for a library that counts to 24 bytes, where real ones count to 2 GiB.
