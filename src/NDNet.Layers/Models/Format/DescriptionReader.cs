@@ -9,7 +9,7 @@ internal static class DescriptionReader
 {
     public const int MaxDepth = 256;
 
-    private const int MaxMembers = 30_000;
+    public const int MaxMembers = 30_000;
 
     public static Description Read(string json, IReadOnlyDictionary<string, NDarray> tensors)
     {

@@ -1,0 +1,61 @@
+using NDNet.Storage;
+
+namespace NDNet.Onnx;
+
+/// <summary>Checks each op at one choice of the inputs' lengths. It runs no kernel, and passes over what depends on data.</summary>
+internal sealed class DryRun(CallTree tree, Func<Atom, long?> inputLength)
+{
+    private readonly Dictionary<Tensor, Shape?> _shapes = [];
+
+    /// <exception cref="InvalidDataException">A node does not work at these lengths.</exception>
+    public void Check(Block block)
+    {
+        foreach (Instruction instruction in block.Body.Where(tree.IsLive))
+        {
+            Check(instruction);
+        }
+
+        Array.ForEach(block.Outputs, output => ShapeOf(output));
+    }
+
+    /// <summary>Null if it depends on data.</summary>
+    public Shape? ShapeOf(Tensor tensor)
+    {
+        if (tensor.Producer is { IsDerived: true } producer && !_shapes.ContainsKey(tensor))
+        {
+            Check(producer);
+        }
+
+        return _shapes.TryGetValue(tensor, out Shape? shape) ? shape : Stated(tensor);
+    }
+
+    private Shape? Stated(Tensor tensor) =>
+        Array.ConvertAll(tensor.Shape, length => length.Evaluate(ValueOf)) is var lengths && !lengths.Contains(null)
+            ? Shape.From(Array.ConvertAll(lengths, length => length!.Value))
+            : (Shape?)null;
+
+    private long? ValueOf(Atom atom) => atom is not Atom.Length { Tensor: var tensor, Axis: var axis } ? null
+        : tensor.Producer is null ? inputLength(atom)
+        : ShapeOf(tensor)?[axis];
+
+    private void Check(Instruction instruction)
+    {
+        Array.ForEach(instruction.Outputs, output => _shapes[output] = null);
+        try
+        {
+            Spec[]? results = ShapeCheck.Infer(instruction, ShapeOf, ValueOf);
+            foreach (var (index, output) in instruction.Outputs.Index())
+            {
+                _shapes[output] = results is null ? Stated(output) : results[index].Shape;
+                if (results is not null)
+                {
+                    ShapeCheck.Confirm(instruction, output.DType, output.Shape, results[index], ValueOf);
+                }
+            }
+        }
+        catch (Exception error) when (error is ArgumentException or OverflowException)
+        {
+            throw Errors.File($"{instruction.Origin} fails: {error.Message}", error);
+        }
+    }
+}

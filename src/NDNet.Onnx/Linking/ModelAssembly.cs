@@ -1,0 +1,97 @@
+using NDNet.Layers;
+using NDNet.Storage;
+
+namespace NDNet.Onnx;
+
+/// <summary>Makes a loaded model of a graph that has been translated.</summary>
+internal sealed class ModelAssembly
+{
+    private readonly OnnxModel _model;
+    private readonly GraphBuilder _builder;
+    private readonly Linker _linker;
+    private readonly SignatureSearch _search;
+
+    private ModelAssembly(Translator translator)
+    {
+        _model = translator.Model;
+        _builder = translator.Builder;
+        var tree = new CallTree(_builder.Main);
+        _linker = new(_builder.Main, tree);
+        _search = new(_builder, tree);
+    }
+
+    public static StoredModel Build(OnnxModel model, Action<string> warn)
+    {
+        var translator = new Translator(model);
+        translator.TranslateModel();
+        return new ModelAssembly(translator).Build(warn);
+    }
+
+    private StoredModel Build(Action<string> warn)
+    {
+        StoredLayerInfo[] layers = DescribeLayers();
+        StoredTensorInfo[] state = [.. _linker.State.Select(tensor => new StoredTensorInfo(tensor.Path, tensor.IsParameter, false, null))];
+        DType? floatType = state.Select(tensor => (DType?)_linker.Tensors[tensor.Name].DType).FirstOrDefault(dtype => dtype!.Value.IsFloat());
+        int members = layers.Length + state.Length;
+        Expect(members <= DescriptionReader.MaxMembers, $"the model has {members} layers and weights, past {DescriptionReader.MaxMembers}.");
+        LayerTree.Check(layers);
+        StoredModel built = _search.Search(sizes => new(new Description(floatType, layers, state, [DescribeEntry(sizes)]), _linker.Tensors, _model.Metadata));
+        if (_search.Fixed.Count > 0)
+        {
+            warn($"the model works only with {string.Join(", ", _search.Fixed.Select(axis => FormattableString.Invariant($"{axis.Key.Name}={axis.Value}")).Distinct())}.");
+        }
+
+        return built;
+    }
+
+    /// <summary>In summaries a layer goes by its operator, if it has just one.</summary>
+    private StoredLayerInfo[] DescribeLayers()
+    {
+        HashSet<string> parents = [.. _linker.Layers.Keys.Select(path => Members.Split(path).Parent)];
+        return [.. _linker.Layers.Select(layer => new StoredLayerInfo(layer.Key, Kind(layer.Key, layer.Value), true, null))];
+
+        string Kind(string path, HashSet<string> operators) => path.Length == 0 ? "OnnxModel"
+            : operators.Count != 1 || parents.Contains(path) ? "Block"
+            : string.Concat(operators.Single().Split('.')[^1].Split('_').Select(word => char.ToUpperInvariant(word[0]) + word[1..]));
+    }
+
+    private StoredEntry DescribeEntry(Dictionary<InputAxis, int> sizes)
+    {
+        Dictionary<InputAxis, string> names = NameAxes();
+        ArraySignature[] inputs = Describe(_model.Graph.Inputs, _builder.Main.Inputs, names);
+        LengthLimits limits = LengthLimits.None(inputs);
+        foreach (var (axis, name) in names)
+        {
+            limits = limits.With(name, new(null, (int?)_search.Greatest(axis)));
+        }
+
+        ArraySignature[] outputs = Describe(_model.Graph.Outputs, _builder.Main.Outputs, names);
+        return new(Arguments.Forward, inputs, outputs, names.ToDictionary(axis => axis.Value, axis => sizes[axis.Key]), _linker.Graph, null, null)
+        {
+            Limits = limits,
+        };
+    }
+
+    /// <summary>Axes that may differ need different names, so the second "len" becomes "len_2".</summary>
+    private Dictionary<InputAxis, string> NameAxes()
+    {
+        HashSet<string> declared = [.. _builder.Constraints.Axes.Select(axis => axis.Name)], used = [];
+        return _builder.Constraints.Axes.Where(axis => axis.Leader == axis && !_search.Fixed.ContainsKey(axis)).ToDictionary(
+            axis => axis,
+            axis => used.Add(axis.Name)
+                ? axis.Name
+                : Enumerable.Range(2, int.MaxValue - 2).Select(n => FormattableString.Invariant($"{axis.Name}_{n}")).First(declared.Add));
+    }
+
+    private ArraySignature[] Describe(OnnxValue[] declared, Tensor[] tensors, Dictionary<InputAxis, string> names)
+    {
+        return [.. declared.Zip(tensors, (value, tensor) => new ArraySignature(value.Name, tensor.DType, Array.ConvertAll(tensor.Shape, Axis)))];
+
+        AxisSignature Axis(Expr length) => length.Evaluate(FixedLength) is { } constant
+            ? new(int.CreateSaturating(constant), null)
+            : new(null, _builder.Constraints.AxisOf(length.Atom) is { } axis ? names[axis.Leader] : null);
+
+        long? FixedLength(Atom atom) =>
+            _builder.Constraints.AxisOf(atom) is { } axis && _search.Fixed.TryGetValue(axis.Leader, out int length) ? length : null;
+    }
+}

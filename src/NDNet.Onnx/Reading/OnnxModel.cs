@@ -1,0 +1,36 @@
+namespace NDNet.Onnx;
+
+/// <summary>
+/// An ONNX file as plain data, once it has been checked. No two values have one name, even in different subgraphs; calls of local
+/// functions have been replaced by their nodes; and float16 and bfloat16 have become float32.
+/// </summary>
+internal sealed class OnnxModel
+{
+    public required OnnxGraph Graph { get; init; }
+
+    /// <summary>The initializers and the values of Constant nodes, of all the graphs.</summary>
+    public Dictionary<string, NDarray> Tensors { get; init; } = [];
+
+    /// <summary>Which of the tensors are initializers.</summary>
+    public HashSet<string> Initializers { get; init; } = [];
+
+    /// <summary>What value_info declares, which may be wrong.</summary>
+    public Dictionary<string, OnnxValue> Declared { get; init; } = [];
+
+    /// <summary>The metadata_props of the graph.</summary>
+    public Dictionary<string, string> Notes { get; init; } = [];
+
+    /// <summary>The metadata_props of the model, as a JSON object.</summary>
+    public string Metadata { get; init; } = "{}";
+
+    /// <summary>The tensors that layers hold, by their names in <see cref="Tensors"/>. All others are constants.</summary>
+    public Dictionary<string, OnnxState> State { get; } = [];
+}
+
+/// <summary>Where a tensor stands in the tree of layers, as a parameter or a buffer.</summary>
+internal sealed class OnnxState(string path, bool isParameter)
+{
+    public string Path => path;
+
+    public bool IsParameter => isParameter;
+}
