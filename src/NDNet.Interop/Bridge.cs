@@ -61,14 +61,22 @@ public static unsafe class Bridge
         }
     }
 
-    /// <summary>Returns zero, or a reply that describes the failure. The state's handle is zero if there is none.</summary>
+    /// <summary>
+    /// Returns zero, or a reply with a failure or with outputs that there was no room for. The state's handle is zero if there is none.
+    /// </summary>
     [UnmanagedCallersOnly]
     private static long RunRoute(long route, long state, byte** arrays)
     {
         try
         {
             using var scope = SpanScope.Enter();
-            ((IRoute)Handles.Get(route)).Run(arrays, state == 0 ? null : (StreamState)Handles.Get(state));
+            object target = Handles.Get(route);
+            if (target is StagedRoute staged)
+            {
+                return staged.Run(arrays) is { } unforeseen ? ReplyWriter.Pack(unforeseen) : 0;
+            }
+
+            ((IRoute)target).Run(arrays, state == 0 ? null : (StreamState)Handles.Get(state));
             return 0;
         }
         catch (Exception error)

@@ -60,20 +60,25 @@ def call(name: str, *arguments: Any) -> Any:
     return result
 
 
-def run_route(route: Handle, state: Handle | None, arrays: list[Any]) -> None:
-    """Runs a route on NumPy's memory: C-contiguous inputs and outputs, of the sizes it is for."""
+def run_route(route: Handle, state: Handle | None, arrays: list[Any]) -> Any:
+    """Runs a route on NumPy's memory: C-contiguous inputs and outputs, of the sizes it is for.
+
+    If the outputs turned out to have other shapes, it returns them, and a route for those.
+    """
     if _invoke is _connect:
         _entry_class()  # Refuses a forked child.
     buffers = list(map(_ffi.from_buffer, arrays))
     reply = _shortcut(route._handle, 0 if state is None else state._handle, buffers)
-    if reply or _raised:
-        has_dropped, failure = bool(finished), reply and _read(reply)
-        if failure and failure.kind == "MemoryError" and has_dropped:
-            # A route does not tell C# which arrays Python has dropped. It fails without effect.
-            _take_back_loans(collect=False)
-            reply = _shortcut(route._handle, 0 if state is None else state._handle, buffers)
-            failure = reply and _read(reply)
-        _raise_if_failed(failure)
+    if not reply and not _raised:
+        return None
+    has_dropped, result = bool(finished), reply and _read(reply)
+    if type(result) is wire.Failure and result.kind == "MemoryError" and has_dropped:
+        # A route does not tell C# which arrays Python has dropped. It fails without effect.
+        _take_back_loans(collect=False)
+        reply = _shortcut(route._handle, 0 if state is None else state._handle, buffers)
+        result = reply and _read(reply)
+    _raise_if_failed(result)
+    return result
 
 
 def report_dropped() -> None:
@@ -257,7 +262,7 @@ def _connect(number: int, request: bytes, length: int) -> int:
             address = entry.Connect(int(_ffi.cast("intptr_t", _dispatcher)))
             _shortcut = _ffi.cast("int64_t(*)(int64_t, int64_t, void**)", entry.Shortcut())
             _invoke = _ffi.cast("int64_t(*)(int32_t, const char*, int32_t)", address)
-            call("HostFacade.Install", _WARN.id, _COPY_OWNER.id, _USERS_LINE.id)
+            call("HostFacade.Install", _WARN.id, _COPY_OWNER.id, _USERS_LINE.id, _SIGNALS.id)
             gc.callbacks.append(_after_collection)
     return _invoke(number, request, length)
 
@@ -269,7 +274,7 @@ def _disconnect() -> None:
 
 _invoke: Callable[[int, bytes, int], int] = _connect
 _WARN, _COPY_OWNER = Function(host.warn), Function(host.copy_owner)
-_USERS_LINE = Function(host.users_line)
+_USERS_LINE, _SIGNALS = Function(host.users_line), Function(host.handle_signals)
 
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_disconnect)

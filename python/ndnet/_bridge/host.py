@@ -22,6 +22,10 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
+def handle_signals() -> None:
+    """Does nothing. Calling it lets Python run its signal handlers, and so raise on Ctrl-C."""
+
+
 def line_that_raised(trace: TracebackType | None) -> str | None:
     """Returns the innermost line of a traceback that is the user's, as "model.py:12"."""
     return _first_of_the_users(reversed(list(traceback.walk_tb(trace))))

@@ -11,8 +11,8 @@ from . import run_route
 from .dtypes import DTYPES
 from .handles import Handle
 
-# A C# IRoute, and the shape and dtype of each of its outputs.
-Route = tuple[Handle, list[tuple[Any, Any]]]
+# Two items: a route in C#, and the shape and dtype of each output that it takes room for.
+Route = list[Any]
 
 
 class Routes:
@@ -37,14 +37,19 @@ class Routes:
         if key not in known:
             if len(known) >= self._limit:
                 known = self._known = {}
-            known[key] = make() if all(map(_is_plain, arrays)) else None
+            offer = make() if all(map(_is_plain, arrays)) else None
+            known[key] = offer and list(offer)
         return known[key]
 
 
 def follow(route: Route, arrays: list[Any], state: Handle | None = None) -> list[Any]:
     """Runs a route on arrays that it was found for, and returns its outputs."""
-    outputs = [np.empty(shape, dtype) for shape, dtype in route[1]]
-    run_route(route[0], state, arrays + outputs)
+    handle, room = route
+    outputs = [np.empty(shape, dtype) for shape, dtype in room]
+    if unforeseen := run_route(handle, state, arrays + outputs):
+        # Shapes that depend on data are guessed to be those of the last call.
+        results, route[:] = unforeseen
+        return [np.asarray(result) for result in results]
     return outputs
 
 

@@ -77,7 +77,7 @@ public static partial class ND
     private static NDarray<long>[] Places(NDarray counts) => Recorder.Current is { } recorder
         ? throw recorder.Refuse(
             "the shape of an array depends on data, as it does with a mask, nonzero or an array of repeats (nd.where keeps the shape)")
-        : NDarray.Apply(CountingOps.Positions, new(("total", counts.Sum().Value.Item())), counts.Value).As<long>().Unstack();
+        : NDarray.Of(Graphs.NonzeroOp.Positions(counts.Value)).As<long>().Unstack();
 
     internal static Value Positions(NDarray indices) => Promotion.Given(indices).DType.IsInteger()
         ? Promotion.To(DType.Int64, indices)

@@ -77,4 +77,7 @@ internal sealed class UntraceableException(string reason, Place place) : Invalid
 
     /// <summary>Whether the code was seen to work on several threads, which then need the call's context.</summary>
     public bool UsesThreads { get; set; }
+
+    /// <summary>Whether it is a stored graph that could have gone on, given the data of an array.</summary>
+    public bool NeedsData { get; set; }
 }

@@ -62,6 +62,9 @@ internal sealed unsafe class Value : Term
 
     public IValueOwner? Owner { get; set; }
 
+    /// <summary>Whether it is a stream's state, which no layer owns and which is still no constant.</summary>
+    public bool IsCarriedState { get; set; }
+
     public bool IsBuffer => Owner is { HoldsBuffers: true } && !RequiresGrad;
 
     /// <summary>If the code spelled this value out as a number: that number, before it was rounded to the dtype.</summary>
@@ -120,10 +123,23 @@ internal sealed unsafe class Value : Term
     public Scalar Item()
     {
         Require(Shape.Size == 1, $"Only an array of one element converts to a number, but this one has shape {Shape}.");
+        return Item(0);
+    }
+
+    /// <summary>The element at a position in row-major order, which must lie within the array.</summary>
+    public Scalar Item(long index)
+    {
+        long offset = 0;
+        for (int axis = Rank - 1; index > 0; axis--)
+        {
+            offset += index % Shape[axis] * Layout.Strides[axis];
+            index /= Shape[axis];
+        }
+
         ulong bits = 0;
         IDeviceMemory? device = Region.Device;
-        device?.Download((byte*)&bits, new(Region, Layout.Offset * DType.Size()), DType.Size());
-        Scalar item = Scalar.Read(DType, device is null ? Address : (byte*)&bits);
+        device?.Download((byte*)&bits, new(Region, (Layout.Offset + offset) * DType.Size()), DType.Size());
+        Scalar item = Scalar.Read(DType, device is null ? Address + offset * DType.Size() : (byte*)&bits);
         GC.KeepAlive(this);
         return item;
     }

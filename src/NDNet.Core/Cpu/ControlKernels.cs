@@ -27,8 +27,10 @@ internal sealed unsafe class WhileLoopKernel(Subroutines lists, long limit, long
     {
         long* count = (long*)operands[lists.Operands.Length];
         byte* goesOn = operands[lists.Operands.Length + 1];
+        var watch = new LoopWatch();
         for (*count = 0; *count < limit; ++*count)
         {
+            watch.Check();
             lists.Run(0, operands);
             if (*goesOn == 0)
             {

@@ -59,6 +59,7 @@ internal static class OpCatalogue
         RecurrentOps.Rnn, RecurrentOps.Lstm, RecurrentOps.Gru,
         SequenceOps.SequenceMask, SequenceOps.CarryIn, SequenceOps.CarryOut,
         ControlOps.Cond, ControlOps.WhileLoop,
+        DynamicOps.Branch, DynamicOps.Loop, DynamicOps.Check, DynamicOps.Nonzero, DynamicOps.NonMaxSuppression,
         DerivativeOps.Grad, DerivativeOps.CustomGradient,
     ];
 

@@ -7,7 +7,7 @@ namespace NDNet.Graphs;
 /// <summary>
 /// Runs code in record-only mode, and so turns it into a <see cref="Graph"/>. It runs no kernel and changes nothing.
 /// </summary>
-internal sealed class Trace : Recorder
+internal sealed partial class Trace : Recorder
 {
     private readonly List<Spec> _specs = [];
     private readonly List<int> _sources = [];

@@ -45,8 +45,10 @@ internal sealed class WhileLoopCommand(List<Step> condition, List<Step> body, Lo
     protected override void Run(Frame frame, Instruction[][] linked)
     {
         long count = 0;
+        var watch = new Kernels.LoopWatch();
         for (; count < counter.Limit && GoesOn(frame, linked[0]); count++)
         {
+            watch.Check();
             WhileLoopOp.RequireRoom(count, counter.Rows);
             Write(frame, counter.Count, count);
             frame.Run(linked[1]);

@@ -25,7 +25,9 @@ internal static class ModelFacade
 
     /// <summary>A route for inputs like these, or null if there is no plan.</summary>
     public static object? Route(Predictor predictor, NDarray[] arrays, string[]? names, StreamState? state = null) =>
-        Offer(predictor.RouteFor(new(arrays, names), state));
+        state is null && predictor.StagedKeyFor(new(arrays, names)) is { } key
+            ? new StagedRoute(predictor, key, []).Offer
+            : Offer(predictor.RouteFor(new(arrays, names), state));
 
     /// <summary>A route with the shape and dtype of each output.</summary>
     public static object? Offer(IRoute? route) => route is null ? null : (route, route.Outputs.Select(spec => (spec.Shape, spec.DType)));

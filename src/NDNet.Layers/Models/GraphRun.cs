@@ -38,7 +38,7 @@ internal sealed partial class GraphRun(StoredModel model, StoredEntry entry, Sto
 
     public int Length(int value, int axis)
     {
-        Shape shape = Fetch(new(value)).Shape;
+        Shape shape = Find(value).Shape;
         Require(axis >= 0 && axis < shape.Count, $"The saved model needs axis {axis} of an array of shape {shape}.");
         return shape[axis];
     }
@@ -48,6 +48,11 @@ internal sealed partial class GraphRun(StoredModel model, StoredEntry entry, Sto
 
     private Value[] RunCall(int index, NDarray[] inputs)
     {
+        if (_stages is not null && graph.Differentiated.Count > 0 && Recorder.Current is { } recorder)
+        {
+            throw recorder.Refuse("it takes a derivative, and reads data");
+        }
+
         StoredCall call = graph.Calls[index];
         _values.EnsureCapacity(inputs.Length + call.End - call.Start);
         Set(call.Inputs, inputs);
@@ -131,16 +136,37 @@ internal sealed partial class GraphRun(StoredModel model, StoredEntry entry, Sto
     {
         StoredNode node = graph.Nodes[index];
         _layer = model.Layer(node.Layer);
+        _position = index;
+
+        // Reading an item may end a predictor's plans, so it comes before all that depends on that.
+        Attributes attributes = AttributesOf(node);
+        if (_stages is { HasLeftPlans: true } && Recorder.Current is not null)
+        {
+            using OpContext.Scope eager = (CallContext.Current with { Recorder = null, Stages = null }).Enter();
+            using GradMode.Scope off = GradMode.Use(false);
+            Apply(index, attributes, caller, inner);
+        }
+        else
+        {
+            Apply(index, attributes, caller, inner);
+        }
+    }
+
+    private void Apply(int index, Attributes attributes, int caller, int inner)
+    {
+        StoredNode node = graph.Nodes[index];
         var inputs = new Value[node.Inputs.Length];
         for (int i = 0; i < inputs.Length; i++)
         {
             inputs[i] = Fetch(node.Inputs[i]);
         }
 
-        Attributes attributes = AttributesOf(node, inputs);
-        Value[] results = node.Op is SubgraphOp op
-            ? op.Call(attributes, inputs, op.RunsLater ? Deferred(index, caller, inner) : SubgraphsOf(index, caller, inner))
-            : Apply(node.Op, attributes, inputs);
+        Value[] results = node.Op switch
+        {
+            DynamicOp or DynamicControlOp => ApplyDynamic(index, attributes, inputs, SubgraphsOf(index, caller, inner)),
+            SubgraphOp op => op.Call(attributes, inputs, op.RunsLater ? Deferred(index, caller, inner) : SubgraphsOf(index, caller, inner)),
+            _ => Apply(node.Op, attributes, inputs),
+        };
         Require(
             !node.Op.IsVariadic || results.Length == node.Outputs.Length,
             $"{node.Op.Title}: it gives {results.Length} results, but the node has {node.Outputs.Length}.");
@@ -163,6 +189,8 @@ internal sealed partial class GraphRun(StoredModel model, StoredEntry entry, Sto
         {
             [var zeros] when op == SequenceOps.CarryIn => [Carries.Read(Layer, attributes.Text("key"), NDarray.Of(zeros)).Value],
             [var next] when op == SequenceOps.CarryOut => [Carries.Write(Layer, attributes.Text("key"), NDarray.Of(next)).Value],
+            [var x, ..] when op == BatchNormOps.BatchNorm && BatchNorm.IsLoneRow(x.Shape) =>
+                Engine.Apply(op, attributes.With("training", false), inputs),
             _ when op is GradOp grad => grad.Call(attributes, inputs),
             _ => Engine.Apply(op, attributes, inputs),
         };
@@ -197,21 +225,24 @@ internal sealed partial class GraphRun(StoredModel model, StoredEntry entry, Sto
     }
 
     /// <summary>A node's attributes for this call, in the dtype that the model now has.</summary>
-    private Attributes AttributesOf(StoredNode node, Value[] inputs)
+    private Attributes AttributesOf(StoredNode node)
     {
         Attributes attributes = node.Evaluate(this);
-        foreach (var (_, formula) in _log is null ? [] : node.Attributes.Where(item => !item.Value.IsConstant))
+        foreach (var (name, formula) in _log is null ? [] : node.Attributes.Where(item => !item.Value.IsConstant))
         {
-            _log!.Replay(formula, id => Fetch(new(id)));
+            _log!.Replay(name == "condition" && !attributes.Flag(name) ? Algebra.Not(formula) : formula, Find);
         }
 
-        if (attributes.Has("dtype") && attributes.DType("dtype") is var saved && model.Current(saved) != saved)
+        for (int i = 0; i < node.Attributes.Length; i++)
         {
-            attributes = attributes.With("dtype", model.Current(saved));
+            if (node.Attributes[i] is (var name, Formula.Constant { Value: string saved })
+                && model.Current(name, saved) is var current && !saved.Equals(current))
+            {
+                attributes = attributes.With(name, current);
+            }
         }
 
-        bool isLoneRow = node.Op == BatchNormOps.BatchNorm && inputs.Length > 0 && BatchNorm.IsLoneRow(inputs[0].Shape);
-        return isLoneRow ? attributes.With("training", false) : attributes;
+        return attributes;
     }
 
     private void Set(int[] ids, NDarray[] arrays)
@@ -224,12 +255,14 @@ internal sealed partial class GraphRun(StoredModel model, StoredEntry entry, Sto
 
     private NDarray[] Get(int[] ids) => Array.ConvertAll(ids, id => NDarray.Of(Fetch(new(id))));
 
+    private Value Find(int id) => _values.GetValueOrDefault(id) ?? throw Errors.State(
+        $"This part of the saved model uses an array from outside it, or from inside a layer that has been replaced.");
+
     private Value Fetch(Reference reference)
     {
         if (reference.Tensor is not { } name)
         {
-            return _values.GetValueOrDefault(reference.Value) ?? throw Errors.State(
-                $"This part of the saved model uses an array from outside it, or from inside a layer that has been replaced.");
+            return _stages?.Resolve(Find(reference.Value)) ?? Find(reference.Value);
         }
 
         NDarray tensor = model.Tensor(name, _layer);

@@ -1,5 +1,6 @@
 using System.Text.Json;
 using System.Text.Json.Nodes;
+using NDNet.Autograd;
 using NDNet.Graphs;
 using NDNet.Storage;
 
@@ -74,6 +75,13 @@ internal sealed class StoredModel : ILoadedModel
     private bool IsAsLoaded => Root.Inventory.Layers.TrueForAll(layer => layer.Layer == _layers.GetValueOrDefault(layer.Path))
         && Root.Inventory.State.TrueForAll(state => ReferenceEquals(state.Array, _tensors.GetValueOrDefault(state.Name)));
 
+    /// <summary>Whether saving it should write the graphs as they were read, which still say all that it does.</summary>
+    public bool CanBeCopied => IsUnchanged && Array.Exists(Description.Entries, entry => entry.IsDynamic);
+
+    /// <summary>Whether nothing has been replaced or added.</summary>
+    private bool IsUnchanged => IsAsLoaded && Root.Inventory is { Hooks.Count: 0 } inventory
+        && inventory.Layers.Count == _layers.Count && inventory.State.Count == Description.Tensors.Length;
+
     /// <summary>The file that a model was loaded from; null for any other layer, a part of a loaded model included.</summary>
     public static StoredModel? Of(Layer layer) => layer.Loaded as StoredModel;
 
@@ -104,6 +112,10 @@ internal sealed class StoredModel : ILoadedModel
     /// <summary>What a dtype in the file stands for now, since the model may have been converted.</summary>
     public DType Current(DType saved) => saved == Description.FloatType ? Root.Inventory.FloatType ?? saved : saved;
 
+    /// <summary>The same for an attribute, if it names a dtype.</summary>
+    public object Current(string attribute, object saved) =>
+        saved is string name && attribute.StartsWith("dtype", StringComparison.Ordinal) ? Current(DTypes.Parse(name)).Name() : saved;
+
     public Spec[] ExampleSpecs(string method) => ExampleSpecs(Entry(method));
 
     public Spec[] ExampleSpecs(StoredEntry entry) =>
@@ -116,9 +128,18 @@ internal sealed class StoredModel : ILoadedModel
     {
         StoredEntry entry = Entry(method);
         ArraySignature[] inputs = Array.ConvertAll(entry.Inputs, Converted);
-        return (inputs, IsAsLoaded
-            ? Array.ConvertAll(entry.Outputs, Converted)
-            : Probes.OutputsOf(Root, new(method, inputs, entry.Sizes, null, null) { OutputNames = EntryRequest.NamesOf(entry) }));
+        try
+        {
+            return (inputs, IsAsLoaded
+                ? Array.ConvertAll(entry.Outputs, Converted)
+                : Probes.OutputsOf(Root, new(method, inputs, entry.Sizes, null, null) { OutputNames = EntryRequest.NamesOf(entry) }));
+        }
+        catch (UntraceableException refusal) when (refusal.NeedsData)
+        {
+            // A new layer may have changed any length.
+            return (inputs, Array.ConvertAll(
+                entry.Outputs, output => new ArraySignature(output.Name, Current(output.DType), new AxisSignature[output.Axes.Count])));
+        }
 
         ArraySignature Converted(ArraySignature array) => array.As(Current(array.DType));
     }
@@ -127,13 +148,12 @@ internal sealed class StoredModel : ILoadedModel
 
     public Layer? Duplicate()
     {
-        Inventory inventory = Root.Inventory;
-        if (!IsAsLoaded || inventory.Hooks.Count > 0 || inventory.Layers.Count != _layers.Count
-            || inventory.State.Count != Description.Tensors.Length)
+        if (!IsUnchanged)
         {
             return null;
         }
 
+        Inventory inventory = Root.Inventory;
         using WeightLock.Scope whole = WeightLock.ForCopy();
         var copies = inventory.Arrays.ToDictionary(array => array, array => new StateArray(array.Settled.Snapshot(), array.IsParameter));
         var tensors = _tensors.ToDictionary(entry => entry.Key, entry => entry.Value is StateArray array ? copies[array] : entry.Value);
@@ -203,12 +223,19 @@ internal sealed class StoredModel : ILoadedModel
     /// <summary>Traces each graph, which validates every node and runs none, and refuses one that could never fit in memory.</summary>
     private void ValidateGraphs(StoredEntry entry)
     {
+        string mismatch = $"The graph of '{entry.Name}' does not give the outputs that its signature lists.";
         foreach (bool training in entry.TrainingGraph is null ? [false] : (bool[])[false, true])
         {
             Graph graph;
             try
             {
                 graph = ModelTrace.Of(Root, new([], null, entry.Name), ExampleSpecs(entry), training).Graph;
+            }
+            catch (UntraceableException refusal) when (refusal.NeedsData)
+            {
+                // The rest has no shapes until there is data. Its ops are validated as they run.
+                Expect(training || entry.Graph.Calls[0].Outputs.Length == entry.Outputs.Length, $"{mismatch}");
+                continue;
             }
             catch (ArgumentException) when (training)
             {
@@ -218,9 +245,7 @@ internal sealed class StoredModel : ILoadedModel
 
             // The signature speaks of evaluation only: training may give more, such as an auxiliary head's output.
             Spec[] outputs = Array.ConvertAll(graph.Outputs, id => graph.Specs[id]);
-            Expect(
-                training || (outputs.Length == entry.Outputs.Length && entry.Outputs.Zip(outputs).All(Agree)),
-                $"The graph of '{entry.Name}' does not give the outputs that its signature lists.");
+            Expect(training || (outputs.Length == entry.Outputs.Length && entry.Outputs.Zip(outputs).All(Agree)), $"{mismatch}");
             graph.CheckFits();
         }
 

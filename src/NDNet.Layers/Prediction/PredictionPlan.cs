@@ -42,9 +42,12 @@ internal sealed class PredictionPlan : CachedPlan
     /// <summary>Whether the model cannot be traced because it hands work to other threads.</summary>
     public bool UsesThreads { get; }
 
+    /// <summary>Null unless the model reads data, and so runs in stages.</summary>
+    public PathCounter? Paths { get; init; }
+
     public PlanKey Key { get; }
 
-    /// <summary>Null if the model cannot be traced.</summary>
+    /// <summary>Null if the model cannot be traced as a whole.</summary>
     public Plan? Plan { get; }
 
     public CacheUse CacheUse => _cache?.Use ?? default;

@@ -1,5 +1,4 @@
 using NDNet.Autograd;
-using NDNet.Devices;
 using NDNet.Graphs;
 using NDNet.Storage;
 
@@ -9,13 +8,14 @@ namespace NDNet.Layers;
 /// <param name="backend">Where they run.</param>
 /// <param name="record">Traces the model for some inputs, on the given carried state.</param>
 /// <param name="budget">For the <see cref="PlanCache{T}"/>.</param>
-internal sealed class PredictionPlans(
+internal sealed partial class PredictionPlans(
     Backend backend, Func<PlanKey, Carries, Trace> record, long budget = PlanCache<PredictionPlan>.DefaultBudget)
 {
     private const int AnalysesKept = 64;
 
     private readonly Lock _gate = new();
     private readonly PlanCache<PredictionPlan> _cache = new(budget);
+    private readonly long _budget = budget;
     private readonly Backend _backend = backend;
     private readonly PlanCompiler _compiler = backend.CreateCompiler();
     private readonly ConstantPool _constants = new();
@@ -139,9 +139,14 @@ internal sealed class PredictionPlans(
         {
             throw TimeAnalysis.Refusal($"it cannot be traced: {refusal.Reason}");
         }
+        catch (UntraceableException refusal) when (refusal.NeedsData && MayStage)
+        {
+            _stages ??= new(_budget);
+            return new(key, usesThreads: false) { Paths = new() };
+        }
         catch (UntraceableException refusal)
         {
-            (_backend as DeviceBackend)?.Warn(Untraceable.Warning(_backend, refusal.Reason));
+            WarnOf(refusal);
             return new(key, refusal.UsesThreads);
         }
 

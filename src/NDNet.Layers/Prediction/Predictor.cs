@@ -54,6 +54,7 @@ public sealed unsafe partial class Predictor
         _plans = new(Device.Backend, Record)
         {
             MayChange = !model.Inventory.IsBuiltIn,
+            MayStage = MayRunInStages(model.Inventory),
             Hooks = [.. model.Inventory.Hooks.Select(entry => entry.Hook)],
         };
         _stateful = model.Inventory.IsStateful;
@@ -109,6 +110,12 @@ public sealed unsafe partial class Predictor
     {
         using StreamState.Turn turn = StreamState.Take(state);
         PredictionPlan plan = _plans.For(inputs, null, CacheUseOf(state, inputs));
+        if (IsStaged(plan, state))
+        {
+            RunStages(plan, inputs, outputs);
+            return;
+        }
+
         if (plan.Plan is null)
         {
             EagerPrediction eager = RunEagerly(plan, inputs, state);
@@ -155,6 +162,11 @@ public sealed unsafe partial class Predictor
         Require(elements == input.Length, $"Predictor: shape {Text.Tuple(shape)} does not match the {input.Length} elements given.");
         using StreamState.Turn turn = StreamState.Take(state);
         PredictionPlan plan = _plans.For(DType.Float32, shape, CacheUseOf(state, shape));
+        if (IsStaged(plan, state))
+        {
+            return RunStages(plan, input, output);
+        }
+
         if (plan.Plan is null)
         {
             EagerPrediction eager = RunEagerly(plan, [ND.Array(input, plan.Key.Inputs[0].Shape)], state);
@@ -184,6 +196,13 @@ public sealed unsafe partial class Predictor
     {
         using StreamState.Turn turn = StreamState.Take(state);
         PredictionPlan plan = _plans.For(arguments.Arrays, arguments.Names, CacheUseOf(state, arguments.Arrays));
+        if (IsStaged(plan, state))
+        {
+            NDarray[] outputs = RunStages(plan, arguments.Arrays);
+            _model.RequireSingle(isSingle ? outputs.Length : 1);
+            return outputs;
+        }
+
         if (plan.Plan is null)
         {
             // The model's code may keep its inputs, so only a collection can tell when they are free.
@@ -284,7 +303,7 @@ public sealed unsafe partial class Predictor
         }
     }
 
-    private EagerPrediction RunEagerly(PredictionPlan plan, ReadOnlySpan<NDarray> inputs, StreamState? state)
+    internal EagerPrediction RunEagerly(PredictionPlan plan, ReadOnlySpan<NDarray> inputs, StreamState? state)
     {
         using Workers.Limit threads = Workers.Use(_options.Threads);
         Arguments arguments = ArgumentsOf(plan.Key, Array.ConvertAll(inputs.ToArray(), input => input.Value.OnHost()));

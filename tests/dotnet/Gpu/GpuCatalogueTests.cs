@@ -11,7 +11,7 @@ public class GpuCatalogueTests
     public void OnlyFactorizationsAndShapesThatDependOnDataLackALowering()
     {
         IEnumerable<Op> lacking = EveryOp().Where(op => op is not (SubgraphOp or GradOp or LinalgOp) && !Lowerings.All.Has(op));
-        Assert.Equal(["positions"], lacking.Select(op => op.Name).Order());
+        Assert.Equal(["check", "non_max_suppression", "nonzero", "positions"], lacking.Select(op => op.Name).Order());
     }
 
     [Fact]

@@ -22,7 +22,8 @@ public class ForgedNodeTests
             .ToLookup(item => item.Name, item => item.Value);
         var random = new Random(1);
         List<string> faults = [];
-        foreach (Op op in OpCatalogue.Stored.Values.Where(op => !op.IsVariadic).OrderBy(op => op.Name, StringComparer.Ordinal))
+        IEnumerable<Op> ops = OpCatalogue.Stored.Values.Where(op => !op.IsVariadic && !DynamicOps.Has(op));
+        foreach (Op op in ops.OrderBy(op => op.Name, StringComparer.Ordinal))
         {
             ForgedNode[] own = [.. uses.Where(use => use.Op == op).DistinctBy(use => use.ToString())];
             Assert.True(own.Length > 0, $"No fixture has '{op.Name}'. Run support.format_fixtures in tests/python.");

@@ -22,7 +22,9 @@ internal delegate Value[] SubgraphCode(Value[] parameters);
 /// <param name="name">As for any op.</param>
 /// <param name="roles">The names of the attributes that hold the subgraphs.</param>
 /// <param name="stored">As for any op.</param>
-internal abstract class SubgraphOp(string name, string[] roles, bool stored = true) : Op(name, new(1, int.MaxValue), stored)
+/// <param name="inputs">As for any op; by default, one or more.</param>
+internal abstract class SubgraphOp(string name, string[] roles, bool stored = true, Arity? inputs = null)
+    : Op(name, inputs ?? new(1, int.MaxValue), stored)
 {
     public const int MaxNesting = 32;
 

@@ -1,4 +1,5 @@
 using NDNet.Autograd;
+using NDNet.Kernels;
 using NDNet.Ops;
 using NDNet.Storage;
 
@@ -40,8 +41,10 @@ internal sealed class WhileLoopOp() : SubgraphOp("while_loop", ["condition", "bo
         if (Recorder.Current is not Trace trace)
         {
             Value[] carried = Copies(inputs);
+            var watch = new LoopWatch();
             for (long count = 0; count < limit && Condition(carried)[0].Item().Real != 0; count++)
             {
+                watch.Check();
                 carried = Copies(Body(carried));
             }
 

@@ -25,6 +25,13 @@ internal sealed class StoredNode(Op op, string layer, Reference[] inputs, int[] 
     /// <summary>The values that the node numbers: its results, and the inputs of its subgraphs.</summary>
     public IEnumerable<int> Made => Outputs.Concat(Subgraphs.SelectMany(subgraph => subgraph.Inputs));
 
+    /// <summary>The elements of values that its formulas read.</summary>
+    public IEnumerable<Formula.Item> Items =>
+        attributes.Where(item => !item.Value.IsConstant).SelectMany(item => item.Value.Parts).OfType<Formula.Item>();
+
+    /// <summary>Whether a trace cannot hold all that it does.</summary>
+    public bool IsDynamic => Graphs.DynamicOps.Has(op) || Items.Any();
+
     public Attributes Evaluate(IFormulaScope scope)
     {
         if (_constant is { } known)
@@ -112,6 +119,8 @@ internal sealed record StoredEntry(
 
     public IEnumerable<StoredGraph> Graphs => TrainingGraph is null ? [Graph] : [Graph, TrainingGraph];
 
+    public bool IsDynamic => Graphs.Any(graph => Array.Exists(graph.Nodes, node => node.IsDynamic));
+
     public StoredGraph GraphFor(bool training) => training ? TrainingGraph ?? Graph : Graph;
 
     /// <summary>The names of the sample's tensors: its inputs, then its outputs.</summary>
@@ -143,7 +152,7 @@ internal sealed record Description(DType? FloatType, StoredLayerInfo[] Layers, S
         FormattableString.Invariant($"{Members.ReservedName}.sample.{entry}.{(input ? "input" : "output")}.{index}");
 
     private static bool IsInFormat1(StoredEntry entry) =>
-        entry.Limits.IsEmpty && Array.TrueForAll(entry.Inputs, input => input.Default is null)
+        entry.Limits.IsEmpty && !entry.IsDynamic && Array.TrueForAll(entry.Inputs, input => input.Default is null)
         && entry.Graphs.SelectMany(graph => graph.Nodes).SelectMany(node => node.Attributes)
             .All(item => item.Value.IsConstant || IsInFormat1(item.Value));
 

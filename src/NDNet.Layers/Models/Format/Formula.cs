@@ -10,12 +10,15 @@ internal interface IFormulaScope
 {
     int Length(int value, int axis);
 
+    /// <summary>An element of a value, as a bool, a long or a double.</summary>
+    object Item(int value, int index);
+
     /// <summary>The layer that the node belongs to.</summary>
     Layer Layer { get; }
 }
 
 /// <summary>
-/// An attribute in a model file: a constant, a list, or a function of the lengths of earlier values or of a layer's mode.
+/// An attribute in a model file: a constant, a list, or a function of earlier values or of a layer's mode.
 /// It evaluates to what <see cref="Attributes"/> holds. In JSON a function is an object of one key, with a list of
 /// arguments: <c>{"mul": [{"dim": [0, 1]}, 4]}</c>. Two formulas are equal if they are spelled alike.
 /// <see cref="Algebra"/> builds them.
@@ -68,7 +71,7 @@ internal abstract record Formula
         }
     }
 
-    /// <summary>Simplified, with other formulas in the place of the lengths. Null if one of those is.</summary>
+    /// <summary>Simplified, with other formulas in the place of the lengths. Null if one of those is, or if it reads an item.</summary>
     public Formula? Substitute(Func<int, int, Formula?> length)
     {
         if (this is Dim dim)
@@ -81,6 +84,7 @@ internal abstract record Formula
         {
             Function function => Algebra.Apply(function.Name, children),
             List => ListOf(children),
+            Item => null,
             _ => this,
         };
     }
@@ -99,9 +103,10 @@ internal abstract record Formula
         }
 
         Formula[] arguments = [.. json.Value.EnumerateArray().Select(Read)];
-        if (json.Name == "dim" && arguments is [Constant { Value: long value }, Constant { Value: long axis }])
+        if (json.Name is "dim" or "item" && arguments is [Constant { Value: long first }, Constant { Value: long second }])
         {
-            return new Dim(int.CreateSaturating(value), int.CreateSaturating(axis));
+            int value = int.CreateSaturating(first), place = int.CreateSaturating(second);
+            return json.Name == "dim" ? new Dim(value, place) : new Item(value, place);
         }
 
         Expect(
@@ -141,6 +146,14 @@ internal abstract record Formula
         public override object Evaluate(IFormulaScope scope) => (long)scope.Length(Value, Axis);
 
         public override JsonNode ToJson() => new JsonObject { ["dim"] = new JsonArray((JsonNode)Value, (JsonNode)Axis) };
+    }
+
+    /// <summary>An element of a value, by its position in row-major order.</summary>
+    public sealed record Item(int Value, int Index) : Formula
+    {
+        public override object Evaluate(IFormulaScope scope) => scope.Item(Value, Index);
+
+        public override JsonNode ToJson() => new JsonObject { ["item"] = new JsonArray((JsonNode)Value, (JsonNode)Index) };
     }
 
     public sealed record List(Formula[] Items) : Formula
@@ -192,5 +205,7 @@ internal abstract record Formula
         public Layer Layer => Evaluating;
 
         public int Length(int value, int axis) => length(value, axis);
+
+        public object Item(int value, int index) => throw Errors.Value($"Only lengths are known here, and no array's elements.");
     }
 }

@@ -161,7 +161,7 @@ internal static class ModelWriter
     {
         try
         {
-            StoredEntry entry = Fit(model, request, tensors);
+            StoredEntry entry = EntryCopy.Of(model, request, tensors) ?? Fit(model, request, tensors);
             if (request.Sample is null)
             {
                 return entry;
@@ -173,7 +173,10 @@ internal static class ModelWriter
         }
         catch (UntraceableException refusal)
         {
-            throw Errors.Value($"save: the model cannot be stored as a graph, because {refusal.Reason}.");
+            string advice = refusal.NeedsData
+                ? " Such a model can be saved on its own, with the layers and the axes that it was loaded with. Merge any adapters first."
+                : "";
+            throw Errors.Value($"save: the model cannot be stored as a graph, because {refusal.Reason}.{advice}");
         }
     }
 

@@ -48,6 +48,8 @@ internal sealed class ValueSignatures : IFormulaScope
 
     public int Length(int value, int axis) => _specs[value].Shape[axis];
 
+    public object Item(int value, int index) => throw Errors.Value($"Only shapes are known here, and no array's elements.");
+
     private static List<Spec> At(IReadOnlyDictionary<string, int> sizes, StoredEntry entry, IReadOnlyDictionary<string, NDarray> tensors) =>
         new ValueSignatures().Infer(entry.Graph, Array.ConvertAll(entry.Inputs, x => new Spec(x.DType, x.ShapeAt(sizes))), tensors);
 

@@ -34,6 +34,9 @@ internal sealed record CallContext : OpContext
     /// <summary>Notes the calls of layers, in a trace that is to be saved or summarized.</summary>
     public CallLog? Log { get; init; }
 
+    /// <summary>Where a predictor's trace gets the data that a stored graph reads.</summary>
+    public IStages? Stages { get; init; }
+
     /// <summary>The outermost call of a layer, once it has begun.</summary>
     public RunningModel? Model { get; init; }
 

@@ -52,7 +52,9 @@ internal sealed class Carries(int? batch = null)
             }
 
             using OpContext.Scope eager = Recorder.Use(null);
-            return _values[name] = value is null ? ND.Zeros(spec.Shape, spec.DType).Value : (Value)value.AsType(spec.DType);
+            value = value is null ? ND.Zeros(spec.Shape, spec.DType).Value : (Value)value.AsType(spec.DType);
+            value.IsCarriedState = true;
+            return _values[name] = value;
         }
     }
 
@@ -64,6 +66,7 @@ internal sealed class Carries(int? batch = null)
             foreach (var (name, value) in _values)
             {
                 copy._values[name] = value.Clone();
+                copy._values[name].IsCarriedState = true;
             }
         }
 
