@@ -51,6 +51,9 @@ internal abstract class Op
     /// <summary>Whether a file can hold it.</summary>
     public bool IsStored { get; }
 
+    /// <summary>The version that a node with these attributes is written as. A low one keeps a file open to older releases.</summary>
+    public virtual int VersionFor(IEnumerable<string> attributes) => Version;
+
     /// <summary>As <see cref="Results"/>, for any op: one that holds subgraphs has as many as they give.</summary>
     public virtual int ResultsOf(Attributes a) => Results;
 

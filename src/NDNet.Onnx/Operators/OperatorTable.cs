@@ -24,6 +24,10 @@ internal sealed class OperatorTable
     {
         ElementwiseOperators.AddTo(this);
         ShapeOperators.AddTo(this);
+        ConvolutionOperators.AddTo(this);
+        PoolOperators.AddTo(this);
+        ResizeOperators.AddTo(this);
+        BlockOperators.AddTo(this);
     }
 
     public static OperatorTable All { get; } = new();

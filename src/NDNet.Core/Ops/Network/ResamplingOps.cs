@@ -147,15 +147,20 @@ internal sealed class AdaptiveAvgPool2DOp() : ResampleOp("adaptive_avg_pool2d")
 /// <summary>
 /// Attributes: either size, or scale_down and scale_across, which give ⌊length·scale⌋ cells; coordinates, which says where an
 /// output cell lies in the input; and mode, which is linear, or how to round to the nearest cell. Both take ONNX's names.
-/// An axis whose length stays is copied.
+/// An axis whose length stays is copied. With float32, lengths and places are rounded step by step as ONNX Runtime rounds them,
+/// and such an axis is copied only if its scale is 1 or the other's length stays too.
 /// </summary>
 internal sealed class Resize2DOp() : ResampleOp("resize2d")
 {
-    public override string Title => "upsample2d";
-
     private static readonly string[] Modes = ["linear", "floor", "ceil", "round_prefer_floor", "round_prefer_ceil"];
     private static readonly string[] Coordinates =
         ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"];
+
+    public override string Title => "upsample2d";
+
+    public override int Version => 2;
+
+    public override int VersionFor(IEnumerable<string> attributes) => attributes.Contains("float32") ? 2 : 1;
 
     protected override int Length(Shape images, int axis, Attributes a)
     {
@@ -174,11 +179,14 @@ internal sealed class Resize2DOp() : ResampleOp("resize2d")
     {
         var (inputs, outputs, exact) = (images[2 + axis], Length(images, axis, a), ExactLength(images, axis, a));
         var (mode, coordinates) = (a.Text("mode"), a.Text("coordinates"));
+        bool isSingle = a.Flag("float32");
+        float scale = a.Has("size") ? (float)outputs / inputs : (float)Scale(axis, a);
+        bool isCopied = inputs == outputs && (!isSingle || scale == 1 || Length(images, 1 - axis, a) == images[3 - axis]);
         return Blend.Of(inputs, outputs, Terms);
 
         IEnumerable<(int, double)> Terms(int output)
         {
-            double place = inputs == outputs ? output : Math.Clamp(Snapped(Place(output)), 0, inputs - 1);
+            double place = isCopied ? output : Math.Clamp(isSingle ? SinglePlace(output) : Snapped(Place(output)), 0, inputs - 1);
             int cell = (int)(mode switch
             {
                 "ceil" => Math.Ceiling(place),
@@ -197,10 +205,22 @@ internal sealed class Resize2DOp() : ResampleOp("resize2d")
             "half_pixel_symmetric" => (output + 0.5 + (exact - outputs) / 2) * inputs / exact - 0.5,
             _ => (output + 0.5) * inputs / exact - 0.5,
         };
+
+        float SinglePlace(float output) => coordinates switch
+        {
+            "asymmetric" => output / scale,
+            "align_corners" or "pytorch_half_pixel" when outputs == 1 => 0,
+            "align_corners" => output * (inputs - 1) / (outputs - 1),
+            "half_pixel_symmetric" => (float)(inputs / 2f * (1 - outputs / (scale * inputs)) + (output + 0.5) / scale - 0.5),
+            _ => (output + 0.5f) / scale - 0.5f,
+        };
     }
 
-    private static double ExactLength(Shape images, int axis, Attributes a) =>
-        a.Has("size") ? a.Sizes("size", 2, 1)[axis] : images[2 + axis] * a.Real(axis == 0 ? "scale_down" : "scale_across");
+    private static double Scale(int axis, Attributes a) => a.Real(axis == 0 ? "scale_down" : "scale_across");
+
+    private static double ExactLength(Shape images, int axis, Attributes a) => a.Has("size") ? a.Sizes("size", 2, 1)[axis]
+        : a.Flag("float32") ? (double)(images[2 + axis] * (float)Scale(axis, a))
+        : images[2 + axis] * Scale(axis, a);
 
     /// <summary>33/1.1 comes out just under 30, which would pick the wrong cell.</summary>
     private static double Snapped(double place) =>

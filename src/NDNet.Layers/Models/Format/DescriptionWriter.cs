@@ -17,7 +17,7 @@ internal static class DescriptionWriter
 
     public static JsonObject Write(StoredGraph graph) => Object(
         ("nodes", List(graph.Nodes, node => Object(
-            ("op", node.Op.Name), ("version", node.Op.Version), ("layer", node.Layer),
+            ("op", node.Op.Name), ("version", node.Op.VersionFor(node.Attributes.Select(item => item.Name))), ("layer", node.Layer),
             ("inputs", List(node.Inputs, Write)), ("outputs", List(node.Outputs, id => id)),
             ("attributes", Object([.. node.Attributes.Select(item => (item.Name, (JsonNode?)item.Value.ToJson()))])),
             ("subgraphs", node.Subgraphs.Length > 0 ? List(node.Subgraphs, Write) : null)))),
