@@ -1,3 +1,4 @@
+using NDNet.Graphs;
 using NDNet.Layers;
 
 namespace NDNet.Onnx;
@@ -107,7 +108,7 @@ internal sealed class CallTree
         Array.ForEach(block.Outputs, Need);
         for (int place = block.Body.Count - 1; place >= 0; place--)
         {
-            if (Array.Exists(block.Body[place].Outputs, _needed.Contains))
+            if (block.Body[place].Op == DynamicOps.Check || Array.Exists(block.Body[place].Outputs, _needed.Contains))
             {
                 Mark(block.Body[place]);
             }

@@ -1,9 +1,13 @@
+using NDNet.Graphs;
 using NDNet.Storage;
 
 namespace NDNet.Onnx;
 
 /// <summary>Checks each op at one choice of the inputs' lengths. It runs no kernel, and passes over what depends on data.</summary>
-internal sealed class DryRun(CallTree tree, Func<Atom, long?> inputLength)
+/// <param name="tree">Says which ops are needed.</param>
+/// <param name="inputLength">The lengths.</param>
+/// <param name="everyBranch">Whether both sides of a choice that depends on data must work, or just one.</param>
+internal sealed class DryRun(CallTree tree, Func<Atom, long?> inputLength, bool everyBranch)
 {
     private readonly Dictionary<Tensor, Shape?> _shapes = [];
 
@@ -38,11 +42,44 @@ internal sealed class DryRun(CallTree tree, Func<Atom, long?> inputLength)
         : tensor.Producer is null ? inputLength(atom)
         : ShapeOf(tensor)?[axis];
 
+    /// <summary>Null if they work.</summary>
+    public InvalidDataException? FailureOf(Block block)
+    {
+        try
+        {
+            Check(block);
+            return null;
+        }
+        catch (InvalidDataException error)
+        {
+            return error;
+        }
+    }
+
+    private void CheckChoice(Instruction instruction)
+    {
+        bool? holds = instruction.Settings.Has("condition") ? instruction.Evaluate(ValueOf)?.Flag("condition") : null;
+        if (instruction.Op == DynamicOps.Check)
+        {
+            Expect(holds != false, $"{instruction.Settings.Text("message")}");
+        }
+        else if (instruction.Op == DynamicOps.Branch || instruction.Op == ControlOps.Cond)
+        {
+            Block[] sides = holds is null ? instruction.Subgraphs : [instruction.Subgraphs[holds.Value ? 0 : 1]];
+            InvalidDataException[] failures = [.. sides.Select(FailureOf).OfType<InvalidDataException>()];
+            if (failures.Length >= (everyBranch ? 1 : sides.Length))
+            {
+                throw failures[0];
+            }
+        }
+    }
+
     private void Check(Instruction instruction)
     {
         Array.ForEach(instruction.Outputs, output => _shapes[output] = null);
         try
         {
+            CheckChoice(instruction);
             Spec[]? results = ShapeCheck.Infer(instruction, ShapeOf, ValueOf);
             foreach (var (index, output) in instruction.Outputs.Index())
             {

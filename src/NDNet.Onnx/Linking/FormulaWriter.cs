@@ -32,7 +32,7 @@ internal sealed class FormulaWriter(Func<Expr, Formula?> nearby, Func<Tensor, in
     private Formula Number(Atom atom) => nearby(atom) ?? atom switch
     {
         Atom.Length length => new Formula.Dim(numberOf(length.Tensor), length.Axis),
-        Atom.Item { Tensor.DType: not DType.Bool } item => Formula.Call("item", Formula.Of((long)numberOf(item.Tensor)), Formula.Of((long)item.Index)),
+        Atom.Item { Tensor.DType: not DType.Bool } item => new Formula.Item(numberOf(item.Tensor), item.Index),
         Atom.Item or Atom.Function { Name: "less" or "equal" } => Formula.Call("select", Truth(atom), Formula.Of(1L), Formula.Of(0L)),
         Atom.Function { Name: "select", Arguments: [var condition, var chosen, var other] } =>
             Algebra.Select(Truth(condition), Number(chosen), Number(other)),
@@ -48,7 +48,7 @@ internal sealed class FormulaWriter(Func<Expr, Formula?> nearby, Func<Tensor, in
     /// <summary>Null unless a stored formula gives the atom as a bool.</summary>
     private Formula? Plain(Atom? atom) => atom switch
     {
-        Atom.Item { Tensor.DType: DType.Bool } item => Formula.Call("item", Formula.Of((long)numberOf(item.Tensor)), Formula.Of((long)item.Index)),
+        Atom.Item { Tensor.DType: DType.Bool } item => new Formula.Item(numberOf(item.Tensor), item.Index),
         Atom.Function { Name: "less" or "equal" } call => Formula.Call(call.Name, Array.ConvertAll(call.Arguments, Number)),
         _ => null,
     };

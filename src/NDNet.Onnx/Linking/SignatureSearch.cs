@@ -26,11 +26,11 @@ internal sealed class SignatureSearch(GraphBuilder builder, CallTree tree)
     {
         FixAxes();
         (Exception Error, Dictionary<InputAxis, int> Sizes)? first = null;
-        foreach (Dictionary<InputAxis, int> sizes in Candidates())
+        foreach (var (sizes, everyBranch) in ((bool[])[true, false]).SelectMany(every => Candidates().Select(sizes => (sizes, every))))
         {
             try
             {
-                _ = Run(sizes);
+                new DryRun(tree, LengthsAt(sizes), everyBranch).Check(builder.Main);
                 TieNamesakes(sizes);
                 return build(sizes);
             }
@@ -43,14 +43,6 @@ internal sealed class SignatureSearch(GraphBuilder builder, CallTree tree)
         var (failure, tried) = first!.Value;
         string at = string.Join(", ", tried.Select(size => FormattableString.Invariant($"{size.Key.Name}={size.Value}")).Distinct());
         throw Errors.File($"{failure.Message}{(at.Length > 0 ? $" That is with {at}, and no other usual lengths work." : "")}", failure);
-    }
-
-    /// <exception cref="InvalidDataException">A node does not work at these lengths.</exception>
-    public DryRun Run(Dictionary<InputAxis, int> sizes)
-    {
-        var run = new DryRun(tree, LengthsAt(sizes));
-        run.Check(builder.Main);
-        return run;
     }
 
     private Func<Atom, long?> LengthsAt(Dictionary<InputAxis, int> sizes) => atom =>
@@ -150,16 +142,5 @@ internal sealed class SignatureSearch(GraphBuilder builder, CallTree tree)
         }
     }
 
-    private bool Works(Dictionary<InputAxis, int> sizes)
-    {
-        try
-        {
-            _ = Run(sizes);
-            return true;
-        }
-        catch (InvalidDataException)
-        {
-            return false;
-        }
-    }
+    private bool Works(Dictionary<InputAxis, int> sizes) => new DryRun(tree, LengthsAt(sizes), everyBranch: false).FailureOf(builder.Main) is null;
 }

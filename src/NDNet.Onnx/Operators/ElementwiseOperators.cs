@@ -1,5 +1,3 @@
-using NDNet.Ops;
-
 namespace NDNet.Onnx;
 
 /// <summary>Arithmetic, comparisons and casts.</summary>
@@ -10,7 +8,5 @@ internal static class ElementwiseOperators
         table.Add("Identity", 1, n => n.Value(0));
         table.Add("Add", 2, n => n[0] + n[1]);
         table.Add("Mul", 2, n => n[0] * n[1]);
-        table.Add("MatMul", 2, n => n[0].MatMul(n[1]));
-        table.Add("Relu", 1, n => n[0].Map(ActivationOps.Relu));
     }
 }

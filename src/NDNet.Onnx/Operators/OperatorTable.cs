@@ -28,6 +28,15 @@ internal sealed class OperatorTable
         PoolOperators.AddTo(this);
         ResizeOperators.AddTo(this);
         BlockOperators.AddTo(this);
+        ActivationOperators.AddTo(this);
+        ProductOperators.AddTo(this);
+        NormalizationOperators.AddTo(this);
+        LossOperators.AddTo(this);
+        AttentionOperators.AddTo(this);
+        RecurrentOperators.AddTo(this);
+        Branches.AddTo(this);
+        LoopOperators.AddTo(this);
+        SequenceOperators.AddTo(this);
     }
 
     public static OperatorTable All { get; } = new();

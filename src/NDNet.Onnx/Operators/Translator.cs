@@ -1,13 +1,22 @@
+using NDNet.Graphs;
+
 namespace NDNet.Onnx;
 
 /// <summary>Turns the nodes of an ONNX model into stored ops, one by one.</summary>
 internal sealed class Translator(OnnxModel model)
 {
+    /// <summary>How many more nodes than the file has may be translated, as loops are unrolled and branches repeated.</summary>
+    private const int MaxRepeats = 100_000;
+
     private readonly Dictionary<string, GraphValue> _values = [];
+    private readonly Dictionary<Expr, bool> _assumptions = [];
+    private long _stepsLeft = MaxRepeats + (4L * model.Graph.AllNodes.Count());
 
     public OnnxModel Model => model;
 
     public GraphBuilder Builder { get; } = new();
+
+    public bool IsExhausted => _stepsLeft < 0;
 
     /// <summary>Translates the model's graph into <see cref="GraphBuilder.Main"/>. Each input must have a dtype and a rank.</summary>
     public void TranslateModel()
@@ -31,14 +40,30 @@ internal sealed class Translator(OnnxModel model)
         OnnxNode? outer = Builder.Node;
         try
         {
-            graph.Nodes.ForEach(Translate);
+            return Translate(graph, start: 0);
         }
         finally
         {
             Builder.Node = outer;
         }
+    }
 
-        return Array.ConvertAll(graph.Outputs, output => ValueOf(output.Name));
+    /// <summary>A condition's value, if it is constant or the branch that is being translated has settled it.</summary>
+    public bool? Knows(Expr condition) =>
+        condition.Constant is { } value ? value != 0 : _assumptions.TryGetValue(condition, out bool holds) ? holds : null;
+
+    public GraphValue[] Assuming(Expr condition, bool holds, Func<GraphValue[]> translate)
+    {
+        Expect(_assumptions.Count < SubgraphOp.MaxNesting, $"the model's branches nest more than {SubgraphOp.MaxNesting} deep.");
+        _assumptions[condition] = holds;
+        try
+        {
+            return translate();
+        }
+        finally
+        {
+            _ = _assumptions.Remove(condition);
+        }
     }
 
     public GraphValue ValueOf(string name)
@@ -65,19 +90,56 @@ internal sealed class Translator(OnnxModel model)
         return tensor;
     }
 
-    private void Translate(OnnxNode node)
+    private GraphValue[] Translate(OnnxGraph graph, int start)
     {
-        Builder.Node = node;
-        GraphValue?[] outputs;
+        Step();
+        for (int place = start; place < graph.Nodes.Count; place++)
+        {
+            try
+            {
+                Translate(graph.Nodes[place]);
+            }
+            catch (UnlikeBranchesException unlike)
+            {
+                return Fork(graph, place, unlike.Condition);
+            }
+        }
+
+        return Array.ConvertAll(graph.Outputs, output => ValueOf(output.Name));
+    }
+
+    /// <summary>Translates an If and all that follows it once for each side. Only the model's own outputs may still differ in rank.</summary>
+    private GraphValue[] Fork(OnnxGraph graph, int place, Expr condition) => Named(graph.Nodes[place], () =>
+    {
+        var branches = new Branches(this, condition, _ => Translate(graph, place));
+        return branches.AreAlike || graph == model.Graph
+            ? branches.Join()
+            : branches.Only(side: true, "its results would have another number of axes.");
+    });
+
+    private void Step()
+    {
+        _stepsLeft--;
+        Expect(!IsExhausted, $"the model's loops and branches repeat its nodes more than {MaxRepeats:N0} times during the import.");
+    }
+
+    private static T Named<T>(OnnxNode node, Func<T> translate)
+    {
         try
         {
-            outputs = Apply(node);
+            return translate();
         }
         catch (Exception error) when (error is ArgumentException or OverflowException or InsufficientMemoryException)
         {
             throw Errors.File($"{node} fails: {error.Message}", error);
         }
+    }
 
+    private void Translate(OnnxNode node)
+    {
+        Step();
+        Builder.Node = node;
+        GraphValue?[] outputs = Named(node, () => Apply(node));
         for (int i = 0; i < node.Outputs.Length; i++)
         {
             if (node.Outputs[i].Length > 0)
@@ -97,6 +159,6 @@ internal sealed class Translator(OnnxModel model)
         use.Ignore("consumed_inputs");
         GraphValue?[] outputs = known.Translate(use);
         Require(use.UnreadAttribute is null, $"it has an unknown attribute, '{use.UnreadAttribute}'.");
-        return outputs;
+        return outputs is [Tensor only] && only.Producer?.Origin == node ? [Patterns.Apply(only)] : outputs;
     }
 }

@@ -72,6 +72,11 @@ internal sealed class Use(OnnxNode node, Translator translator)
 
     public string Text(string name, string missing) => Get<string>(name, "a string") ?? missing;
 
+    /// <summary>A string that must be one of these. The first is the default.</summary>
+    public string Choice(string name, params string[] allowed) => Text(name, allowed[0]) is var given && allowed.Contains(given)
+        ? given
+        : throw Wrong(name, $"one of {string.Join(", ", allowed)}, and not '{given}'");
+
     public long[]? Ints(string name) => Get<long[]>(name, "a list of integers");
 
     public double[]? Floats(string name) => Get<double[]>(name, "a list of floats");

@@ -1,3 +1,4 @@
+using NDNet.Graphs;
 using NDNet.Ops;
 using NDNet.Storage;
 
@@ -10,7 +11,7 @@ internal sealed class GraphBuilder
 
     public GraphBuilder() => Current = Main;
 
-    public Block Main { get; } = new();
+    public Block Main { get; } = new(0);
 
     public Block Current { get; private set; }
 
@@ -93,7 +94,7 @@ internal sealed class GraphBuilder
     /// <summary>Records a subgraph, whose body may use the tensors that exist by now.</summary>
     public Block Subgraph(Tensor[] inputs, Func<Tensor[]> body)
     {
-        Block outer = Current, block = new() { Inputs = inputs };
+        Block outer = Current, block = new(inputs.FirstOrDefault()?.Id ?? _tensors) { Inputs = inputs };
         OnnxNode? node = Node;
         Current = block;
         try
@@ -105,6 +106,16 @@ internal sealed class GraphBuilder
         {
             Current = outer;
             Node = node;
+        }
+    }
+
+    /// <summary>Requires a condition: now if it is known, and else as the model runs.</summary>
+    public void Check(Expr condition, string message)
+    {
+        Require(condition != 0, $"{message}");
+        if (condition.Constant is null)
+        {
+            _ = Emit(DynamicOps.Check, [Integer(0)], DType.Int64, [], ("condition", new Condition(condition)), ("message", $"In {Node}, {message}"));
         }
     }
 

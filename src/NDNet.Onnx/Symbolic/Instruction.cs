@@ -1,3 +1,4 @@
+using NDNet.Graphs;
 using NDNet.Layers;
 using NDNet.Ops;
 
@@ -7,16 +8,6 @@ namespace NDNet.Onnx;
 internal sealed class Condition(Expr value)
 {
     public Expr Value => value;
-}
-
-/// <summary>A graph or a subgraph. Derived instructions are in none: each is placed where its result is needed.</summary>
-internal sealed class Block
-{
-    public Tensor[] Inputs { get; set; } = [];
-
-    public List<Instruction> Body { get; } = [];
-
-    public Tensor[] Outputs { get; set; } = [];
 }
 
 /// <summary>One use of a stored op.</summary>
@@ -43,7 +34,8 @@ internal sealed class Instruction
         Leaves = [.. Settings.Items.SelectMany(item => ExprsIn(item.Value)).SelectMany(value => value.Leaves)];
         Cost = 1 + inputs.Concat(Leaves.OfType<Atom.Length>().Select(length => length.Tensor))
             .Sum(input => input.Producer is { IsDerived: true } producer ? producer.Cost : 0);
-        IsDerived = Cost <= MaxCost && subgraphs.Length == 0 && !op.IsRandom && Array.TrueForAll(inputs, input => input.IsDerived)
+        IsDerived = Cost <= MaxCost && subgraphs.Length == 0 && !op.IsRandom && !DynamicOps.Has(op)
+            && Array.TrueForAll(inputs, input => input.IsDerived)
             && !Array.Exists(Leaves, atom => atom is Atom.Item) && !Settings.Items.Any(item => item.Value is Formula);
     }
 

@@ -1,4 +1,5 @@
 using System.Diagnostics;
+using NDNet.Graphs;
 using NDNet.Ops;
 using NDNet.Storage;
 
@@ -22,7 +23,7 @@ internal static class ShapeCheck
             inputs[i] = new(instruction.Inputs[i].DType, shape);
         }
 
-        return instruction.Subgraphs.Length == 0 && instruction.Evaluate(valueOf) is Attributes attributes
+        return instruction.Subgraphs.Length == 0 && !DynamicOps.Has(instruction.Op) && instruction.Evaluate(valueOf) is Attributes attributes
             ? instruction.Op.Check(inputs, attributes)
             : null;
     }

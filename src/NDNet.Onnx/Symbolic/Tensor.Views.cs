@@ -158,6 +158,25 @@ internal sealed partial class Tensor
             : Expr.Select(Expr.Less(bound, 0), Expr.Max(bound + length, low), Expr.Min(bound, high));
     }
 
+    /// <summary>Parts of these lengths, which must cover the axis.</summary>
+    public Tensor[] Split(int axis, Expr[] lengths)
+    {
+        var parts = new Tensor[lengths.Length];
+        Expr start = 0;
+        for (int i = 0; i < parts.Length; i++)
+        {
+            Builder.Check(Expr.Not(Expr.Less(lengths[i], 0)), "a part's length must not be negative.");
+            parts[i] = Slice(axis, start, start + lengths[i]);
+            start += lengths[i];
+        }
+
+        Builder.Check(Expr.Equal(start, Shape[axis]), "the parts' lengths must add up to the axis's.");
+        return parts;
+    }
+
+    /// <summary>So many parts of one length.</summary>
+    public Tensor[] Chunk(int axis, int count) => Split(axis, [.. Enumerable.Repeat(Expr.FloorDiv(Shape[Axis(axis)], count), count)]);
+
     /// <summary>One position along an axis, which goes away.</summary>
     public Tensor Select(int along, Expr index)
     {

@@ -3,15 +3,6 @@ using NDNet.Storage;
 
 namespace NDNet.Onnx;
 
-/// <summary>What a name in an ONNX graph stands for.</summary>
-internal abstract class GraphValue;
-
-/// <summary>A sequence of tensors. It exists only during the import, so its length must be known by then.</summary>
-internal sealed class Sequence(Tensor[] items) : GraphValue
-{
-    public Tensor[] Items => items;
-}
-
 /// <summary>
 /// An array of the graph that is being built. Its dtype and rank are known, and each length is an exact formula: at worst just
 /// "the length of this axis". It is an input, a source, a list of known <see cref="Elements"/>, or an instruction's result.
@@ -79,10 +70,15 @@ internal sealed partial class Tensor : GraphValue
     /// <summary>Whether it depends on no element of the model's inputs, and is cheap enough to make wherever it is needed.</summary>
     public bool IsDerived => Producer?.IsDerived ?? (Source is not null || Elements is not null);
 
+    public override Tensor[] Tensors => [this];
+
     public static bool HoldsExprs(DType dtype) => dtype is DType.Int64 or DType.Int32 or DType.Bool;
 
-    /// <summary>The inputs of its producer, if that applies this op.</summary>
-    public Tensor[]? MadeBy(Op op) => Producer?.Op == op && Producer.Outputs[0] == this ? Producer.Inputs : null;
+    public override GraphValue Select(Converter<Tensor, Tensor> replace) => replace(this);
+
+    /// <summary>The inputs of its producer, if that applies this op. Another layer's work is not looked into: it may be replaced.</summary>
+    public Tensor[]? MadeBy(Op op) =>
+        Producer?.Op == op && Producer.Outputs[0] == this && (Producer.IsDerived || Producer.Scope == Builder.Node?.Scope) ? Producer.Inputs : null;
 
     /// <summary>Counts an axis from the front.</summary>
     public int Axis(long axis) => Axes.Resolve(axis, Rank);

@@ -1,6 +1,6 @@
 using NDNet.Onnx;
 
-namespace NDNet.Tests;
+namespace NDNet.Tests.Onnx;
 
 /// <summary>However a formula in lengths is simplified, it keeps the value that plain arithmetic gives.</summary>
 public class ExprTests
