@@ -115,7 +115,7 @@ internal abstract class GraphLowering
         bool mustWait = _mayNotRun
             && (node.Op == LikelihoodOps.BinaryCrossEntropy || node.Op is LinalgOp
                 || Array.Exists(inputs, input => input.DType.IsInteger()));
-        return !node.HasEffects && !mustWait && _emitter.AreFixed(inputs)
+        return !node.HasEffects && !mustWait && !node.Op.Widens && _emitter.AreFixed(inputs)
             ? LowerInAdvance(node, inputs, specs)
             : _emitter.Lower(node.Op, inputs, specs, node.Attributes, specs.Length > 0 ? _wantedOrders[node.Outputs[0]] : null);
     }

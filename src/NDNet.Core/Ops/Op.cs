@@ -48,6 +48,9 @@ internal abstract class Op
     /// <summary>Whether the op may take a random draw, and so must run even if its result is not used.</summary>
     public virtual bool IsRandom => false;
 
+    /// <summary>Whether it undoes the narrowing of a weight, so that a plan must not keep its result from run to run.</summary>
+    public virtual bool Widens => false;
+
     /// <summary>Whether a file can hold it.</summary>
     public bool IsStored { get; }
 
@@ -71,6 +74,9 @@ internal abstract class Op
             throw Errors.In(Title, error);
         }
     }
+
+    /// <summary>As <see cref="Check"/>, for an op that stands in for this one, and that puts its own title before an error.</summary>
+    public Spec[] InferAs(Spec[] x, Attributes a) => Infer(x, a);
 
     /// <summary>
     /// Emits the kernels, and returns where the outputs are. By default it picks an overload by the first input's dtype.

@@ -14,7 +14,7 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
     where TSimd : ISimd<T, TVector>
 {
     private const int Height = Tile<T>.MaxRows;
-    private const int MaxDepth = 384;
+    private const int MaxDepth = Product.MaxDepth;
     private const int BlockRows = 16 * Height;
     private const int MaxPanels = 64;
     private const long LargeBytes = 4 << 20;
@@ -270,7 +270,7 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
     }
 
     [MethodImpl(Inline)]
-    private byte** EpilogueOperands(in Block block) => block.Operands + (_p.Beta == 0 ? 3 : 4);
+    private byte** EpilogueOperands(in Block block) => block.Operands + _p.EpilogueOperand;
 
     /// <summary>Where the panel that starts at a vector has its row k, in a B that was packed in advance.</summary>
     [MethodImpl(Inline)]
@@ -296,6 +296,13 @@ internal sealed unsafe class GemmKernel<T, TVector, TSimd>(Product product, Fuse
             {
                 panel->Step = TSimd.TileVectors * sizeof(TVector);
                 panel->B = PackedAt(block.B, block.Left + from, block.Start);
+            }
+            else if (_p.Narrow is { } narrow)
+            {
+                panel->B = (byte*)(block.PackedB + from * block.Depth);
+                panel->Step = panel->Vectors * sizeof(TVector);
+                long width = panel->Vectors * Lanes, end = block.Start + block.Depth;
+                Widening.Transposed(narrow, block.Operands + _p.NarrowOperand, (float*)panel->B, width, column, width, block.Start, end);
             }
             else if (PacksB || panel->Columns != panel->Vectors * Lanes)
             {

@@ -51,6 +51,9 @@ internal readonly record struct BatchItem(long C, long A, long B, long Addend = 
 /// </summary>
 internal sealed record Product(long M, long N, long K, Offsets ARows, Offsets ADepth, long BDepth, long BColumn, Offsets CRows)
 {
+    /// <summary>Sums over k are cut evenly into steps of at most this length.</summary>
+    public const int MaxDepth = 384;
+
     /// <summary>The width of the vectors that products use. Some processors with AVX-512 do not report it as accelerated.</summary>
     public static int VectorBits => Avx512F.IsSupported ? 512 : Avx2.IsSupported && Fma.IsSupported ? 256 : 128;
 
@@ -65,6 +68,14 @@ internal sealed record Product(long M, long N, long K, Offsets ARows, Offsets AD
 
     /// <summary>Whether B is what <see cref="PackKernel{T}"/> made of it, for a matrix that is used many times.</summary>
     public bool IsPacked { get; init; }
+
+    /// <summary>Set if B is the transpose of a narrow matrix. Its parts then follow the other operands, and there is no batch.</summary>
+    public NarrowMatrix? Narrow { get; init; }
+
+    public int NarrowOperand => Beta == 0 ? 3 : 4;
+
+    /// <summary>Where an epilogue's operands begin.</summary>
+    public int EpilogueOperand => NarrowOperand + (Narrow?.Parts ?? 0);
 
     public BatchItem[] Batch { get; init; } = [default];
 

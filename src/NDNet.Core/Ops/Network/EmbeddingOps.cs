@@ -18,13 +18,16 @@ internal sealed class EmbeddingOp() : Op("embedding", 2)
     public static ArgumentException OutOfRange(long id, int count) =>
         Errors.Index($"id {id} is out of range: ids run from 0 to {count - 1}.");
 
-    public override Operand[] Lower(Emitter e, Operand[] x, Spec[] y, Attributes a)
+    /// <summary>The ids as one column, once they are known to be in a table of so many rows.</summary>
+    public static Operand CheckIds(Emitter e, Operand ids, int count)
     {
-        int count = x[0].Shape[0];
-        Operand given = e.Arrange(x[1]), ids = e.Temp(DType.Int64, given.Shape.Size, 1);
-        e.Run(new RangeCheckKernel(given.Shape.Size, count, id => OutOfRange(id, count)), ids, given);
-        return [e.Apply(TakeOps.TakeAlongAxis, Rows, x[0], ids).View(y[0].Shape)];
+        Operand given = e.Arrange(ids), column = e.Temp(DType.Int64, given.Shape.Size, 1);
+        e.Run(new RangeCheckKernel(given.Shape.Size, count, id => OutOfRange(id, count)), column, given);
+        return column;
     }
+
+    public override Operand[] Lower(Emitter e, Operand[] x, Spec[] y, Attributes a) =>
+        [e.Apply(TakeOps.TakeAlongAxis, Rows, x[0], CheckIds(e, x[1], x[0].Shape[0])).View(y[0].Shape)];
 
     public override void Gradient(Backward b) => b.Give(0, () =>
     {
