@@ -37,6 +37,15 @@ internal sealed class OperatorTable
         Branches.AddTo(this);
         LoopOperators.AddTo(this);
         SequenceOperators.AddTo(this);
+        SlicingOperators.AddTo(this);
+        IndexingOperators.AddTo(this);
+        ScatterOperators.AddTo(this);
+        SelectionOperators.AddTo(this);
+        ReductionOperators.AddTo(this);
+        CreationOperators.AddTo(this);
+        RandomOperators.AddTo(this);
+        LinalgOperators.AddTo(this);
+        SignalOperators.AddTo(this);
     }
 
     public static OperatorTable All { get; } = new();

@@ -56,6 +56,15 @@ internal sealed class GraphBuilder
         ? Vector([.. Enumerable.Range(0, (int)known).Select(index => (Expr)index)])
         : Emit(CountingOps.Count, [Integer(0)], DType.Int64, [count], ("shape", (Expr[])[count]));
 
+    /// <summary>A <see cref="Range"/> along one of several axes, which broadcasts along the others.</summary>
+    public Tensor Positions(Expr count, int axis, int rank) => Range(count).ExpandDims([.. Axes.Range(rank).Except([axis])]);
+
+    /// <summary>An array that is full of one number. A small one of integers has known elements.</summary>
+    public Tensor Filled(Expr[] shape, DType dtype, Scalar value) =>
+        Tensor.HoldsExprs(dtype) && Expr.Product(shape).Constant <= Tensor.MaxElements
+            ? Integer((long)value.Whole, dtype).BroadcastTo(shape)
+            : Full(shape, dtype, value.Kind switch { 0 => value.Real != 0, 1 => (long)value.Whole, _ => (object)value.Real });
+
     /// <summary>Records an op that has one result.</summary>
     /// <param name="op">A stored op.</param>
     /// <param name="inputs">Those that are null are left out.</param>
@@ -128,6 +137,13 @@ internal sealed class GraphBuilder
         }
 
         return b.Size < a.Size ? b : a;
+    }
+
+    /// <summary>Requires two lengths to be equal, where no op would.</summary>
+    public void CheckEqual(Expr a, Expr b, string message)
+    {
+        bool isTied = a != b && Current == Main && !a.ReadsData && !b.ReadsData && Constraints.Add(a, b, broadcasts: false);
+        Check(isTied ? 1 : Expr.Equal(a, b), message);
     }
 
     /// <summary>The shape to which an op is about to broadcast these.</summary>

@@ -159,19 +159,27 @@ internal sealed partial class Tensor
     }
 
     /// <summary>Parts of these lengths, which must cover the axis.</summary>
-    public Tensor[] Split(int axis, Expr[] lengths)
+    public Tensor[] Split(int along, Expr[] lengths)
     {
+        int axis = Axis(along);
+        Expr total = lengths.Aggregate((Expr)0, (sum, length) => sum + length);
+        Builder.CheckEqual(Shape[axis], total, $"the parts' lengths{Spell(total)} must add up to that of axis {axis}{Spell(Shape[axis])}.");
+        foreach (Expr length in lengths.Distinct())
+        {
+            Builder.Check(Expr.Less(-1, length), "a part's length must not be negative.");
+        }
+
         var parts = new Tensor[lengths.Length];
         Expr start = 0;
         for (int i = 0; i < parts.Length; i++)
         {
-            Builder.Check(Expr.Not(Expr.Less(lengths[i], 0)), "a part's length must not be negative.");
-            parts[i] = Slice(axis, start, start + lengths[i]);
+            parts[i] = Narrow(axis, start, lengths[i]);
             start += lengths[i];
         }
 
-        Builder.Check(Expr.Equal(start, Shape[axis]), "the parts' lengths must add up to the axis's.");
         return parts;
+
+        static string Spell(Expr length) => length.Constant is null ? "" : $" ({length})";
     }
 
     /// <summary>So many parts of one length.</summary>

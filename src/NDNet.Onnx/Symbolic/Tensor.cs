@@ -71,6 +71,8 @@ internal sealed partial class Tensor : GraphValue
     public bool IsDerived => Producer?.IsDerived ?? (Source is not null || Elements is not null);
 
     public override Tensor[] Tensors => [this];
+    /// <summary>Whether it is known to hold integers, and none below zero.</summary>
+    public bool IsNeverNegative => DType.IsUnsigned() || (Elements?.All(element => element.Least >= 0) ?? false);
 
     public static bool HoldsExprs(DType dtype) => dtype is DType.Int64 or DType.Int32 or DType.Bool;
 
