@@ -14,6 +14,12 @@ internal sealed class OnnxModel
     /// <summary>Which of the tensors are initializers.</summary>
     public HashSet<string> Initializers { get; init; } = [];
 
+    /// <summary>The file's types of the tensors that were widened: float16 and bfloat16 to float32, int4 to int8 and uint4 to uint8.</summary>
+    public Dictionary<string, ElementType> WidenedFrom { get; } = [];
+
+    /// <summary>The initializers that are also listed as inputs, and so may be given in a call. They are not among the graph's inputs.</summary>
+    public List<OnnxValue> OptionalInputs { get; } = [];
+
     /// <summary>What value_info declares, which may be wrong.</summary>
     public Dictionary<string, OnnxValue> Declared { get; init; } = [];
 

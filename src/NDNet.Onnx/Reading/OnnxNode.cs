@@ -15,7 +15,7 @@ internal sealed class OnnxNode
 
     public required string[] Outputs { get; set; }
 
-    /// <summary>Each is a long, a double, a string, an array of one of those, an <see cref="NDarray"/> or a graph.</summary>
+    /// <summary>Each is a long, a double, a string, an array of one of those, an <see cref="NDarray"/>, a graph or a type.</summary>
     public Dictionary<string, object> Attributes { get; init; } = [];
 
     /// <summary>Its metadata_props.</summary>

@@ -102,7 +102,7 @@ internal sealed class EntryFitting
     /// <summary>One round, which leaves a graph if nothing refuted it.</summary>
     private void Refine()
     {
-        _ranges.Explore(findsEnds: !_probes.Training && !Request.IsImported);
+        _ranges.Explore(findsEnds: !_probes.Training);
         var solver = new LengthSolver(_ranges);
         var table = new LengthTable([.. _ranges.Admitted.Where(probe => probe.IsAlike)], Request.Inputs.Length);
         var numbers = new NumberFitting(table, _usual);
@@ -143,8 +143,6 @@ internal sealed class EntryFitting
 
     private void Exclude(Probe probe, Difference why, Func<Probe, bool> differs)
     {
-        // An importer has another way to run such a model, at all its lengths.
-        Require(!Request.IsImported, $"save: {_messages.Differs(probe, why)}.");
         if (_excluded is null && why.Probe is not null && _probes.Again(_probes.Reference!).Difference is { } unsteady)
         {
             throw _messages.Unrepeatable(unsteady);

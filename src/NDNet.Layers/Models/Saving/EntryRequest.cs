@@ -17,9 +17,6 @@ internal sealed record EntryRequest(
     /// <summary>What the user has stated, or a loaded model came with.</summary>
     public LengthLimits Limits { get; init; } = LengthLimits.None(Inputs);
 
-    /// <summary>Whether it interprets another framework's graph, and so must keep working at every length that it takes now.</summary>
-    public bool IsImported { get; init; }
-
     /// <summary>Which entry point is called, and how; without the arrays.</summary>
     public Arguments Target => new([], Names, Method);
 

@@ -51,20 +51,6 @@ internal static class ModelWriter
         return (description, tensors.Tensors, metadata);
     }
 
-    /// <summary>The model as saving and loading would give it, if its mode does no more than switch Dropout and BatchNorm.</summary>
-    /// <param name="model">What to trace.</param>
-    /// <param name="forward">Its signature.</param>
-    /// <param name="kinds">What to call the layers, by path.</param>
-    /// <param name="metadata">As JSON.</param>
-    public static StoredModel Freeze(Layer model, EntryRequest forward, IReadOnlyDictionary<string, string> kinds, string metadata)
-    {
-        using OpContext.Scope fresh = CallContext.Fresh.Enter();
-        var tensors = new TensorNames(model.Inventory);
-        Description description = Describe(model, tensors, [Entry(model, forward, tensors)]);
-        description = description with { Layers = [.. description.Layers.Select(layer => layer with { Kind = kinds[layer.Path] })] };
-        return new(DescriptionReader.Read(DescriptionWriter.Write(description), tensors.Tensors), tensors.Tensors, metadata);
-    }
-
     /// <summary>A loaded model keeps its tokenizer, even if it is saved by code that knows nothing of text.</summary>
     private static IEnumerable<KeyValuePair<string, NDarray>> AttachmentsOf(Layer model) =>
         StoredModel.Of(model)?.Tensors.Where(tensor => tensor.Key.StartsWith(TextPrefix, StringComparison.Ordinal)) ?? [];
@@ -183,13 +169,13 @@ internal static class ModelWriter
     private static StoredEntry Fit(Layer model, EntryRequest request, TensorNames tensors)
     {
         var evaluation = new EntryFitting(new(model, request, training: false), request.Limits, tensors);
-        EntryFitting? training = request.IsImported ? null : new(new(model, request, training: true), evaluation.Limits, tensors);
-        LengthLimits limits = training?.Limits ?? evaluation.Limits;
+        var training = new EntryFitting(new(model, request, training: true), evaluation.Limits, tensors);
+        LengthLimits limits = training.Limits;
         evaluation.Report(limits);
-        training?.Report(limits);
+        training.Report(limits);
 
         StoredGraph graph = evaluation.Graph!;
-        StoredGraph? trainingGraph = training?.Graph is { } other
+        StoredGraph? trainingGraph = training.Graph is { } other
             && !JsonNode.DeepEquals(DescriptionWriter.Write(other), DescriptionWriter.Write(graph)) ? other : null;
         Probe[] witnesses = evaluation.Witnesses;
         return new(request.Method, request.Inputs, request.Named(Probes.Outputs(witnesses)), request.Sizes, graph, trainingGraph, null)

@@ -63,7 +63,7 @@ internal sealed class ProbeSet(Layer model, EntryRequest request, bool training)
     /// <summary>Another trace, whose nodes know the lines that made them.</summary>
     public Probe Again(Probe probe) => Compared(Try(probe.Sizes, new() { NotesLines = true }));
 
-    private CallLog NewLog() => request.IsImported ? new CallLog() : new LengthLog { FollowsCode = _followsCode };
+    private LengthLog NewLog() => new() { FollowsCode = _followsCode };
 
     /// <summary>Leaves the code to probing, and forgets the guards that it has made so far.</summary>
     private void StopFollowing()
@@ -77,11 +77,11 @@ internal sealed class ProbeSet(Layer model, EntryRequest request, bool training)
 
     private Probe First(IReadOnlyDictionary<string, int> sizes)
     {
-        CallLog log = NewLog();
+        LengthLog log = NewLog();
         Probe first = Try(sizes, log);
 
         // Python's recording lengths are a subclass of int. Code that can tell the difference gets plain ones.
-        if (log is LengthLog { WasRead: true } && Try(sizes, new LengthLog()) is { IsAlike: true } plain
+        if (log.WasRead && Try(sizes, new LengthLog()) is { IsAlike: true } plain
             && (!first.IsAlike || TraceComparison.Find(plain, first) is not null))
         {
             _followsCode = false;

@@ -86,7 +86,7 @@ internal sealed class SaveMessages(ProbeSet probes)
 
         Layer layer = trace.Calls.Where(call => call.Start <= why.Node && why.Node < call.End)
             .Select(call => call.Layer).LastOrDefault(caller => trace.PathOf(caller) is not null, probes.Model);
-        Node? node = probes.Request.IsImported ? null : probes.Again(probe).Layout?.Trace.Graph.Nodes.ElementAtOrDefault(why.Node);
+        Node? node = probes.Again(probe).Layout?.Trace.Graph.Nodes.ElementAtOrDefault(why.Node);
         return SourceLine.Cite(why.What, node?.Line, LayerCall.Describe(layer, trace.Inventory));
     }
 }

@@ -17,7 +17,7 @@ def cached_attention(q, memory, positions):
     """Key lengths and query offsets, which only NDNet's own layers pass."""
     flags = dict.fromkeys(["causal", "has_key_lengths", "has_query_offsets"], True)
     arrays = [nd.asarray(x) for x in (q, memory, memory, positions + 1, positions)]
-    return call("ImportFacade.Apply", "attention", flags, arrays)[0]
+    return call("OpFacade.Apply", "attention", flags, arrays)[0]
 
 
 def split_attention(x):
