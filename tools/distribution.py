@@ -19,7 +19,7 @@ PLATFORM_VARIABLE = "NDNET_WHEEL_PLATFORM"
 LIBRARY = ROOT / "artifacts/bin/NDNet.Interop/release"
 STRIPPED = ROOT / "artifacts/stripped"
 
-_NUGET_PACKAGES = ("NDNet.Core", "NDNet.Layers", "NDNet.Gpu", "NDNet.Text")
+NUGET_PACKAGES = ("NDNet.Core", "NDNet.Layers", "NDNet.Gpu", "NDNet.Text")
 
 
 def choose_platforms(names: Sequence[str]) -> list[str]:
@@ -49,7 +49,7 @@ def build(python: Path, sdk: Sdk, platforms: Sequence[str], output: Path) -> lis
 def _pack(sdk: Sdk, output: str) -> None:
     """Makes the NuGet packages. The wheels keep whole assemblies, since Python reflects on them."""
     sdk.build("tools/Strip")
-    sdk.run(ROOT / "artifacts/bin/Strip/release/Strip.dll", LIBRARY, STRIPPED, *_NUGET_PACKAGES)
+    sdk.run(ROOT / "artifacts/bin/Strip/release/Strip.dll", LIBRARY, STRIPPED, *NUGET_PACKAGES)
     options = ("-c", "Release", "-v", "quiet", "--no-build", f"-p:StrippedFolder={STRIPPED}")
-    for name in _NUGET_PACKAGES:
+    for name in NUGET_PACKAGES:
         sdk.run("pack", f"src/{name}", *options, "-o", output)

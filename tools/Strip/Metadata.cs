@@ -9,6 +9,8 @@ internal static class Metadata
     [
         "NullableAttribute", "NullableContextAttribute", "TupleElementNamesAttribute", "IsUnmanagedAttribute", "IsReadOnlyAttribute",
         "ExtensionAttribute", "ParamCollectionAttribute", "ScopedRefAttribute", "DebuggerBrowsableAttribute", "DebuggerHiddenAttribute",
+        "DebuggerDisplayAttribute", "ParamArrayAttribute", "RequiredMemberAttribute", "CompilerFeatureRequiredAttribute",
+        "ObsoleteAttribute", "NotNullWhenAttribute", "GeneratedCodeAttribute", "NativeIntegerAttribute",
     ];
 
     public static void Strip(TypeDefinition type)
@@ -18,13 +20,9 @@ internal static class Metadata
             StripAttributes([type, .. type.Interfaces, .. GenericPartsOf(type)]);
         }
 
-        foreach (MethodDefinition method in type.Methods)
+        foreach (MethodDefinition method in type.Methods.Where(method => !method.IsVisible()))
         {
-            method.CustomAttributes.RemoveAll(IsGeneratedMark);
-            if (!method.IsVisible())
-            {
-                Strip(method);
-            }
+            Strip(method);
         }
 
         foreach (FieldDefinition field in type.Fields.Where(field => !field.IsVisible()))
@@ -32,10 +30,29 @@ internal static class Metadata
             StripAttributes([field]);
         }
 
+        // An empty struct takes one byte without being told to.
+        if (type is { IsValueType: true, ClassSize: 1 } && type.Fields.All(field => field.IsStatic) && !type.IsExplicitLayout)
+        {
+            type.ClassSize = -1;
+            type.PackingSize = -1;
+        }
+
         // Code calls a property's accessors, and holds a copy of a constant. An enum's constants give its ToString.
         type.Properties.RemoveAll(property => !property.IsVisible());
         type.Fields.RemoveAll(field => field.IsLiteral && !field.IsVisible() && !type.IsEnum);
     }
+
+    /// <summary>Those of methods, which the other steps read.</summary>
+    public static void StripGeneratedMarks(TypeDefinition type)
+    {
+        foreach (MethodDefinition method in type.Methods)
+        {
+            method.CustomAttributes.RemoveAll(IsGeneratedMark);
+        }
+    }
+
+    public static bool IsGenerated(this MethodDefinition method) =>
+        method.CustomAttributes.Any(IsGeneratedMark) || method.DeclaringType.Name.StartsWith("<>f__Anonymous", StringComparison.Ordinal);
 
     public static void RemoveAll<T>(this ICollection<T> items, Func<T, bool> isUnwanted)
     {
@@ -54,6 +71,13 @@ internal static class Metadata
             parameter.HasConstant = false;
             parameter.HasDefault = false;
             parameter.IsOptional = false;
+
+            // Only a call to native code reads these.
+            if (method.HasBody)
+            {
+                parameter.IsIn = false;
+                parameter.IsOut = false;
+            }
         }
     }
 
@@ -67,9 +91,10 @@ internal static class Metadata
         foreach (ICustomAttributeProvider owner in owners)
         {
             // A stack trace names an iterator after its method only if the iterator's type is marked as generated.
-            bool mayBeIterator = owner is TypeDefinition { HasInterfaces: true };
+            // The marks of methods go later.
+            bool keepsMark = owner is TypeDefinition { HasInterfaces: true } or MethodDefinition;
             owner.CustomAttributes.RemoveAll(attribute => CompileTimeAttributes.Contains(attribute.AttributeType.Name)
-                || (IsGeneratedMark(attribute) && !mayBeIterator));
+                || (IsGeneratedMark(attribute) && !keepsMark));
         }
     }
 }

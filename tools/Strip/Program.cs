@@ -1,5 +1,5 @@
 // usage: Strip FOLDER OUTPUT NAME...
-// Copies the named assemblies of FOLDER and their docs, without what describes NDNet's internal code to the compiler.
+// Copies the named assemblies of FOLDER and their docs, in fewer bytes and with the same behaviour.
 // They may use one another's internals, and no other assembly may.
 using System.Reflection;
 using Mono.Cecil;
@@ -15,15 +15,23 @@ ModuleDefinition[] modules = [.. args[2..]
     .Select(name => resolver.Resolve(AssemblyNameReference.Parse(name)).MainModule)];
 TypeDefinition[] types = [.. modules.SelectMany(module => module.GetTypes())];
 
+// Messages are packed once the unused methods have gone, and records are known by the compiler's marks until then.
+TypeDefinition[] runtimes = Array.ConvertAll(modules, RuntimeCopy.AddTo);
 Array.ForEach(types, Metadata.Strip);
+Array.ForEach(types, RecordText.Shorten);
+Array.ForEach(runtimes, RecordEquality.Shorten);
+Array.ForEach(modules, Accessors.Inline);
 UnusedMethods.Remove(types);
-HiddenFields.Rename(types);
+Array.ForEach(runtimes, Messages.Pack);
+Array.ForEach(types, Metadata.StripGeneratedMarks);
+Array.ForEach(modules, Locals.Renumber);
+FieldNames.Shorten(types);
+Array.ForEach(modules, TypeOrder.Sort);
 
 // A member that has gone would otherwise be missed only when a user's program calls it.
 foreach (MemberReference member in types.Operands().OfType<MemberReference>())
 {
-    if (member is not TypeReference && !member.DeclaringType.IsArray
-        && member.DeclaringType.Scope.Name.StartsWith("NDNet", StringComparison.Ordinal))
+    if (member is not TypeReference && member.IsOfNDNet())
     {
         _ = member.Resolve() ?? throw new MissingMemberException(member.FullName);
     }
@@ -34,5 +42,8 @@ foreach (ModuleDefinition module in modules)
 {
     module.Write(Path.Join(output, module.Name), new WriterParameters { DeterministicMvid = true });
     string docs = Path.ChangeExtension(module.Name, "xml");
-    PublicDocs.Copy(module, Path.Join(folder, docs), Path.Join(output, docs));
+    if (File.Exists(Path.Join(folder, docs)))
+    {
+        PublicDocs.Copy(module, Path.Join(folder, docs), Path.Join(output, docs));
+    }
 }

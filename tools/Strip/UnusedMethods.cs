@@ -32,7 +32,7 @@ internal static class UnusedMethods
 
     /// <summary>Whether users or the runtime may call it, or a property that users see lists it.</summary>
     private static bool IsRoot(MethodDefinition method) =>
-        method.IsVisible() || method.IsVirtual || method.HasOverrides || method.IsRuntime
+        method.IsVisible() || method.IsVirtual || method.HasOverrides || method.IsRuntime || method == method.Module.EntryPoint
         || (method.IsConstructor && (!method.HasParameters || method.DeclaringType.BaseType.FullName == "System.Attribute"))
         || method.DeclaringType.Properties.Any(property => property.GetMethod == method || property.SetMethod == method);
 }

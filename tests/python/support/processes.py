@@ -76,11 +76,11 @@ def dotnet(*arguments, env=None, cwd=ROOT):
     return run(sdk.program, *arguments, env={**sdk.variables(os.environ), **(env or {})}, cwd=cwd)
 
 
-def built(project):
+def built(project, name=None):
     """Returns the assembly of one of the solution's projects, up to date."""
     if SOLUTION_IS_BUILT not in os.environ:
         dotnet("build", ROOT / project, "-c", "Release", "-v", "quiet").output()
-    name = Path(project).name
+    name = name or Path(project).name
     return ROOT / "artifacts/bin" / name / "release" / f"{name}.dll"
 
 
