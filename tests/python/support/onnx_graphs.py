@@ -1,6 +1,8 @@
 """Small ONNX graphs written by hand, and ONNX Runtime to say what they should give."""
 
+import tempfile
 import warnings
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -9,6 +11,7 @@ from onnx import helper, numpy_helper
 
 import ndnet as nd
 import ndnet.onnx
+from support.small_models import description
 from support.tables.checks import as_tuple, assert_close
 
 node = helper.make_node
@@ -46,6 +49,13 @@ def stored(source):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         return nd.onnx.load(source)
+
+
+def ops_of(model):
+    """The ops of an imported model's graph, in order."""
+    with tempfile.TemporaryDirectory() as folder:
+        nd.save(model, path := Path(folder, "model.ndnet"))
+        return [each["op"] for each in description(path)["entries"][0]["graph"]["nodes"]]
 
 
 def assert_agrees(model, source, *calls):
