@@ -18,7 +18,9 @@ def subgraph(nodes, outputs, **inputs):
         helper.make_tensor_value_info(name, kind, None if kind == TensorProto.FLOAT else [])
         for name, kind in inputs.items()
     ]
-    return helper.make_graph(nodes, "inner", declared, [onnx.ValueInfoProto(name=o) for o in outputs])
+    return helper.make_graph(
+        nodes, "inner", declared, [onnx.ValueInfoProto(name=o) for o in outputs]
+    )
 
 
 def body(nodes, outputs, *carried):
@@ -70,7 +72,9 @@ def test_sides_may_differ_in_shape_and_the_other_need_not_work(tmp_path):
 
 
 def test_branch_on_a_length_that_changes_the_rank_serves_both_sides(tmp_path):
-    squeeze = branch("lone", [node("Squeeze", ["x", "first"], ["s"])], [node("Neg", ["x"], ["m"])], "h")
+    squeeze = branch(
+        "lone", [node("Squeeze", ["x", "first"], ["s"])], [node("Neg", ["x"], ["m"])], "h"
+    )
     nodes = [*length_is(0, 1, "lone"), squeeze, node("Softmax", ["h"], ["y"], axis=0)]
     proto = model_of(nodes, {"x": ["batch", 3]}, {"first": ints(0)})
 
@@ -111,7 +115,12 @@ def test_loop_may_grow_what_it_carries_and_stack_rows(tmp_path):
     ]
     nodes = [
         node("Shape", ["x"], ["rows"], end=1),
-        node("Loop", ["rows", "", "start"], ["y", "z"], body=body(grow, ["more", "next", "total"], "h")),
+        node(
+            "Loop",
+            ["rows", "", "start"],
+            ["y", "z"],
+            body=body(grow, ["more", "next", "total"], "h"),
+        ),
     ]
     proto = model_of(nodes, {"x": ["n", 2], "start": [1]}, outputs=("y", "z"))
 
@@ -124,7 +133,11 @@ def test_loop_may_grow_what_it_carries_and_stack_rows(tmp_path):
 
 @pytest.mark.parametrize("backwards", [0, 1])
 def test_scan_follows_its_axes_and_directions(backwards, tmp_path):
-    step = [node("Add", ["h", "item"], ["sum"]), node("Tanh", ["sum"], ["next"]), node("Neg", ["sum"], ["row"])]
+    step = [
+        node("Add", ["h", "item"], ["sum"]),
+        node("Tanh", ["sum"], ["next"]),
+        node("Neg", ["sum"], ["row"]),
+    ]
     settings = {
         "body": subgraph(step, ["next", "row"], h=TensorProto.FLOAT, item=TensorProto.FLOAT),
         "num_scan_inputs": 1,
@@ -136,7 +149,9 @@ def test_scan_follows_its_axes_and_directions(backwards, tmp_path):
     scan = node("Scan", ["start", "x"], ["y", "z"], **settings)
     proto = model_of([scan], {"start": ["batch", 3], "x": ["batch", "time", 3]}, outputs=("y", "z"))
 
-    agrees_from_a_file(proto, tmp_path, *((floats(b, 3), floats(b, t, 3)) for b, t in ((2, 5), (1, 1))))
+    agrees_from_a_file(
+        proto, tmp_path, *((floats(b, 3), floats(b, t, 3)) for b, t in ((2, 5), (1, 1)))
+    )
 
 
 def test_sequences_of_known_length_leave_no_trace(tmp_path):
@@ -158,18 +173,25 @@ def test_sequences_of_known_length_leave_no_trace(tmp_path):
     ]
     proto = model_of(nodes, {"x": ["batch", 4]}, {"zero": np.array(0)})
 
-    assert not {"loop", "while_loop"} & set(ops_of(agrees_from_a_file(proto, tmp_path, floats(2, 4))))
+    assert not {"loop", "while_loop"} & set(
+        ops_of(agrees_from_a_file(proto, tmp_path, floats(2, 4)))
+    )
 
 
 def test_sequence_of_varying_length_is_refused_with_the_cure():
-    nodes = [node("SplitToSequence", ["x"], ["s"]), node("ConcatFromSequence", ["s"], ["y"], axis=0)]
+    nodes = [
+        node("SplitToSequence", ["x"], ["s"]),
+        node("ConcatFromSequence", ["s"], ["y"], axis=0),
+    ]
 
     with pytest.raises(ValueError, match=r"SplitToSequence.*Give that axis its length"):
         stored(model_of(nodes, {"x": ["n", 2]}))
 
 
 def test_endless_unrolling_is_refused():
-    inner = body([node("Identity", [name], [f"{name}2"]) for name in ("go", "list")], ["go2", "list2"])
+    inner = body(
+        [node("Identity", [name], [f"{name}2"]) for name in ("go", "list")], ["go2", "list2"]
+    )
     inner.input.append(helper.make_tensor_sequence_value_info("list", TensorProto.FLOAT, None))
     nodes = [
         node("SequenceConstruct", ["x"], ["one"]),

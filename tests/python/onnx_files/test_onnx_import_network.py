@@ -12,15 +12,38 @@ GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 LOWEST = np.finfo(np.float32).min
 RECURRENT = [
     ("LSTM", {}),
-    ("LSTM", {"activations": ["HardSigmoid", "Tanh", "Tanh"], "activation_alpha": [0.2], "activation_beta": [0.5]}),
+    (
+        "LSTM",
+        {
+            "activations": ["HardSigmoid", "Tanh", "Tanh"],
+            "activation_alpha": [0.2],
+            "activation_beta": [0.5],
+        },
+    ),
     ("LSTM", {"activations": ["Sigmoid", "Softsign", "Tanh"]}),
     ("LSTM", {"clip": 0.4}),
     ("LSTM", {"input_forget": 1}),
     ("GRU", {"linear_before_reset": 1}),
     ("GRU", {"clip": 0.4}),
-    ("GRU", {"linear_before_reset": 1, "activations": ["Sigmoid", "ScaledTanh"], "activation_alpha": [0.5], "activation_beta": [2.0]}),
+    (
+        "GRU",
+        {
+            "linear_before_reset": 1,
+            "activations": ["Sigmoid", "ScaledTanh"],
+            "activation_alpha": [0.5],
+            "activation_beta": [2.0],
+        },
+    ),
     ("RNN", {"activations": ["LeakyRelu"], "activation_alpha": [0.3], "activation_beta": [0.0]}),
-    ("RNN", {"activations": ["Affine"], "activation_alpha": [0.3], "activation_beta": [0.1], "clip": 1.0}),
+    (
+        "RNN",
+        {
+            "activations": ["Affine"],
+            "activation_alpha": [0.3],
+            "activation_beta": [0.1],
+            "clip": 1.0,
+        },
+    ),
 ]
 
 
@@ -28,37 +51,83 @@ RECURRENT = [
 @pytest.mark.parametrize(("op", "settings"), RECURRENT)
 def test_recurrent_options_agree(op, settings, direction):
     count, rows = 1 + (direction == "bidirectional"), 3 * GATES[op]
-    weights = {"W": floats(count, rows, 2), "R": floats(count, rows, 3) / 2, "B": floats(count, 2 * rows)}
-    each = {name: value * count if isinstance(value, list) else value for name, value in settings.items()}
-    cell = node(op, ["x", *weights, "lengths"], ["y", "h"], hidden_size=3, direction=direction, **each)
+    weights = {
+        "W": floats(count, rows, 2),
+        "R": floats(count, rows, 3) / 2,
+        "B": floats(count, 2 * rows),
+    }
+    each = {
+        name: value * count if isinstance(value, list) else value
+        for name, value in settings.items()
+    }
+    cell = node(
+        op, ["x", *weights, "lengths"], ["y", "h"], hidden_size=3, direction=direction, **each
+    )
     inputs = {"x": ["time", "batch", 2], "lengths": (np.int32, ["batch"])}
     proto = model_of([cell], inputs, weights, outputs=("y", "h"))
 
-    calls = (floats(4, 3, 2), np.int32([4, 0, 2])), (floats(1, 1, 2), np.int32([1]))
+    # ONNX Runtime's RNN leaves the last state of an empty row unwritten.
+    lengths = np.int32([4, op == "RNN", 2])
+    calls = (floats(4, 3, 2), lengths), (floats(1, 1, 2), np.int32([1]))
     assert_agrees(stored(proto), proto, *calls)
 
 
 def chain(*steps, start="x"):
-    """Nodes in a row. Each step is an operator, its inputs with "_" for the last result, and settings."""
+    """Nodes in a row. A step is an operator, its inputs ("_" is the last result) and settings."""
     nodes, last = [], start
     for place, (op, inputs, *settings) in enumerate(steps):
         output = "y" if place == len(steps) - 1 else f"v{place}"
-        nodes.append(node(op, [last if name == "_" else name for name in inputs.split()], [output], **dict(*settings)))
+        nodes.append(
+            node(
+                op,
+                [last if name == "_" else name for name in inputs.split()],
+                [output],
+                **dict(*settings),
+            )
+        )
         last = output
     return nodes
 
 
-NUMBERS = {"half": 0.5, "one": 1, "two": 2, "three": 3, "root2": math.sqrt(2), "cubic": 0.044715, "eps": 1e-5}
-NUMBERS |= {"slope": math.sqrt(2 / math.pi), "lowest": LOWEST, "never": -np.inf, "zero": 0, "far": -1e4}
+NUMBERS = {
+    "half": 0.5,
+    "one": 1,
+    "two": 2,
+    "three": 3,
+    "root2": math.sqrt(2),
+    "cubic": 0.044715,
+    "eps": 1e-5,
+}
+NUMBERS |= {
+    "slope": math.sqrt(2 / math.pi),
+    "lowest": LOWEST,
+    "never": -np.inf,
+    "zero": 0,
+    "far": -1e4,
+}
 TENSORS = {name: np.float32(value) for name, value in NUMBERS.items()}
 TENSORS |= {"weight": floats(4), "bias": floats(4, seed=1), "last": ints(-1), "first": ints(0)}
 ERF = [("Div", "x root2"), ("Erf", "_"), ("Add", "_ one")]
-TANH = [("Pow", "x three"), ("Mul", "cubic _"), ("Add", "x _"), ("Mul", "_ slope"), ("Tanh", "_"), ("Add", "one _")]
+TANH = [
+    ("Pow", "x three"),
+    ("Mul", "cubic _"),
+    ("Add", "x _"),
+    ("Mul", "_ slope"),
+    ("Tanh", "_"),
+    ("Add", "one _"),
+]
 
 
 def layer_norm(axes):
     deviation = [("Pow", "_ two"), ("ReduceMean", f"_ {axes}"), ("Add", "_ eps"), ("Sqrt", "_")]
-    return [("ReduceMean", f"x {axes}"), ("Sub", "x _"), *deviation, ("Div", "v1 _"), ("Mul", "_ weight"), ("Add", "_ bias")]
+    return [
+        ("ReduceMean", f"x {axes}"),
+        ("Sub", "x _"),
+        *deviation,
+        ("Div", "v1 _"),
+        ("Mul", "_ weight"),
+        ("Add", "_ bias"),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ internal sealed class Branches
 
         // A cond is one step of a plan, and trains in one. But both its sides must work, whichever runs.
         bool isCond = predicate is not null && _condition.ReadsData && !then.ReadsData && !otherwise.ReadsData
-            && results.All(result => result.Shape.All(length => length is not null)) && then.VariesOnlyInRows && otherwise.VariesOnlyInRows;
+            && results.All(result => result.Shape.All(length => length is not null)) && !then.MayRefuseLengths && !otherwise.MayRefuseLengths;
         var tensors = new Queue<Tensor>(results.Length == 0 ? [] : isCond
             ? Builder.Emit(ControlOps.Cond, [predicate!.Reshape()], results, [], [then, otherwise])
             : Builder.Emit(DynamicOps.Branch, [], results, [("condition", new Condition(_condition))], [then, otherwise]));
