@@ -4,7 +4,6 @@ import re
 import shutil
 
 from support.processes import built, dotnet
-from tools.distribution import NUGET_PACKAGES
 
 # Those of messages, records, files and plans.
 # The others would add minutes, or reflect on internals.
@@ -19,8 +18,8 @@ def test_xunit_passes_on_the_stripped_assemblies(tmp_path):
     tests = built("tests/dotnet", "NDNet.Tests")
     shutil.copytree(tests.parent, tmp_path, dirs_exist_ok=True)
     # The tests use internals, so they are stripped together with the packages that they refer to.
-    names = [name for name in NUGET_PACKAGES if (tmp_path / f"{name}.dll").exists()]
-    dotnet(built("tools/Strip"), tests.parent, tmp_path, *names, tests.stem).output()
+    names = sorted(file.stem for file in tests.parent.glob("NDNet.*.dll"))
+    dotnet(built("tools/Strip"), tests.parent, tmp_path, *names).output()
     message = "is out of bounds".encode("utf-16-le")
     assert message in (tests.parent / "NDNet.Core.dll").read_bytes()
     assert message not in (tmp_path / "NDNet.Core.dll").read_bytes()
