@@ -8,6 +8,7 @@ dependencies:
   - pytest-xdist>=3.8
   - hypothesis
   - pytorch=*=cpu*  # dev.py asks for the MKL build where there is one
+  - torchvision
   - safetensors
   - tokenizers
   - transformers

@@ -18,6 +18,7 @@ internal static class Importer
             FixedInputs.Apply(model, inputs);
         }
 
+        WeightRecovery.Run(model, warn);
         return ModelAssembly.Build(model, warn).Root;
     }
 }

@@ -138,7 +138,7 @@ internal sealed class Linker
             if (Tensors.TryAdd(state.Path, array))
             {
                 State.Add(state);
-                _ = AddLayer(Members.Split(state.Path).Parent);
+                Array.ForEach([state.Path, .. state.Aliases], path => AddLayer(Members.Split(path).Parent));
             }
 
             return state.Path;

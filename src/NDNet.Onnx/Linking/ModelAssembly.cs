@@ -27,11 +27,14 @@ internal sealed class ModelAssembly
         return new ModelAssembly(translator).Build(warn);
     }
 
+    private static IEnumerable<StoredTensorInfo> DescribeState(OnnxState state) => state.Aliases
+        .Select(alias => new StoredTensorInfo(alias, state.IsParameter, false, state.Path)).Prepend(new(state.Path, state.IsParameter, false, null));
+
     private StoredModel Build(Action<string> warn)
     {
         StoredLayerInfo[] layers = DescribeLayers();
-        StoredTensorInfo[] state = [.. _linker.State.Select(tensor => new StoredTensorInfo(tensor.Path, tensor.IsParameter, false, null))];
-        DType? floatType = state.Select(tensor => (DType?)_linker.Tensors[tensor.Name].DType).FirstOrDefault(dtype => dtype!.Value.IsFloat());
+        StoredTensorInfo[] state = [.. _linker.State.SelectMany(DescribeState)];
+        DType? floatType = _linker.State.Select(tensor => (DType?)_linker.Tensors[tensor.Path].DType).FirstOrDefault(dtype => dtype!.Value.IsFloat());
         int members = layers.Length + state.Length;
         Expect(members <= DescriptionReader.MaxMembers, $"the model has {members} layers and weights, past {DescriptionReader.MaxMembers}.");
         LayerTree.Check(layers);

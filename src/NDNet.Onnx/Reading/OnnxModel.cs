@@ -1,3 +1,5 @@
+using NDNet.Storage;
+
 namespace NDNet.Onnx;
 
 /// <summary>
@@ -31,6 +33,8 @@ internal sealed class OnnxModel
 
     /// <summary>The tensors that layers hold, by their names in <see cref="Tensors"/>. All others are constants.</summary>
     public Dictionary<string, OnnxState> State { get; } = [];
+
+    public bool IsFloatInitializer(string name) => Initializers.Contains(name) && Tensors[name].DType.IsFloat();
 }
 
 /// <summary>Where a tensor stands in the tree of layers, as a parameter or a buffer.</summary>
@@ -39,4 +43,7 @@ internal sealed class OnnxState(string path, bool isParameter)
     public string Path => path;
 
     public bool IsParameter => isParameter;
+
+    /// <summary>Its further paths, if it is tied.</summary>
+    public string[] Aliases { get; init; } = [];
 }

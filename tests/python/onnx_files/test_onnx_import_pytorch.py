@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 import ndnet as nd
 from ndnet import nn, optim
-from support.onnx_graphs import assert_agrees, floats, stored
+from support.onnx_graphs import assert_agrees, floats, load_with_warnings, stored
 from support.tables.checks import assert_close
 
 both_exporters = pytest.mark.parametrize("dynamo", [False, True], ids=["script", "dynamo"])
@@ -171,7 +171,8 @@ EXPORTS = [
 def test_onnx_runtime_agrees_also_after_saving(exported, tmp_path, name, dynamo):
     _, axes, *calls = MODELS[name]
     path = exported(name, bool(dynamo))[1]
-    model = stored(path)
+    model, told = load_with_warnings(path)
+    assert len(told) == (name in ("mobilenet", "resnet18")), "only they have norms that are folded"
     assert_agrees(model, path, *calls)
 
     nd.save(model, tmp_path / "model.ndnet")

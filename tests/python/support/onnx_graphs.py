@@ -58,6 +58,13 @@ def ops_of(model):
         return [each["op"] for each in description(path)["entries"][0]["graph"]["nodes"]]
 
 
+def load_with_warnings(source):
+    """Imports a model, and gives it with the text of each warning."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        return nd.onnx.load(source), [str(warning.message) for warning in caught]
+
+
 def assert_agrees(model, source, *calls):
     """On each call's inputs, direct calls and plans give what ONNX Runtime does."""
     options = onnxruntime.SessionOptions()
