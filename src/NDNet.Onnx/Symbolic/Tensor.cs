@@ -71,6 +71,7 @@ internal sealed partial class Tensor : GraphValue
     public bool IsDerived => Producer?.IsDerived ?? (Source is not null || Elements is not null);
 
     public override Tensor[] Tensors => [this];
+
     /// <summary>Whether it is known to hold integers, and none below zero.</summary>
     public bool IsNeverNegative => DType.IsUnsigned() || (Elements?.All(element => element.Least >= 0) ?? false);
 

@@ -15,7 +15,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import (
 
 import ndnet as nd
 from support.onnx_draws import DRAWS, Columns, Dice, Setting
-from support.onnx_graphs import model_of, node, runtime_outputs
+from support.onnx_graphs import model_of, node, session_of
 from support.tables.checks import as_tuple
 
 SEEDS = int(os.environ.get("NDNET_ONNX_DRAWS", "12"))
@@ -44,7 +44,7 @@ def build(operator, use, dice):
 
 def check(source, given, expected, path):
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*is fixed")
+        warnings.filterwarnings("ignore", ".*works only with")
         model = nd.onnx.load(source)
     nd.save(model, path)
     for run in (model, nd.Predictor(nd.load(path))):
@@ -59,13 +59,12 @@ def test_agrees_with_onnx_runtime(operator, tmp_path):
         dice = Dice(seed, *operator.encode())
         source, given = build(operator, DRAWS[operator](dice), dice)
         try:
-            expected = runtime_outputs(source, given)
+            expected = session_of(source).run(None, given)
         except (Fail, InvalidArgument, NotImplemented, RuntimeException):
             continue
         try:
             check(source, given, expected, tmp_path / "model.ndnet")
         except Exception as error:
-            error.add_note(f"seed {seed}: {onnx.printer.to_text(source.graph)} on {given}")
-            raise
+            raise AssertionError(f"{onnx.printer.to_text(source.graph)} on {given}") from error
         compared += 1
     assert compared >= SEEDS / 3

@@ -65,15 +65,17 @@ def load_with_warnings(source):
         return nd.onnx.load(source), [str(warning.message) for warning in caught]
 
 
-def assert_agrees(model, source, *calls):
-    """On each call's inputs, direct calls and plans give what ONNX Runtime does."""
+def session_of(source):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     is_proto = isinstance(source, onnx.ModelProto)
-    session = onnxruntime.InferenceSession(
-        source.SerializeToString() if is_proto else source, options
-    )
+    return onnxruntime.InferenceSession(source.SerializeToString() if is_proto else source, options)
+
+
+def assert_agrees(model, source, *calls):
+    """On each call's inputs, direct calls and plans give what ONNX Runtime does."""
+    session = session_of(source)
     predictor = nd.Predictor(model)
     for inputs in map(as_tuple, calls):
         named = {info.name: x for info, x in zip(session.get_inputs(), inputs, strict=True)}
