@@ -75,11 +75,8 @@ internal sealed class StoredModel : ILoadedModel
     private bool IsAsLoaded => Root.Inventory.Layers.TrueForAll(layer => layer.Layer == _layers.GetValueOrDefault(layer.Path))
         && Root.Inventory.State.TrueForAll(state => ReferenceEquals(state.Array, _tensors.GetValueOrDefault(state.Name)));
 
-    /// <summary>Whether saving it should write the graphs as they were read, which still say all that it does.</summary>
-    public bool CanBeCopied => IsUnchanged && Array.Exists(Description.Entries, entry => entry.IsDynamic);
-
-    /// <summary>Whether nothing has been replaced or added.</summary>
-    private bool IsUnchanged => IsAsLoaded && Root.Inventory is { Hooks.Count: 0 } inventory
+    /// <summary>Whether nothing has been replaced or added, so that the graphs as they were read still say all that it does.</summary>
+    public bool IsUnchanged => IsAsLoaded && Root.Inventory is { Hooks.Count: 0 } inventory
         && inventory.Layers.Count == _layers.Count && inventory.State.Count == Description.Tensors.Length;
 
     /// <summary>The file that a model was loaded from; null for any other layer, a part of a loaded model included.</summary>

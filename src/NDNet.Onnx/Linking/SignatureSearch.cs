@@ -58,10 +58,12 @@ internal sealed class SignatureSearch(GraphBuilder builder, CallTree tree)
     {
         foreach (LengthEquation equation in _constraints.Equations.Where(equation => !equation.Broadcasts))
         {
-            if ((equation.Left - equation.Right).Terms is [{ Factors: [] } constant, { Factors: [var atom] } slope]
-                && _constraints.AxisOf(atom) is { } axis && constant.Over(new(slope.Coefficient, [])) is { Coefficient: < 0 and > int.MinValue } root)
+            Expr difference = equation.Left - equation.Right;
+            if (difference.Terms is [.., { Factors: [var atom] } slope] && _constraints.AxisOf(atom) is { } axis
+                && (difference - (slope.Coefficient * (Expr)atom)).Constant is { } constant
+                && Int128.DivRem(-(Int128)constant, slope.Coefficient) is var (root, rest) && rest == 0 && root >= 0 && root <= int.MaxValue)
             {
-                _ = _fixed.TryAdd(axis.Leader, (int)-root.Coefficient);
+                _ = _fixed.TryAdd(axis.Leader, (int)root);
             }
         }
     }

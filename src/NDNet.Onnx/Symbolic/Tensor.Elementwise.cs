@@ -11,8 +11,9 @@ internal sealed partial class Tensor
 
     public static Tensor operator -(Tensor x) => x.Map(ArithmeticOps.Negative);
 
-    /// <summary>Of bools.</summary>
-    public static Tensor operator !(Tensor x) => x.Map(BitwiseOps.BitwiseInvert);
+    /// <summary>Of bools, or of the bits of integers.</summary>
+    public static Tensor operator !(Tensor x) =>
+        x.DType == DType.Bool ? x.Map(ComparisonOps.Equal, x.Like(0)) : x.Map(BitwiseOps.BitwiseInvert);
 
     public static Tensor operator +(Tensor a, Tensor b) => a.Map(ArithmeticOps.Add, b);
 
@@ -112,11 +113,10 @@ internal sealed partial class Tensor
 
     private static Expr? FoldBools(string op, Expr[] x) => op switch
     {
-        "bitwise_invert" => Expr.Not(x[0]),
         "bitwise_and" => Expr.Min(x[0], x[1]),
         "bitwise_or" => Expr.Max(x[0], x[1]),
         "bitwise_xor" or "not_equal" => Expr.Not(Expr.Equal(x[0], x[1])),
-        "equal" => Expr.Equal(x[0], x[1]),
+        "equal" => x[1] == 0 ? Expr.Not(x[0]) : Expr.Equal(x[0], x[1]),
         _ => null,
     };
 

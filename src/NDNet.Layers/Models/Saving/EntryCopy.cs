@@ -1,12 +1,15 @@
 namespace NDNet.Layers;
 
-/// <summary>Saves a loaded model's entry point as it was read. A trace could not give back what depends on data.</summary>
+/// <summary>
+/// Saves a loaded model's entry point as it was read. A trace could not give back what depends on data, nor axes that vary only
+/// together and yet differ.
+/// </summary>
 internal static class EntryCopy
 {
     /// <summary>Null if the model must be traced. The constants that the graphs read join the tensors.</summary>
     public static StoredEntry? Of(Layer model, EntryRequest request, TensorNames tensors)
     {
-        if (StoredModel.Of(model) is not { CanBeCopied: true } loaded)
+        if (StoredModel.Of(model) is not { IsUnchanged: true } loaded)
         {
             return null;
         }
