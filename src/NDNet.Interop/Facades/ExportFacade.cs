@@ -14,13 +14,28 @@ internal static class ExportFacade
         var (description, tensors, metadata) = ModelWriter.Build(
             model, [.. examples.Select(example => new Arguments(example.Arrays, example.Names))], options);
         StoredEntry? entry = Array.Find(description.Entries, stored => stored.Name == method);
+        string text = DescriptionWriter.Write(description);
+        if (entry is null)
+        {
+            return (text, metadata, tensors.ToDictionary(), (object?)null, (object?)null);
+        }
+
+        bool wasTraced = entry.Witnesses.Length > 0;
+        ArraySignature?[] signatures = wasTraced
+            ? ValueSignatures.Of(entry, tensors)
+            : DynamicSignatures.Of(entry, tensors, ExampleFor(StoredModel.Of(model)!, method, examples));
+        LengthLimits limits = wasTraced ? ValueSignatures.Unenforced(entry, tensors) : entry.Limits;
         return (
-            DescriptionWriter.Write(description), metadata, tensors.ToDictionary(),
-            entry is null ? null : ValueSignatures.Of(entry, tensors).Select(ModelFacade.Describe),
-            entry is null ? null : Formula.ListOf(ValueSignatures.Unenforced(entry, tensors).Requirements).ToString());
+            text, metadata, tensors.ToDictionary(), signatures.Select(value => value is null ? null : ModelFacade.Describe(value)),
+            Formula.ListOf(limits.Requirements).ToString());
     }
 
     /// <summary>An older file at the path stays whole until the new one is complete.</summary>
     public static void Write(string path, NDarray bytes) =>
         AtomicFile.Write(path, stream => RawBytes.ForEach(bytes.Value, stream.Write));
+
+    private static NDarray[]? ExampleFor(StoredModel model, string method, (NDarray[] Arrays, string[]? Names)[] examples) =>
+        method == Arguments.Forward && examples is [var (arrays, names)]
+            ? new Arguments(arrays, names).InOrder(model.Root.InputNames(method), model.Root.Kind)
+            : model.Entry(method) is { Tolerances: not null } entry ? model.Sample(entry, inputs: true) : null;
 }

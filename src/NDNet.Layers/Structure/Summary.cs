@@ -15,13 +15,25 @@ internal static class Summary
         var specs = example.Arrays.Length > 0 || model.InputNames(Arguments.Forward).Count == 0 ? [.. example.Specs]
             : model.Loaded?.ExampleSpecs(Arguments.Forward) ?? model.Signature?.Example.Select(input => input.Value.Spec).ToArray()
                 ?? throw Errors.Value($"summary: a model that was not loaded from a file needs an example input.");
-        var trace = ModelTrace.Of(model, example, specs, training: false);
+        var log = new CallLog();
+        ModelTrace trace;
+        string uncalled = "not called";
+        try
+        {
+            trace = ModelTrace.Of(model, example, specs, training: false, log);
+        }
+        catch (UntraceableException refusal) when (refusal.NeedsData)
+        {
+            trace = new(new([], [], [], []), [], log.Calls, model.Inventory, Training: false);
+            uncalled = "depends on data";
+        }
+
         var owners = Owners(trace.Inventory);
         List<string[]> cells = [["Layer", "Type", "Output shape", "Parameters", ""]];
         foreach (Row row in Called(trace).Concat(Uncalled(trace)))
         {
             string name = new string(' ', 2 * row.Depth) + (row.Depth == 0 ? "(model)" : trace.PathOf(row.Layer) ?? "(unnamed)");
-            cells.Add([name, row.Layer.Kind, row.Shapes, Count(row.Layer.Parameters()), string.Join(", ", Notes(row, owners))]);
+            cells.Add([name, row.Layer.Kind, row.Shapes, Count(row.Layer.Parameters()), string.Join(", ", Notes(row, owners, uncalled))]);
         }
 
         IReadOnlyList<NDarray> parameters = model.Parameters();
@@ -70,11 +82,11 @@ internal static class Summary
         .DistinctBy(entry => entry.Array)
         .ToDictionary(entry => entry.Array, entry => (entry.Layer, entry.Name));
 
-    private static IEnumerable<string> Notes(Row row, Dictionary<StateArray, (Layer Layer, string Name)> owners)
+    private static IEnumerable<string> Notes(Row row, Dictionary<StateArray, (Layer Layer, string Name)> owners, string uncalled)
     {
         if (row.Calls != 1)
         {
-            yield return row.Calls == 0 ? "not called" : FormattableString.Invariant($"{row.Calls} calls");
+            yield return row.Calls == 0 ? uncalled : FormattableString.Invariant($"{row.Calls} calls");
         }
 
         IReadOnlyList<NDarray> parameters = row.Layer.Parameters();

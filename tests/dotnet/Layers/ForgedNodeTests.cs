@@ -59,6 +59,7 @@ public class ForgedNodeTests
 
     private static IEnumerable<ForgedNode> Uses(StoredModel model) =>
         from training in (bool[])[false, true]
+        where !model.Entry("forward").IsDynamic
         let graph = ModelTrace.Of(model.Root, new([]), model.ExampleSpecs(model.Entry("forward")), training).Graph
         from node in graph.Nodes
         where !node.Op.IsVariadic

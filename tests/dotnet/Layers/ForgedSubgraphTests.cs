@@ -37,6 +37,23 @@ public class ForgedSubgraphTests
     }
 
     [Theory]
+    [InlineData("while_loop")]
+    [InlineData("loop")]
+    public void ALoopThatNeverEndsCanBeCancelled(string op)
+    {
+        var predictor = new Predictor(Load(Forged(Nodes, output: 4).With($"{Graph}/nodes/3/op", $"\"{op}\"").Seal()));
+        for (int call = 0; call < 2; call++)
+        {
+            using var soon = new CancellationTokenSource(TimeSpan.FromMilliseconds(200));
+            Assert.Equal(soon.Token, Assert.Throws<OperationCanceledException>(() => predictor.Run(X, soon.Token)).CancellationToken);
+        }
+
+        // The token is not left behind on the thread.
+        Layer bounded = Load(Forged(Nodes, output: 4).With($"{Graph}/nodes/3/attributes", """{"max_iterations": 3}""").Seal());
+        Assert.Equal(ND.Exp(X).Floats(), new Predictor(bounded).Run(X).Floats());
+    }
+
+    [Theory]
     [InlineData("nodes/1/subgraphs", "null", "lacks a field 'subgraphs'")]
     [InlineData("nodes/1/subgraphs", "[]", "does not have the subgraphs")]
     [InlineData("nodes/1/subgraphs/0/role", "\"else\"", "does not have the subgraphs")]

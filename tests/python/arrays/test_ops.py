@@ -6,6 +6,7 @@ import pytest
 import ndnet as nd
 from ndnet._bridge import call
 from ndnet.testing import gradcheck
+from support import dynamic_models
 from support.control_programs import PROGRAMS, Program, inputs
 from support.format_fixtures import buffer_writes, derivatives
 from support.reference import unbroadcast
@@ -125,4 +126,6 @@ def test_every_op_that_a_file_can_hold_has_a_row(tmp_path):
     for model, x in [*layers, *[(OfInputs(f), noise(3)) for f in SAMPLERS.values()]]:
         nd.save(model, path, example=x, store_sample=False)
         covered |= checks.stored_ops(path)
+    for write in (dynamic_models.two_rates, dynamic_models.counted):
+        covered |= checks.stored_ops(write(path))
     assert covered == set(call("ModelFacade.OpNames"))

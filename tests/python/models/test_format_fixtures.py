@@ -10,6 +10,7 @@ from support.format_fixtures import features, fixtures, nodes_of, sample, step
 from support.small_models import description, format_of, same
 
 
+@pytest.mark.filterwarnings("ignore:NDNet runs this model op by op.*depends on")
 @pytest.mark.parametrize("path", fixtures(), ids=lambda path: path.stem)
 def test_it_verifies_trains_and_saves_again(path, tmp_path):
     nd.verify(path)
@@ -51,7 +52,7 @@ def test_they_cover_every_feature_of_the_format():
     attributes = json.dumps([node["attributes"] for path in fixtures() for node in nodes_of(path)])
     for name in ("dim", "add", "mul", "floordiv", "div", "sqrt", "training", "training_unfrozen"):
         assert f'{{"{name}": [' in attributes
-    for name in ("min", "max", "mod", "floor", "select", "less", "equal"):
+    for name in ("min", "max", "mod", "floor", "select", "less", "equal", "item"):
         assert f'{{"{name}": [' in attributes
     for number in ("-0", "Infinity", "-Infinity", "NaN", "-NaN"):
         assert f'{{"float": "{number}"}}' in attributes

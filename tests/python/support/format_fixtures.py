@@ -16,6 +16,7 @@ from safetensors import safe_open
 import ndnet as nd
 from ndnet import nn, optim
 from ndnet.text import TextModel, Tokenizer
+from support import dynamic_models
 from support.houses import HOUSES, regressor
 from support.small_models import description, format_of, layer, mlp
 from support.tables import LAYERS, OPS
@@ -288,9 +289,23 @@ def table():
     return regressor(), {"example": HOUSES}
 
 
+def by_hand(write, *example):
+    with tempfile.TemporaryDirectory() as folder:
+        return nd.load(write(Path(folder, "model.ndnet"))), {"example": example}
+
+
+def branch():
+    return by_hand(dynamic_models.two_rates, noise((3, 4)), np.array(16000))
+
+
+def dynamic_shapes():
+    return by_hand(dynamic_models.counted, noise((6, 4)))
+
+
 MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
 MODELS += [buffer_writes, arithmetic, maximum, limits, text]
 MODELS += [derivatives, adapters, table, kv_cache]
+MODELS += [branch, dynamic_shapes]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 
 

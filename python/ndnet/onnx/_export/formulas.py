@@ -40,6 +40,8 @@ def evaluate(formula: Any, graph: Graph, values: Mapping[int | str, Value]) -> A
         return False
     if function == "dim":
         return length(values[given[0]], given[1])
+    if function == "item":
+        return _item(values[given[0]], given[1])
     arguments = evaluate(given, graph, values)
     if function in ("select", "not", "or"):
         return _decide(function, arguments, graph)
@@ -59,6 +61,13 @@ def checked(x: Value, requirements: list[Any]) -> Value:
     return result
 
 
+def _item(x: Value, index: int) -> Value:
+    element = (
+        x if x.shape == () else x.apply("Reshape", [-1]).apply("Gather", x.graph.scalar(index))
+    )
+    return element.cast(BOOL if x.dtype == BOOL else FLOAT64 if x.is_float else INT64)
+
+
 def _is_whole(number: Any) -> bool:
     return bool(number.dtype == INT64) if isinstance(number, Value) else type(number) is int
 
@@ -76,6 +85,10 @@ def _calculate(function: str, numbers: list[Any], graph: Graph) -> Any:
 
 
 def _decide(function: str, arguments: list[Any], graph: Graph) -> Any:
+    if function == "select" and isinstance(arguments[0], bool):
+        return arguments[1 if arguments[0] else 2]
+    if all(isinstance(x, bool) for x in arguments):
+        return not arguments[0] if function == "not" else any(arguments)
     condition = graph.scalar(arguments[0], BOOL)
     if function == "not":
         return ~condition

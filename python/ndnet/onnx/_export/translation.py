@@ -12,6 +12,7 @@ from . import (
     activations,
     attention,
     control_flow,
+    dynamic,
     elementwise,
     formulas,
     indexing,
@@ -22,13 +23,14 @@ from . import (
     views,
     windows,
 )
-from .graph import Graph, InexpressibleError, Value
+from .graph import FLOAT32, Graph, InexpressibleError, Value
 from .rules import Attributes, Rule
 
 RULES: dict[str, Rule] = {
     **activations.RULES,
     **attention.RULES,
     **control_flow.RULES,
+    **dynamic.RULES,
     **elementwise.RULES,
     **indexing.RULES,
     **network.RULES,
@@ -66,7 +68,8 @@ class Translation:
     Args:
         entry: The entry point's description.
         tensors: The model's tensors by name.
-        signatures: The name, dtype and shape of each of the stored graph's values.
+        signatures: The name, dtype and shape of each of the stored graph's values. None for one
+            that could not be worked out.
         requirements: Formulas in the inputs' lengths, without which the graph would be wrong.
     """
 
@@ -74,11 +77,11 @@ class Translation:
         self,
         entry: Stored,
         tensors: Mapping[str, Any],
-        signatures: Sequence[Sequence[Any]],
+        signatures: Sequence[Sequence[Any] | None],
         requirements: list[Any],
     ) -> None:
         self.graph = g = Graph()
-        self._specs = [(dtype, tuple(shape)) for _, dtype, shape in signatures]
+        self._specs = {i: (x[1], tuple(x[2])) for i, x in enumerate(signatures) if x}
         self._values: dict[int | str, Value] = {}
         self._carried: dict[str, Value] = {}
         for name, tensor in tensors.items():
@@ -101,30 +104,33 @@ class Translation:
 
     def _apply(self, nodes: Sequence[Stored]) -> None:
         """Translates one node, or the two directions of a recurrent layer."""
-        g, op = self.graph, nodes[0]["op"]
+        g, op, stored = self.graph, nodes[0]["op"], nodes[0]["attributes"]
         g.layer = nodes[0]["layer"]
-        a = Attributes(g, {name: self._evaluate(x) for name, x in nodes[0]["attributes"].items()})
         inputs = [[self._values[x] for x in node["inputs"]] for node in nodes]
         numbers = [number for node in nodes for number in node["outputs"]]
+        specs = [self._specs.get(number, (FLOAT32, ())) for number in numbers]
         results: Value | list[Value]
         try:
+            if not all(number in self._specs for number in numbers):
+                raise InexpressibleError("it fails on the example, so its result's rank is unknown")
+            a = Attributes(g, {name: self._evaluate(x) for name, x in stored.items()})
             if op in CARRIES:
                 results = self._carry(op, a["key"], inputs[0][0])
             elif len(nodes) == 2:
                 results = recurrent.run(op, a, *inputs)
             elif op in control_flow.RULES:
-                codes = [partial(self._subgraph, stored) for stored in nodes[0]["subgraphs"]]
+                codes = [partial(self._subgraph, inner) for inner in nodes[0]["subgraphs"]]
                 results = RULES[op](a, inputs[0], *codes)
             elif op in RULES:
                 results = RULES[op](a, *inputs[0])
             else:
                 raise InexpressibleError(REFUSED[op])
         except InexpressibleError as reason:
-            dtypes = [self._specs[number][0] for number in numbers]
+            dtypes = [dtype for dtype, _ in specs]
             results = g.refuse(op, str(reason), [x for given in inputs for x in given], dtypes)
         listed = results if isinstance(results, list) else [results]
-        for number, value in zip(numbers, listed, strict=True):
-            value.shape = self._specs[number][1]
+        for number, value, (_, shape) in zip(numbers, listed, specs, strict=True):
+            value.shape = shape
             self._values[number] = value
 
     def _subgraph(self, stored: Stored, inputs: Sequence[Value]) -> list[Value]:
