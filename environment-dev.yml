@@ -14,7 +14,7 @@ dependencies:
   - transformers
   - sentencepiece
   - array-api-strict
-  - onnx>=1.18
+  - onnx>=1.19
   - onnxruntime
   - onnxscript
   - gguf

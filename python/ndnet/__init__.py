@@ -47,6 +47,7 @@ from ._bridge.settings import enable_grad, get_threads, no_grad, seed, set_threa
 from ._models.files import load, save, verify
 from ._models.generation import GeneratedToken
 from ._models.predictor import ArraySignature, Predictor, StreamState
+from ._models.quantization import QuantizationReport, QuantizedWeight, quantize
 from ._runtime import load_assembly, version as _version
 from ._training.data import Examples
 from ._training.fit_options import EarlyStopping, FitEvent
@@ -67,6 +68,8 @@ __all__ = [
     "History",
     "NDarray",
     "Predictor",
+    "QuantizationReport",
+    "QuantizedWeight",
     "StreamState",
     "Trainer",
     "bool",
@@ -88,6 +91,7 @@ __all__ = [
     "nn",
     "no_grad",
     "optim",
+    "quantize",
     "random",
     "save",
     "seed",

@@ -21,7 +21,7 @@ public sealed partial class TextModel
     /// <param name="tokenizer">The one that it was trained with.</param>
     /// <param name="options">The pooling, the labels, the longest length and the device.</param>
     public TextModel(Layer model, Tokenizer tokenizer, TextModelOptions? options = null)
-        : this(model, tokenizer, TextSettings.For(tokenizer).With(PretrainedModel.Describe(model)), options ?? new())
+        : this(Narrowed(model, options), tokenizer, TextSettings.For(tokenizer).With(PretrainedModel.Describe(model)), options ?? new())
     {
     }
 
@@ -150,9 +150,13 @@ public sealed partial class TextModel
         return new(runner.Classifier, runner, Tokenize(texts, runner), _settings.PadId, _execution.Device);
     }
 
+    private static Layer Narrowed(Layer model, TextModelOptions? options) =>
+        options?.Weights is { } weights ? model.Quantize(weights, new() { Skip = options.Skip }) : model;
+
     private static TextModel FromFile(Layer model, TextModelOptions options)
     {
         var (tokenizer, settings) = TextModelFile.Read(model);
+        model = Narrowed(model, options);
         Require(
             (options.Pooling ?? settings.Pooling) == settings.Pooling
                 || StoredModel.Of(model)!.Entry(Arguments.Forward).Outputs is not [{ Axes.Count: 2 }, ..],

@@ -9,10 +9,11 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, get_args
 
 import ndnet as nd
 from ndnet._bridge import call
+from ndnet._models.quantization import WeightFormat, report_on
 
 from . import reports
 
@@ -55,12 +56,19 @@ def _parser() -> argparse.ArgumentParser:
         ("inspect", reports.inspect, ("path",), "show signatures, metadata, layers and parameters"),
         ("verify", reports.verify, ("path",), "check that a model still gives its stored sample"),
         ("convert", _convert, ("source", "target"), "turn .onnx into .ndnet, or .ndnet into .onnx"),
+        ("quantize", _quantize, ("source", "target"), "write a .ndnet file with narrow weights"),
     ):
         command = commands.add_parser(name, help=purpose, description=purpose)
         command.set_defaults(run=run)
         for operand in operands:
             command.add_argument(operand, metavar=operand.upper())
     commands.choices["verify"].add_argument("--device", default="cpu", help="such as gpu or cuda:1")
+    quantize = commands.choices["quantize"]
+    quantize.epilog = "SOURCE is a .ndnet or .onnx file, or a Hugging Face folder."
+    quantize.add_argument("--weights", default="int8", choices=get_args(WeightFormat))
+    quantize.add_argument(
+        "--skip", action="extend", nargs="+", default=[], metavar="NAME", help="layers to leave out"
+    )
     return parser
 
 
@@ -78,6 +86,30 @@ def _convert(source: str, target: str) -> Iterator[str]:
         if others := [name for name, *_ in call("ReportFacade.Entries", model)][1:]:
             _complain(f"warning: ONNX holds one entry point, so it lacks {', '.join(others)}.")
     yield f"Wrote {target}"
+
+
+def _quantize(source: str, target: str, weights: WeightFormat, skip: list[str]) -> Iterator[str]:
+    if Path(target).suffix.lower() == ".onnx":
+        _parser().error(f"quantize writes a .ndnet file, which convert can turn into {target}")
+    found: list[nd.QuantizationReport] = []
+    if Path(source).is_dir():
+        from ndnet import text
+
+        opened = text.load(source, weights=weights, skip=skip)
+        found.append(report_on(opened.model))
+        opened.save(target)
+    else:
+        nd.save(nd.quantize(_load(source), weights, skip=skip, report=found.append), target)
+    yield from str(found[0]).split("\n")
+    yield f"Wrote {target}, of {Path(target).stat().st_size:,} bytes"
+
+
+def _load(path: str) -> nd.nn.Layer:
+    if Path(path).suffix.lower() != ".onnx":
+        return nd.load(path)
+    from ndnet import onnx
+
+    return onnx.load(path)
 
 
 def _complain(message: str) -> None:

@@ -61,10 +61,10 @@ def verify(path: str, device: str) -> Iterator[str]:
     yield f"{path} matches its sample. The largest difference is {difference:.3g}."
 
 
-def _layer_table(layers: Sequence[tuple[str, str, int, bool]]) -> Iterator[str]:
+def _layer_table(layers: Sequence[tuple[str, str, int, list[str]]]) -> Iterator[str]:
     rows = [("Layer", "Kind", "Parameters", "")]
-    for path, kind, count, trainable in layers:
-        note = "" if trainable else "frozen"
+    for path, kind, count, notes in layers:
+        note = ", ".join(notes)
         rows.append((inert(path) or "(model)", inert(kind), f"{count:,}" if count else "", note))
     # One very long name must not widen every row.
     paths, kinds, counts, _ = (min(max(map(len, column)), 60) for column in zip(*rows, strict=True))

@@ -68,6 +68,11 @@ def reduce(layer: Any) -> tuple[Any, ...]:
     return *maker, layer.__getstate__()
 
 
+def can_copy(layer: Any) -> bool:
+    """Whether a layer came from Python or from a file, and not from other C# code."""
+    return _maker(layer) is not None
+
+
 def state_of(layer: Any) -> dict[str, Any]:
     """Returns a layer's attributes, with its members and modes."""
     state = _attributes(vars(layer))

@@ -121,7 +121,10 @@ class Layer(Handle):
         return list(call("Layer.NamedParameters", self).items())
 
     def state_dict(self) -> dict[str, NDarray]:
-        """Returns copies of all parameters and buffers, named and laid out as in PyTorch."""
+        """Returns copies of all parameters and buffers, named and laid out as in PyTorch.
+
+        That of a quantized weight reads as floats, but is still held narrow, and is read-only.
+        """
         return cast("dict[str, NDarray]", call("Layer.StateDict", self))
 
     def load_state_dict(

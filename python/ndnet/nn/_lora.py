@@ -50,6 +50,8 @@ def merge_lora(model: _Model) -> _Model:
 
     It then has the parameters and the speed that it had without them, and is still frozen. A model
     that was saved with its adapters can be merged after loading.
+
+    A quantized weight becomes a float one, since rounding it again would erase most of the update.
     """
     call("LayerFacade.MergeLora", model)
     return model

@@ -27,6 +27,8 @@ class State(NDarray):
         return dtype, tuple(shape)
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        if (narrow := call("QuantizationFacade.Split", self)) is not None:
+            return _rebuild_narrow, tuple(narrow)
         return _rebuild, (np.asarray(self), isinstance(self, Parameter), self.requires_grad)
 
     def __copy__(self) -> NDarray:
@@ -69,6 +71,12 @@ def _rebuild(values: ArrayLike, is_parameter: bool, requires_grad: bool) -> Stat
     # Pickles name this function, so it keeps its name and parameters.
     state: State = call("CopyFacade.State", values, is_parameter)
     state.requires_grad = requires_grad
+    return state
+
+
+def _rebuild_narrow(description: str, parts: dict[str, ArrayLike]) -> State:
+    # The same holds for this one.
+    state: State = call("QuantizationFacade.Join", description, parts)
     return state
 
 

@@ -15,6 +15,7 @@ from ndnet._bridge import call, lengths
 from ndnet._bridge.devices import resolve
 from ndnet._bridge.handles import Handle
 from ndnet._models.changes import Attributes
+from ndnet._models.quantization import WeightFormat, names_in
 from ndnet._training.labels import EncodedTexts
 from ndnet.nn import Layer
 
@@ -237,6 +238,8 @@ def load(
     normalize: bool | None = None,
     max_length: int | None = None,
     multi_label: bool | None = None,
+    weights: WeightFormat | None = None,
+    skip: str | Iterable[str] = (),
     device: str = "cpu",
     threads: int | None = None,
 ) -> TextModel:
@@ -253,6 +256,9 @@ def load(
         normalize: In place of the model's own.
         max_length: Likewise.
         multi_label: Likewise.
+        weights: A narrow form, as for `ndnet.quantize`. A folder's model is then never in memory
+            as float32. A new head stays float32, so that it can train.
+        skip: With `weights`, the layers to leave as they are.
         device: Where to run: see `ndnet.devices`.
         threads: Overrides `ndnet.set_threads` for each call.
 
@@ -261,7 +267,12 @@ def load(
     """
     text = TextModel.__new__(TextModel)
     options = _options(labels, max_length, multi_label, device, threads)
-    options |= {"pooling": pooling, "normalize": normalize}
+    options |= {
+        "pooling": pooling,
+        "normalize": normalize,
+        "weights": weights,
+        "skip": names_in(skip),
+    }
     text._adopt(call("TextModelFacade.Load", path, options))
     copyable(text.model)
     return text

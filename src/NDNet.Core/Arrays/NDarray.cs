@@ -55,6 +55,7 @@ public abstract partial class NDarray
             }
 
             Require(array.DType.IsFloat(), $"Only float arrays have gradients, but this one is {array.DType.Name()}.");
+            Require(array.Narrow is null, $"A quantized weight is frozen. Give it a LoRA adapter, or skip it when you quantize.");
             if (array.Symbol is not null && value && Recorder.Current is Graphs.Trace trace)
             {
                 trace.RequireGradient(array);

@@ -13,7 +13,13 @@ internal static class Engine
             return intercepted;
         }
 
-        Value[] outputs = Perform(op, attributes, inputs, Check(op, attributes, inputs));
+        Spec[] specs = Check(op, attributes, inputs);
+        if (Array.Exists(inputs, input => input.Narrow is not null) && Recorder.Current is not { IsForFile: true })
+        {
+            return NarrowDispatch.Apply(op, attributes, inputs, specs);
+        }
+
+        Value[] outputs = Perform(op, attributes, inputs, specs);
         if (op is ViewOp view)
         {
             ViewLink.Connect(outputs[0], inputs[0], view, attributes);

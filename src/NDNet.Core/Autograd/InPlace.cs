@@ -83,7 +83,8 @@ internal static class InPlace
         WriteOnTape(target, source);
     }
 
-    public static void RequireWritable(Value target) => Require(!target.IsReadOnly, $"The array to write to is read-only.");
+    public static void RequireWritable(Value target) => Require(
+        !target.IsReadOnly, $"The array to write to is read-only{(target.Narrow is null ? "" : ", since it is a quantized weight")}.");
 
     /// <summary>Brackets a write through an address, which neither a trace nor the tape can follow.</summary>
     public static Region.WriteScope RawWrite(Value target)

@@ -71,8 +71,9 @@ internal static unsafe class Placement
         return copy;
     }
 
-    /// <summary>The array itself if it lies on the host, and else a row-major copy. Neither a trace nor the tape sees it.</summary>
-    public static Value OnHost(this Value value) => Of(value) is { } device ? Download(device, value) : value;
+    /// <summary>The array itself if its elements lie on the host, and else a copy. Neither a trace nor the tape sees it.</summary>
+    public static Value OnHost(this Value value) =>
+        Of(value) is { } device ? Download(device, value) : value.Narrow?.Twin(value) ?? value;
 
     /// <summary>Overwrites an array on a device.</summary>
     public static void Write(IEagerDevice device, Value target, Value source)

@@ -21,6 +21,9 @@ internal abstract class Recorder(Recorder? outer)
     /// <summary>Those that a later refusal may cite, in order. A layer names itself in the ones that its call added.</summary>
     public List<Place> Places { get; } = outer?.Places ?? [];
 
+    /// <summary>Whether it records as a file does: a derivative as one node, and a narrow weight as plain floats.</summary>
+    public bool IsForFile { get; set; } = outer?.IsForFile ?? false;
+
     /// <summary>Whether this thread is inside the code that is being recorded, though perhaps in another context for now.</summary>
     public bool IsOpen => _thread == Environment.CurrentManagedThreadId;
 

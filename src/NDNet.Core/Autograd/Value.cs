@@ -65,6 +65,9 @@ internal sealed unsafe class Value : Term
     /// <summary>Whether it is a stream's state, which no layer owns and which is still no constant.</summary>
     public bool IsCarriedState { get; set; }
 
+    /// <summary>Null unless this is a weight that is held narrow, or a view of one.</summary>
+    public NarrowMemory? Narrow => _memory.Region?.Lazy as NarrowMemory;
+
     public bool IsBuffer => Owner is { HoldsBuffers: true } && !RequiresGrad;
 
     /// <summary>If the code spelled this value out as a number: that number, before it was rounded to the dtype.</summary>
@@ -72,6 +75,9 @@ internal sealed unsafe class Value : Term
 
     /// <summary>Row-major, with undefined contents.</summary>
     public static Value Allocate(Spec spec) => new(spec.DType, Region.Allocate(spec.Bytes), Layout.Dense(spec.Shape));
+
+    /// <summary>The same, in memory of just its size, for what is kept for long.</summary>
+    public static Value AllocateUnpooled(Spec spec) => new(spec.DType, Region.AllocateUnpooled(spec.Bytes), Layout.Dense(spec.Shape));
 
     public static Value Literal(DType dtype, Scalar number)
     {
@@ -112,13 +118,17 @@ internal sealed unsafe class Value : Term
     public Value Contiguous() => Layout.IsContiguous ? this : Clone();
 
     /// <summary>A row-major copy. Neither a trace nor the tape sees it.</summary>
-    public Value Clone() => Eager.Run(ConversionOps.Copy, Attributes.None, [this], [Spec])[0];
+    public Value Clone() => Eager.Run(ConversionOps.Copy, Attributes.None, [Narrow?.Twin(this) ?? this], [Spec])[0];
+
+    /// <summary>As <see cref="Clone"/>, but a narrow weight stays narrow, and so read-only.</summary>
+    public Value CloneAsStored() => Narrow?.Twin(this) ?? Clone();
 
     /// <summary>As <see cref="Clone"/>, but a large array is copied only once either side needs that.</summary>
     public Value Snapshot() =>
-        Spec.Bytes >= WorthSharing && Layout is { IsContiguous: true, Offset: 0 } && Region.Snapshot(Spec.Bytes) is { } shared
+        Spec.Bytes >= WorthSharing && Narrow is null && Layout is { IsContiguous: true, Offset: 0 }
+        && Region.Snapshot(Spec.Bytes) is { } shared
             ? new(DType, shared, Layout.Dense(Shape))
-            : Clone();
+            : CloneAsStored();
 
     public Scalar Item()
     {

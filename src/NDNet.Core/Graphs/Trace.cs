@@ -28,7 +28,6 @@ internal sealed partial class Trace : Recorder
         _nesting = outer is null ? 0 : outer._nesting + 1;
         _numbers = numbers;
         NotesLines = outer?.NotesLines ?? false;
-        KeepsDerivatives = outer?.KeepsDerivatives ?? false;
     }
 
     public Graph Graph { get; private set; } = null!;
@@ -43,9 +42,6 @@ internal sealed partial class Trace : Recorder
 
     /// <summary>Whether the nodes from now on get their <see cref="Node.Line"/>, which is slow.</summary>
     public bool NotesLines { get; set; }
-
-    /// <summary>Whether a derivative is one node, as in a file, and not the ops of its backward pass.</summary>
-    public bool KeepsDerivatives { get; set; }
 
     /// <summary>Whether the code was given stand-ins, beside those that it captured.</summary>
     public bool HasInputs => _sources.Count > _captured.Count;

@@ -14,7 +14,7 @@ internal static class ArrayFile
             Format.Npy => Npy.ReadFile(stream, null),
             Format.Npz => Npz.Read(stream),
             Format.Safetensors => Safetensors.Read(stream).Tensors,
-            Format.Json => ShardIndex.Read(stream).ReadShards(path).Tensors,
+            Format.Json => ShardIndex.Read(stream).ReadShards(path, (_, shard) => new(shard)).Tensors,
             Format.Idx or Format.Gzip => Idx.Read(stream),
             _ => throw Formats.Mismatch(Format.Unknown, start),
         };

@@ -11,18 +11,11 @@ public static class Safetensors
     /// <summary>Reads every tensor into a new row-major array, from one file or from the shards that an index lists.</summary>
     /// <remarks>float16 and bfloat16 become float32. A tensor of a dtype that NDNet lacks is left out, with a warning.</remarks>
     /// <exception cref="InvalidDataException">The file is damaged, or holds only dtypes that NDNet lacks.</exception>
-    public static SafetensorsFile Read(string path) =>
-        Source.Open(path, stream => IsIndex(ref stream) ? ShardIndex.Read(stream).ReadShards(path) : Read(stream));
+    public static SafetensorsFile Read(string path) => Read(path, (_, stream) => new(stream));
 
     /// <summary>As <see cref="Read(string)"/>, for one file. It reads the stream to its end, and leaves it open.</summary>
     /// <inheritdoc cref="Read(string)" path="/exception"/>
-    public static SafetensorsFile Read(Stream stream)
-    {
-        var omissions = new Omissions();
-        SafetensorsFile file = Read(new Source(stream), omissions);
-        omissions.Report(file.Tensors.Count);
-        return file;
-    }
+    public static SafetensorsFile Read(Stream stream) => Read(new Source(stream));
 
     /// <summary>Reads the metadata alone, without the tensors.</summary>
     /// <exception cref="InvalidDataException">The header is damaged.</exception>
@@ -60,6 +53,10 @@ public static class Safetensors
             RawBytes.ForEach(named[i].Data, stream.Write);
         }
     }
+
+    /// <summary>As <see cref="Read(string)"/>, with a function that makes the source of each file, from its path and its stream.</summary>
+    internal static SafetensorsFile Read(string path, Func<string, Stream, Source> open) =>
+        Source.Open(path, stream => IsIndex(ref stream) ? ShardIndex.Read(stream).ReadShards(path, open) : Read(open(path, stream)));
 
     /// <summary>Reads one file, and refuses it if any tensor would be left out. Models and checkpoints are read so.</summary>
     internal static SafetensorsFile ReadWhole(string path) => Source.Open(path, ReadWhole);
@@ -107,6 +104,14 @@ public static class Safetensors
     }
 
     private static bool IsIndex(ref Stream stream) => Formats.Of(Formats.Peek(ref stream)) == Format.Json;
+
+    private static SafetensorsFile Read(Source source)
+    {
+        var omissions = new Omissions();
+        SafetensorsFile file = Read(source, omissions);
+        omissions.Report(file.Tensors.Count);
+        return file;
+    }
 
     private static SafetensorsFile ReadWhole(Source source)
     {

@@ -38,7 +38,8 @@ internal sealed record ShardIndex(OrderedDictionary<string, string> Shards, IRea
 
     /// <summary>Reads each tensor from the shard that is listed for it.</summary>
     /// <param name="path">The index as the user named it. If that is a link, the shards are beside the link.</param>
-    public SafetensorsFile ReadShards(string path)
+    /// <param name="open">Makes a shard's source, from its path and its stream.</param>
+    public SafetensorsFile ReadShards(string path, Func<string, Stream, Source> open)
     {
         var omissions = new Omissions();
         var found = new Dictionary<string, NDarray>();
@@ -46,7 +47,7 @@ internal sealed record ShardIndex(OrderedDictionary<string, string> Shards, IRea
         {
             string shard = Path.Join(Path.GetDirectoryName(path), names.Key);
             HashSet<string> listed = [.. names];
-            foreach (var (name, tensor) in Source.Open(shard, stream => ReadShard(new(stream), listed, omissions)).Tensors)
+            foreach (var (name, tensor) in Source.Open(shard, stream => ReadShard(open(shard, stream), listed, omissions)).Tensors)
             {
                 found[name] = tensor;
             }

@@ -33,6 +33,9 @@ internal sealed unsafe class Source
         _mapping = mapping;
     }
 
+    /// <summary>Given an array's position, it may give one that reads its own bytes later, which are then passed over.</summary>
+    public Func<Element, Shape, long, Value?>? Defer { get; init; }
+
     /// <summary>The bytes read so far.</summary>
     public long Position { get; private set; }
 
@@ -121,6 +124,12 @@ internal sealed unsafe class Source
         if (CanView(element, bytes))
         {
             return new(element.DType, View(bytes), Layout.Dense(shape));
+        }
+
+        if (Defer?.Invoke(element, shape, Position) is { } deferred)
+        {
+            Skip(bytes, what);
+            return deferred;
         }
 
         Queue<byte[]> early = _stream.CanSeek ? [] : ReadShare(bytes, what);

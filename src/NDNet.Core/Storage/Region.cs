@@ -33,9 +33,15 @@ internal sealed unsafe partial class Region
         Ledger.Track(this, lease);
     }
 
+    /// <summary>A region that has no memory until someone asks for its address.</summary>
+    public Region(ILazyContents contents) => Lazy = contents;
+
     private Region()
     {
     }
+
+    /// <summary>Null unless the contents are held in another form, which code that knows it can read without the memory.</summary>
+    public ILazyContents? Lazy { get; }
 
     /// <summary>A snapshot gets memory of its own here, since the caller may keep the address for any time.</summary>
     public byte* Address => (_lease ?? Materialize()).Address;
@@ -227,6 +233,10 @@ internal sealed unsafe partial class Region
         {
             Interlocked.CompareExchange(ref _lease, contents.Copy()._lease, null);
             Volatile.Write(ref _contents, null);
+        }
+        else if (Lazy is not null)
+        {
+            Interlocked.CompareExchange(ref _lease, Lazy.Expand()._lease, null);
         }
 
         return Volatile.Read(ref _lease) ?? throw Errors.State($"This array's memory served one call, which has ended.");

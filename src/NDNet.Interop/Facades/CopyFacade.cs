@@ -1,3 +1,4 @@
+using NDNet.Autograd;
 using NDNet.Layers;
 
 namespace NDNet.Interop;
@@ -8,8 +9,8 @@ internal static class CopyFacade
     /// <summary>A copy that neither a trace nor the tape sees.</summary>
     public static NDarray Values(NDarray values) => NDarray.Of(values.Value.Clone());
 
-    /// <summary>A parameter or buffer with a copy of the values, in their own dtype.</summary>
-    public static NDarray State(NDarray values, bool isParameter) => new StateArray(NDarray.Of(values.Value.Bare()), isParameter);
+    /// <summary>A parameter or buffer with a copy of the values, in their own dtype or narrow form.</summary>
+    public static NDarray State(NDarray values, bool isParameter) => new StateArray(values.Value.OnHost().CloneAsStored(), isParameter);
 
     public static ((string, object)[] Members, bool Training, bool Trainable) Contents(Layer layer) => (
         [.. layer.Members.Arrays, .. layer.Members.Children], layer.OwnTraining, layer.Trainable);

@@ -6,7 +6,8 @@ namespace NDNet.Interop;
 /// <summary>Pretrained models. As with <see cref="TextFacade"/>, NDNet.Text is loaded when Python first calls one of these.</summary>
 internal static class PretrainedFacade
 {
-    public static Layer Load(string folder) => PretrainedModel.Load(folder);
+    public static Layer Load(string folder, WeightFormat? weights, IReadOnlyList<string> skip) =>
+        weights is { } form ? PretrainedModel.Load(folder, form, skip) : PretrainedModel.Load(folder);
 
     /// <summary>The arguments of a model's <see cref="Skeleton"/>; null unless it came from a folder.</summary>
     public static (string, string, IReadOnlyList<string>?, bool, bool)? Blueprint(Layer model) =>

@@ -10,6 +10,8 @@ internal sealed class PythonLayer(string kind, PythonFunction python, Layer? inh
 {
     internal override string Kind => kind;
 
+    internal override string BaseKind => inherited?.Kind ?? kind;
+
     internal override bool UsesBatchStatistics => inherited is BatchNorm && Trainable;
 
     public bool HasInherited => inherited is not null;

@@ -20,13 +20,16 @@ internal static class ReportFacade
 
     public static string Metadata(Layer model) => StoredModel.Of(model)!.Metadata;
 
-    /// <summary>Each layer's path and kind, the number of parameters that it holds itself, and whether it is trainable.</summary>
+    /// <summary>Each layer's path and kind, the number of parameters that it holds itself, and notes on those.</summary>
     public static IEnumerable<object> Layers(Layer model) => model.Inventory.Layers.Select(entry =>
-        (object)(entry.Path, entry.Layer.Kind, Count(entry.Layer.Members.Arrays.Select(own => own.Array)), entry.Layer.Trainable));
+        (object)(entry.Path, entry.Layer.Kind, Count(entry.Layer.Members.Arrays.Select(own => own.Array)), Notes(entry.Layer)));
 
     /// <summary>The number of parameters, and of those that are trainable. A tied one counts once.</summary>
     public static (long, long) Totals(Layer model) =>
         (Count(model.Inventory.Arrays), Count(model.Inventory.Arrays.Where(array => array.RequiresGrad)));
+
+    private static IEnumerable<string> Notes(Layer layer) => layer.Members.Arrays.Select(own => own.Array.Live.Narrow?.FormName)
+        .Prepend(layer.Trainable ? null : "frozen").OfType<string>().Distinct();
 
     private static long Count(IEnumerable<StateArray> arrays) => arrays.Where(array => array.IsParameter).Sum(array => array.Size);
 

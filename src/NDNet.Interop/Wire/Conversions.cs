@@ -45,6 +45,7 @@ internal static class Conversions
             : Whole(value) is { } index ? Subscript.Position(index)
             : Refused,
         [typeof(Device)] = value => value is string name ? DeviceFacade.Named(name) : Refused,
+        [typeof(WeightFormat)] = value => value is string name ? (WeightFormat)Ops.NarrowFormat.ParseForm(name) : Refused,
         [typeof(JsonObject)] = value => value is null ? null : value is string json ? ParseJson(json) : Refused,
         [typeof(Action<string>)] = value => value is PythonFunction function
             ? (Action<string>)(text => function.Call<object?>(text))

@@ -48,6 +48,7 @@ public static class Lora
     /// Adds each adapter's update into its weight, removes the adapters, and returns the same model. It then has the parameters and the
     /// speed that it had without them, and is still frozen. A model that was saved with its adapters can be merged after loading.
     /// </summary>
+    /// <remarks>A quantized weight becomes a float one, since rounding it again would erase most of the update.</remarks>
     public static TLayer MergeLora<TLayer>(this TLayer model)
         where TLayer : Layer
     {
@@ -65,7 +66,7 @@ public static class Lora
             using WeightLock.Scope whole = WeightLock.ForUpdate();
             foreach (var (weight, merged) in updates)
             {
-                Eager.Write(weight.Live, merged.Value);
+                weight.Assign(merged.Value);
             }
 
             // A layer outside this model may share the weight, and would otherwise add the update a second time.

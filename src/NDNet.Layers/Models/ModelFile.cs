@@ -76,6 +76,7 @@ public static class ModelFile
     private static StoredModel Open(SafetensorsFile file)
     {
         string description = Container.Field(Container.Model.Check(file), ModelWriter.DescriptionKey);
-        return new(DescriptionReader.Read(description, file.Tensors), file.Tensors, Container.Field(file, ModelWriter.MetadataKey));
+        IReadOnlyDictionary<string, NDarray> tensors = NarrowTensors.Join(file.Tensors, file.Metadata);
+        return new(DescriptionReader.Read(description, tensors), tensors, Container.Field(file, ModelWriter.MetadataKey));
     }
 }

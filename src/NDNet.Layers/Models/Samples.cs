@@ -1,5 +1,6 @@
 using NDNet.Autograd;
 using NDNet.Kernels;
+using NDNet.Ops;
 using NDNet.Storage;
 
 namespace NDNet.Layers;
@@ -25,10 +26,19 @@ internal static class Samples
 
         // Another processor rounds differently, by an amount that goes with the size of the numbers and the model's precision.
         bool precise = model.Inventory.FloatType != DType.Float32;
-        return (request.Sizes, Array.ConvertAll(outputs, output => !output.DType.IsFloat() ? 0
-            : (precise && output.DType == DType.Float64 ? 1e-10 : 1e-4) * Magnitude(output)));
+        double[] tolerances = Array.ConvertAll(outputs, output => !output.DType.IsFloat() ? 0
+            : (precise && output.DType == DType.Float64 ? 1e-10 : 1e-4) * Math.Max(1, Largest(Numbers(output))));
+        if (Array.Exists(model.Inventory.Arrays, array => array.Live.Narrow is { RoundsInput: true }))
+        {
+            // There a last bit can also send an activation to the next integer, which in the end costs as much as rounding them does.
+            NDarray[] unrounded = PredictEagerly(model, request.Call, new Unrounded(), new(model, tensors));
+            tolerances = [.. tolerances.Select((usual, i) =>
+                10 * usual + 4 * Largest(Numbers(outputs[i]).Zip(Numbers(unrounded[i]), Distance)))];
+        }
 
-        static double Magnitude(NDarray array) => Numbers(array).Where(double.IsFinite).Select(Math.Abs).Append(1).Max();
+        return (request.Sizes, tolerances);
+
+        static double Largest(IEnumerable<double> numbers) => numbers.Where(double.IsFinite).Select(Math.Abs).Append(0).Max();
     }
 
     /// <summary>Replays every sample, and returns the largest difference.</summary>
@@ -101,8 +111,26 @@ internal static class Samples
         return predictor.Run(inputs, model.Inventory.IsStateful ? new(predictor, batch: null) : null);
     }
 
+    /// <summary>As <see cref="Predict"/>, but op by op, on a snapshot, and with something that sees each op.</summary>
+    public static NDarray[] PredictEagerly(Layer model, Arguments inputs, IOpInterceptor? interceptor, Snapshot snapshot)
+    {
+        using Generator.Scope generator = new Generator(0).Use();
+        var context = new CallContext { Training = false, Snapshot = snapshot, Carries = new(), Interceptor = interceptor };
+        return Array.ConvertAll(new EagerPrediction(model, inputs, context, usesThreads: false).Outputs, NDarray.Of);
+    }
+
     private static double[] Numbers(NDarray array) => array.AsType<double>().ToArray();
 
     private static double Distance(double a, double b) =>
         a.Equals(b) ? 0 : double.IsNaN(a - b) ? double.PositiveInfinity : Math.Abs(a - b);
+
+    /// <summary>Has the products with narrow weights take their inputs as they are.</summary>
+    private sealed class Unrounded : IOpInterceptor
+    {
+        public Value[]? Apply(Op op, Attributes attributes, Value[] inputs) => attributes.Flag("round_input")
+            ? Engine.Apply(op, attributes.With("round_input", false), inputs)
+            : null;
+
+        public Value Read(Value value) => value;
+    }
 }

@@ -153,8 +153,7 @@ internal sealed class StoredModel : ILoadedModel
         Inventory inventory = Root.Inventory;
         using WeightLock.Scope whole = WeightLock.ForCopy();
         var copies = inventory.Arrays.ToDictionary(array => array, array => new StateArray(array.Settled.Snapshot(), array.IsParameter));
-        var tensors = _tensors.ToDictionary(entry => entry.Key, entry => entry.Value is StateArray array ? copies[array] : entry.Value);
-        var duplicate = new StoredModel(tensors, Description, Metadata);
+        StoredModel duplicate = Over(array => copies[array]);
         foreach (var (path, layer) in _layers)
         {
             duplicate._layers[path].SetOwnTrainable(layer.Trainable);
@@ -162,6 +161,11 @@ internal sealed class StoredModel : ILoadedModel
 
         return duplicate.Root;
     }
+
+    /// <summary>The file's model as it was loaded, over other parameters and buffers.</summary>
+    public StoredModel Over(Func<StateArray, StateArray> replace) => new(
+        _tensors.ToDictionary(entry => entry.Key, entry => entry.Value is StateArray array ? replace(array) : entry.Value),
+        Description, Metadata);
 
     /// <summary>A shared layer's tensor has several names too, but is one member of one layer.</summary>
     private HashSet<string> FindTied() =>
@@ -205,7 +209,7 @@ internal sealed class StoredModel : ILoadedModel
                 ? new(_tensors[info.Name].Value, info.IsParameter)
                 : _tensors.GetValueOrDefault(info.SameAs) as StateArray
                     ?? throw Errors.File($"'{info.Name}' is tied to '{info.SameAs}', which does not come before it.");
-            array.RequiresGrad = array.IsParameter && !info.Frozen;
+            array.RequiresGrad = array.IsParameter && !info.Frozen && array.Live.Narrow is null;
             Register(info.Name, array);
         }
     }

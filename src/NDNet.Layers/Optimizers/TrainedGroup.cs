@@ -20,7 +20,9 @@ internal sealed class TrainedGroup
         Given = given;
         Rule = rule;
         Form = FormOf(rule);
-        Slots = [.. given.Parameters.Select(parameter => new ParameterSlot(this, parameter))];
+
+        // A narrow weight never trains, and its state would be many times its own size.
+        Slots = [.. from parameter in given.Parameters where parameter.Value.Narrow is null select new ParameterSlot(this, parameter)];
     }
 
     public Optimizer Optimizer { get; }

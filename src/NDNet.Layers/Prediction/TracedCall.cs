@@ -46,6 +46,6 @@ internal sealed class TracedCall
     /// <summary>Whether it is the same computation on the same numbers.</summary>
     public bool Matches(TracedCall other) => Graph.Matches(other.Graph) && FixedSources.SequenceEqual(other.FixedSources);
 
-    /// <summary>The weights are the snapshot's own already. Any other array may change later.</summary>
-    private bool IsConstant(Value value) => !value.IsLayerState && !Carried.ContainsKey(value);
+    /// <summary>The weights are the snapshot's own already, and narrow ones never change. Any other array may change later.</summary>
+    private bool IsConstant(Value value) => !value.IsLayerState && value.Owner is not NarrowMemory && !Carried.ContainsKey(value);
 }

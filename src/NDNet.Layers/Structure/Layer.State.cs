@@ -16,15 +16,17 @@ public abstract partial class Layer
         Ordered(Inventory.State.Where(entry => entry.Array.IsParameter).DistinctBy(entry => entry.Array), array => array);
 
     /// <summary>Copies of all parameters and buffers, named and laid out as in PyTorch.</summary>
+    /// <remarks>That of a quantized weight reads as floats, but is still held narrow, and is read-only.</remarks>
     public IReadOnlyDictionary<string, NDarray> StateDict()
     {
         using WeightLock.Scope whole = WeightLock.ForCopy();
-        return Ordered(Inventory.State, array => NDarray.Of((CallContext.Current.Snapshot?.ValueOf(array) ?? array.Settled).Clone()));
+        Snapshot? snapshot = CallContext.Current.Snapshot;
+        return Ordered(Inventory.State, array => NDarray.Of((snapshot?.ValueOf(array) ?? array.Settled).CloneAsStored()));
     }
 
     /// <summary>Copies arrays into the parameters and buffers: all of them, or on any error none.</summary>
     /// <remarks>A tied array needs only one of its names, and BatchNorm's <c>num_batches_tracked</c> may be left out.</remarks>
-    /// <param name="state">The arrays by name. Each is converted to the dtype of what it is loaded into.</param>
+    /// <param name="state">The arrays by name. Each is converted to the dtype, or narrow form, of what it is loaded into.</param>
     /// <param name="strict">Whether a missing or an unexpected name is an error. A wrong shape always is.</param>
     /// <returns>The names that were left out on either side, of which there are none if it is strict.</returns>
     public (IReadOnlyList<string> Missing, IReadOnlyList<string> Unexpected) LoadStateDict(
@@ -33,10 +35,16 @@ public abstract partial class Layer
         var targets = StateLoading.Expected(Inventory.State, state);
         Dictionary<string, Value> values =
             StateLoading.Match([.. targets.Select(entry => (entry.Name, entry.Array.Live.Spec))], state, strict);
-        using WeightLock.Scope whole = WeightLock.ForUpdate();
-        foreach (var (name, array) in targets.Where(entry => values.ContainsKey(entry.Name)))
+        var loaded = Array.FindAll(targets, entry => values.ContainsKey(entry.Name));
+        foreach (var (name, array) in loaded)
         {
-            Eager.Write(array.Live, values[name]);
+            values[name] = array.Live.Narrow?.Encode(values[name], array.Live, name) ?? values[name];
+        }
+
+        using WeightLock.Scope whole = WeightLock.ForUpdate();
+        foreach (var (name, array) in loaded)
+        {
+            array.Assign(values[name]);
         }
 
         return StateLoading.Unmatched(targets.Select(entry => entry.Name), state);

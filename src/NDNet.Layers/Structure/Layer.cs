@@ -27,7 +27,7 @@ public abstract partial class Layer
 
     /// <summary>
     /// False freezes the parameters and running statistics of this layer and all inside it. Gradients still flow through it,
-    /// and a frozen <see cref="BatchNorm"/> normalizes as in evaluation.
+    /// and a frozen <see cref="BatchNorm"/> normalizes as in evaluation. Quantized weights stay frozen either way.
     /// </summary>
     public bool Trainable
     {
@@ -37,13 +37,16 @@ public abstract partial class Layer
             Inventory.Layers.ForEach(entry => entry.Layer.SetOwnTrainable(value));
             foreach (NDarray parameter in Parameters())
             {
-                parameter.RequiresGrad = value;
+                parameter.RequiresGrad = value && parameter.Value.Narrow is null;
             }
         }
     }
 
     /// <summary>The name of the layer's type, for messages.</summary>
     internal virtual string Kind => GetType().Name;
+
+    /// <summary>The same, but for a Python subclass of a built-in layer, that layer's.</summary>
+    internal virtual string BaseKind => Kind;
 
     internal bool HasReplaced => _formerChildren is not null;
 
@@ -254,6 +257,16 @@ public abstract partial class Layer
         _training = other._training;
         _trainable = other._trainable;
         Memory = other.Memory;
+    }
+
+    /// <summary>Another layer with the same settings and members, for a built-in one: those look their members up by name.</summary>
+    internal Layer ShallowCopy()
+    {
+        var copy = (Layer)MemberwiseClone();
+        copy._inventory = null;
+        copy._formerChildren = null;
+        copy.Memory = new() { IsStateful = Memory.IsStateful, IsCached = Memory.IsCached };
+        return copy;
     }
 
     /// <summary>Takes these members and modes in place of its own. Those of the layers inside it stay as they are.</summary>

@@ -11,12 +11,13 @@ internal sealed class StateArray : NDarray
     {
     }
 
-    /// <summary>Takes over a contiguous value that nothing else uses.</summary>
+    /// <summary>Takes over a contiguous or narrow value that nothing else uses.</summary>
     public StateArray(Value value, bool isParameter)
     {
         Require(!isParameter || value.DType is DType.Float32 or DType.Float64, $"A parameter must hold floats, got {value.Spec}.");
+        Require(isParameter || value.Narrow is null, $"Only a parameter can be held narrow.");
         value.MakeLayerState(isParameter);
-        value.RequiresGrad = isParameter;
+        value.RequiresGrad = isParameter && value.Narrow is null;
         Live = value;
         IsParameter = isParameter;
     }
@@ -37,12 +38,29 @@ internal sealed class StateArray : NDarray
     /// <summary>The value in another dtype, ready for <see cref="Become"/>.</summary>
     public Value Converted(DType dtype)
     {
-        var value = (Value)Live.Bare().AsType(dtype);
-        value.MakeLayerState(IsParameter);
+        Value value = Live.Narrow?.Twin(Live, dtype) ?? (Value)Live.Bare().AsType(dtype);
         value.RequiresGrad = Live.RequiresGrad;
         value.Grad = (Value?)Live.Grad?.Bare().AsType(dtype);
         return value;
     }
 
-    public void Become(Value value) => Live = value;
+    /// <summary>Takes over a value in place of its own. The caller then invalidates the inventories.</summary>
+    public void Become(Value value)
+    {
+        value.MakeLayerState(IsParameter);
+        Live = value;
+    }
+
+    /// <summary>Takes on the elements of a private value of its spec. A narrow weight is never written to, and is replaced.</summary>
+    public void Assign(Value value)
+    {
+        if (Live.Narrow is null)
+        {
+            Eager.Write(Live, value);
+            return;
+        }
+
+        Become(value);
+        Inventory.Invalidate();
+    }
 }

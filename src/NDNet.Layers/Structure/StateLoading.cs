@@ -43,7 +43,8 @@ internal static class StateLoading
         Note("Wrong dtype", given.Where(item => item.Given.DType.Kind() > item.Spec.DType.Kind())
             .Select(item => $"'{item.Name}' is {item.Given.DType.Name()}, expected {item.Spec.DType.Name()}"));
         Require(problems.Count == 0, $"load_state_dict: nothing was loaded. {string.Join(" ", problems)}");
-        return given.ToDictionary(item => item.Name, item => ((Value)item.Given.OnHost().Bare().AsType(item.Spec.DType)).Clone());
+        return given.ToDictionary(
+            item => item.Name, item => ((Value)item.Given.OnHost().Bare().AsType(item.Spec.DType)).CloneAsStored());
 
         void Note(string kind, IEnumerable<string> items)
         {

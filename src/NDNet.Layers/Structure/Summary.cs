@@ -97,6 +97,11 @@ internal static class Summary
 
         foreach (var (name, array) in row.Layer.Members.Arrays)
         {
+            if (array.Value.Narrow is { } narrow)
+            {
+                yield return $"{name} in {narrow.FormName}";
+            }
+
             if (array.IsParameter && owners.TryGetValue(array, out var owner) && owner.Layer != row.Layer)
             {
                 yield return $"{name} tied to {owner.Name}";

@@ -35,7 +35,7 @@ internal abstract class DecoderArchitecture : Architecture
         StateArray head = _isTied && !weights.Source.Has(HeadWeight) ? embedding : weights.Take(HeadWeight, embedding.Shape);
         if (_isTied && !ReferenceEquals(head, embedding))
         {
-            if (ND.Equal(head, embedding).All().Item())
+            if (UnreadMatrix.AreEqual(head.Live, embedding.Live))
             {
                 head = embedding;
             }

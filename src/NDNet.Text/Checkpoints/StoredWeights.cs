@@ -12,7 +12,8 @@ namespace NDNet.Text;
 /// </summary>
 /// <param name="folder">The model's.</param>
 /// <param name="basePrefix">As "bert".</param>
-internal sealed partial class StoredWeights(string folder, string basePrefix) : TensorSource
+/// <param name="leavesMatrices">Whether each matrix is an <see cref="UnreadMatrix"/>.</param>
+internal sealed partial class StoredWeights(string folder, string basePrefix, bool leavesMatrices = false) : TensorSource
 {
     private const int MostNamed = 5;
 
@@ -69,7 +70,8 @@ internal sealed partial class StoredWeights(string folder, string basePrefix) : 
     private Dictionary<string, (string, NDarray)> Read()
     {
         var tensors = new Dictionary<string, (string Name, NDarray)>();
-        foreach (var (name, values) in Safetensors.Read(ModelFolder.Weights(folder)).Tensors)
+        string path = ModelFolder.Weights(folder);
+        foreach (var (name, values) in (leavesMatrices ? Safetensors.Read(path, UnreadMatrix.Leaving) : Safetensors.Read(path)).Tensors)
         {
             string key = Key(name);
             Expect(

@@ -6,14 +6,14 @@ namespace NDNet.Text;
 internal static class TextModelFolder
 {
     /// <param name="folder">It holds a model and its tokenizer, or lists their place in modules.json.</param>
-    /// <param name="options">Only the labels and the pooling count here, since they decide the layers.</param>
+    /// <param name="options">Only the labels, the pooling and the narrow form count here, since they decide the layers.</param>
     public static (Layer Model, Tokenizer Tokenizer, TextSettings Settings) Load(string folder, TextModelOptions options)
     {
         IReadOnlyList<string>? labels = options.Labels is null ? null : TextSettings.Checked(options.Labels);
         SentenceModules? modules = SentenceModules.Read(folder);
         string root = modules?.Transformer ?? folder;
         var (tokenizer, settings) = TokenizerConfig.Load(root, lowercases: modules?.Lowercases ?? false);
-        var (model, description) = PretrainedModel.Open(root, labels, dropsHead: modules is not null);
+        var (model, description) = PretrainedModel.Open(root, labels, dropsHead: modules is not null, options);
         settings = settings.With(description) with
         {
             MaxLength = Math.Min(modules?.MaxLength ?? settings.MaxLength ?? int.MaxValue, description.Dimensions.MaxLength),

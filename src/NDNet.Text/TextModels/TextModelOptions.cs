@@ -1,3 +1,5 @@
+using NDNet.Layers;
+
 namespace NDNet.Text;
 
 /// <summary>How the vectors of a text's tokens become one vector. Padding never counts.</summary>
@@ -33,6 +35,15 @@ public sealed record TextModelOptions
 
     /// <summary>The most tokens of a text, special ones included; by default the most that the model is known to take.</summary>
     public int? MaxLength { get; init; }
+
+    /// <summary>
+    /// The narrow form to <see cref="Quantization.Quantize">quantize</see> the model to. A folder's is then never in memory as float32,
+    /// and a new head for <see cref="Labels"/> stays float32, so that it can train.
+    /// </summary>
+    public WeightFormat? Weights { get; init; }
+
+    /// <summary>With <see cref="Weights"/>: what to leave as it is, as in <see cref="QuantizeOptions.Skip"/>.</summary>
+    public IReadOnlyList<string> Skip { get; init; } = [];
 
     /// <summary>Where the model runs. It is not saved.</summary>
     public Device Device { get; init; } = Device.Cpu;

@@ -18,6 +18,7 @@ from ndnet import nn, optim
 from ndnet.text import TextModel, Tokenizer
 from support import dynamic_models
 from support.houses import HOUSES, regressor
+from support.narrow import FORMS
 from support.small_models import description, format_of, layer, mlp
 from support.tables import LAYERS, OPS
 from support.tables.checks import noise
@@ -302,10 +303,32 @@ def dynamic_shapes():
     return by_hand(dynamic_models.counted, noise((6, 4)))
 
 
+def narrow(form):
+    """Rows of two blocks, the second short. Signs lose nothing when a product rounds its input."""
+
+    def forward(self, ids):
+        rows = self.embed(ids)
+        signs = nd.sign(rows) * self.gain
+        patches = self.conv(signs.reshape(ids.shape[0], 7, 2, 3)).reshape(ids.shape[0], 3)
+        return nd.concat([rows, self.head(signs) / 8, signs @ self.right, patches], axis=1)
+
+    def make():
+        embed, head = nn.Embedding(19, 42), nn.Dense(42, 19)
+        head.weight = embed.weight
+        own = {"right": nn.Parameter(noise((42, 5)) / 4), "gain": nn.Parameter(np.ones(()) / 2)}
+        model = layer(forward, embed=embed, head=head, conv=nn.Conv2D(7, 3, (2, 3)), **own)
+        ids = np.array([1, 18, 0, 16])
+        return nd.quantize(model, form, example=ids), {"example": ids}
+
+    make.__name__ = f"narrow_{form}"
+    return make
+
+
 MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
 MODELS += [buffer_writes, arithmetic, maximum, limits, text]
 MODELS += [derivatives, adapters, table, kv_cache]
 MODELS += [branch, dynamic_shapes]
+MODELS += [narrow(form) for form in FORMS]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 
 

@@ -34,6 +34,7 @@ def python(page):
     names |= {"model": model, "optimizer": optim.Adam(model.parameters())}
     extra = {"docs/recurrent.md": _sequences, "docs/onnx.md": _onnx, "docs/testing.md": _checked}
     extra |= {"docs/text.md": _pretrained, "docs/pretrained.md": _pretrained}
+    extra |= {"docs/quantization.md": _pretrained}
     return names | extra.get(page, dict)()
 
 

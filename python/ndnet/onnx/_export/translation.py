@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ndnet._bridge import call
+
 from . import (
     activations,
     attention,
@@ -16,6 +18,7 @@ from . import (
     elementwise,
     formulas,
     indexing,
+    narrow,
     network,
     recurrent,
     reductions,
@@ -85,6 +88,9 @@ class Translation:
         self._values: dict[int | str, Value] = {}
         self._carried: dict[str, Value] = {}
         for name, tensor in tensors.items():
+            if (split := call("QuantizationFacade.Split", tensor)) is not None:
+                self._values[name] = narrow.widened(g, name, *split)
+                continue
             data, label = np.asarray(tensor), None if name.startswith("__ndnet__.") else name
             self._values[name] = Value(g, data.dtype, data.shape, data=data, name=label)
         self.inputs = [

@@ -36,7 +36,7 @@ internal sealed class GradOp() : Op("grad", new Arity(3, int.MaxValue))
             TracedDerivative.RequireInView(trace, request);
         }
 
-        if (trace is { KeepsDerivatives: true })
+        if (trace is { IsForFile: true })
         {
             return Record(a, inputs, request.CreateGraph);
         }

@@ -104,6 +104,8 @@ internal sealed class NarrowProductOp(bool isConvolution, bool relu)
 
     public override string Title => isConvolution ? "conv" : LinearOps.Linear.Title;
 
+    public bool IsConvolution => isConvolution;
+
     public Op? WithRelu { get; } = relu ? null : new NarrowProductOp(isConvolution, relu: true);
 
     public override Operand[] Lower(Emitter e, Operand[] x, Spec[] y, Attributes a)

@@ -18,7 +18,9 @@ internal static class ModelWriter
     {
         var (description, tensors, metadata) = Build(model, examples, options);
         Dictionary<string, string> fields = new() { [DescriptionKey] = DescriptionWriter.Write(description), [MetadataKey] = metadata };
-        return (tensors, (Container.Model with { Version = description.Format }).Seal(tensors, fields));
+        tensors = NarrowTensors.Split(tensors, fields);
+        int format = fields.ContainsKey(NarrowTensors.Key) ? Math.Max(description.Format, NarrowTensors.Format) : description.Format;
+        return (tensors, (Container.Model with { Version = format }).Seal(tensors, fields));
     }
 
     /// <summary>What <see cref="Pack"/> writes out.</summary>

@@ -14,7 +14,7 @@ internal sealed unsafe class TensorNames
 
         // Copies, so that the checksum and the file agree even if another thread is training the model.
         using WeightLock.Scope whole = WeightLock.ForCopy();
-        Tensors = new(inventory.State.Select(entry => KeyValuePair.Create(entry.Name, NDarray.Of(entry.Array.Settled.Clone()))));
+        Tensors = new(inventory.State.Select(entry => KeyValuePair.Create(entry.Name, NDarray.Of(entry.Array.Settled.CloneAsStored()))));
         Infos = [.. inventory.State.Select(entry => new StoredTensorInfo(
             entry.Name, entry.Array.IsParameter, entry.Array.IsParameter && !entry.Array.RequiresGrad,
             _state[entry.Array.Live] is var first && first == entry.Name ? null : first))];

@@ -77,6 +77,7 @@ internal static class LastToken
         {
             { IsPointwise: true } => !Array.Exists(inputs, shape => shape is [not 1, _]),
             AliasOp or CopyOp or AsTypeOp or DropoutOp or LinearOp => true,
+            NarrowProductOp { IsConvolution: false } => true,
             MatMulOp => inputs is [{ Count: 3 }, { Count: 2 }],
             LayerNormOp or SoftmaxOp => a.Whole("axis") is -1 or 2,
             MeanOp => inputs[0].Count == 3 && a.Has("axes") && a.List("axes") is [-1 or 2],

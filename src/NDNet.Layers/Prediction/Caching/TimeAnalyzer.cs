@@ -118,6 +118,7 @@ internal sealed class TimeAnalyzer
         _ when node.Outputs is not [int result, ..] || TimeAxes(result).Length != 1 => true,
         { IsPointwise: true } or AliasOp or CopyOp or AsTypeOp or BroadcastToOp or PermuteDimsOp or CacheMarkOp => false,
         DropoutOp or BatchNormOp or OneHotOp or ClassLabelsOp or LinearOp or MatMulOp or GemmOp => false,
+        NarrowProductOp { IsConvolution: false } or NarrowEmbeddingOp => false,
         EmbeddingOp => HasTime(node.Inputs[0]),
         ReshapeOp => Reshuffles(node.Inputs[0], node.Outputs[0]),
         EinsumOp => SumsOverTime(node),

@@ -10,7 +10,8 @@ namespace NDNet.Layers;
 /// During a call of a model, makes each weight that has a <see cref="LoraAdapter"/> stand for its updated form. It works on ops, so
 /// it serves built-in layers, users' code and stored graphs alike, and merging gives what the model computed before.
 /// </summary>
-internal sealed class AdaptedWeights : IOpInterceptor
+/// <param name="outer">The interceptor that there was before, which sees the ops that this one applies.</param>
+internal sealed class AdaptedWeights(IOpInterceptor? outer) : IOpInterceptor
 {
     /// <summary>The weights, and the transposes that this call has made of them. Code may hand its work to several threads.</summary>
     private readonly ConcurrentDictionary<Value, Use> _uses = new();
@@ -23,7 +24,7 @@ internal sealed class AdaptedWeights : IOpInterceptor
             return context;
         }
 
-        var weights = context.Interceptor as AdaptedWeights ?? new();
+        var weights = context.Interceptor as AdaptedWeights ?? new(context.Interceptor);
         foreach (var (weight, adapter) in model.Adapters)
         {
             if (weights._uses.GetOrAdd(weight.Value, new Use(adapter, weight, IsTransposed: false)).Adapter != adapter)
@@ -43,10 +44,16 @@ internal sealed class AdaptedWeights : IOpInterceptor
         int adapted = op is SubgraphOp ? 0 : inputs.Count(_uses.ContainsKey);
         if (adapted == 0)
         {
-            return null;
+            if (outer is null)
+            {
+                return null;
+            }
+
+            using OpContext.Scope beneath = Beneath();
+            return outer.Apply(op, attributes, inputs);
         }
 
-        using OpContext.Scope plain = OpContext.WithoutInterceptor();
+        using OpContext.Scope plain = Beneath();
         if (op == ViewOps.PermuteDims && inputs is [{ Rank: 2 } matrix])
         {
             Value[] view = Engine.Apply(op, attributes, inputs);
@@ -72,10 +79,12 @@ internal sealed class AdaptedWeights : IOpInterceptor
             return value;
         }
 
-        using OpContext.Scope plain = OpContext.WithoutInterceptor();
+        using OpContext.Scope plain = Beneath();
         NDarray merged = use.Adapter.Call(new([use.Weight]))[0];
         return (use.IsTransposed ? merged.Transpose() : merged).Value;
     }
+
+    private OpContext.Scope Beneath() => (OpContext.Current with { Interceptor = outer }).Enter();
 
     private sealed record Use(LoraAdapter Adapter, StateArray Weight, bool IsTransposed);
 }

@@ -22,7 +22,7 @@ internal class CallLog
         }
 
         trace.NotesLines = NotesLines;
-        trace.KeepsDerivatives = true;
+        trace.IsForFile = true;
 
         // Were two inputs one value, or an output also an input, the layer could not later be run alone or be replaced.
         var seen = new HashSet<int>();

@@ -31,6 +31,17 @@ internal sealed class RunSettings(Trainer trainer, IData data, IData? validation
             values[name] = $"{value.Spec}{(value.RequiresGrad ? ", trained" : "")}";
         }
 
+        foreach (var (name, array) in trainer.Model.Inventory.State)
+        {
+            if (array.Live.Narrow is { } narrow)
+            {
+                // A checkpoint does not hold narrow weights, so they must be those that the run began with.
+                var hash = new XxHash128();
+                Array.ForEach(narrow.Parts, part => RawBytes.ForEach(part, hash.Append));
+                values[$"model.{name}"] = $"{narrow.FormName} with hash {Convert.ToHexStringLower(hash.GetCurrentHash())}";
+            }
+        }
+
         var names = TrainerState.Weights(trainer).DistinctBy(entry => entry.Value).ToDictionary(entry => entry.Value, entry => entry.Key);
         foreach (var (index, optimizer) in trainer.Optimizers.Index())
         {

@@ -8,12 +8,16 @@ internal readonly record struct TrainerPosition(ulong Seed, ulong Draws, ulong S
 /// <summary>All that a trainer's next step depends on, as named arrays.</summary>
 internal static class TrainerState
 {
-    /// <summary>The model's parameters and buffers, and any other array that an optimizer trains. They are not copies.</summary>
+    /// <summary>
+    /// The model's parameters and buffers, and any other array that an optimizer trains. They are not copies. Narrow weights are left
+    /// out, since training cannot change them.
+    /// </summary>
     public static OrderedDictionary<string, Value> Weights(Trainer trainer)
     {
         Inventory inventory = trainer.Model.Inventory;
         IEnumerable<Value> free = Optimizer.Trained(trainer.Optimizers).Where(value => !inventory.Registered.Contains(value));
-        return new(inventory.State.Select(entry => KeyValuePair.Create($"model.{entry.Name}", entry.Array.Live))
+        return new(inventory.State.Where(entry => entry.Array.Live.Narrow is null)
+            .Select(entry => KeyValuePair.Create($"model.{entry.Name}", entry.Array.Live))
             .Concat(free.Select((value, i) => KeyValuePair.Create(FormattableString.Invariant($"free.{i}"), value))));
     }
 

@@ -54,9 +54,11 @@ internal sealed class RowFlow(Node node, Shape[] shapes, RowAxis?[] given, Shape
             { IsPointwise: true } or BroadcastToOp => axis + output.Count - rank,
             CopyOp or AsTypeOp or AliasOp or DropoutOp or ClassLabelsOp or OneHotOp => axis,
             EmbeddingOp or SearchSortedOp => place == 1 ? axis : null,
+            NarrowEmbeddingOp => place == 0 ? axis : null,
             TakeAlongAxisOp when place == 1 => axis,
             PermuteDimsOp => Attributes.Has("axes") ? Array.IndexOf(Axes.Resolve(Attributes.List("axes"), rank), axis) : rank - 1 - axis,
-            MatMulOp or GemmOp or LinearOp => AfterMatrices(rank, axis, mixed: place == 0 ? 1 : 2),
+            MatMulOp or GemmOp or LinearOp or NarrowProductOp { IsConvolution: false } =>
+                AfterMatrices(rank, axis, mixed: place == 0 ? 1 : 2),
             LinalgOp or AttentionOp => AfterMatrices(rank, axis, mixed: 2),
             EinsumOp => Array.IndexOf(Attributes.List("output"), Attributes.List("labels")[shapes[..place].Sum(s => s.Count) + axis]),
             GatherOp => AfterGather(place, axis),

@@ -1,0 +1,1 @@
+"""Compiled plans, prediction and the model file."""
