@@ -21,6 +21,7 @@ from workloads import (
     Encoder,
     Network,
     Variants,
+    sound,
 )
 
 import ndnet as nd
@@ -104,6 +105,13 @@ def gemm(name: str) -> Variants:
     a, b, out = map(nd.asarray, product.operands())
     multiply = {"plain": nd.gemm, "TAB": nd.gemm_tab, "ATB": nd.gemm_atb}[product.form]
     return [lambda: multiply(a, b, out=out)]  # type: ignore[operator]
+
+
+def silero(name: str) -> Variants:
+    from ndnet import onnx
+
+    predictor, inputs = nd.Predictor(onnx.load("silero.onnx")), tuple(sound(name).values())
+    return [lambda: predictor(*inputs)]
 
 
 def open_minilm(folder: Path) -> Encoder:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from workloads import Encoder, Variants
+from workloads import Encoder, Variants, sound
 
 _options = onnxruntime.SessionOptions()
 
@@ -24,6 +24,12 @@ def _open(path: Path) -> onnxruntime.InferenceSession:
 def predict(name: str) -> Variants:
     session = _open(Path(f"{name}.onnx"))
     outputs, inputs = [session.get_outputs()[0].name], {"x": np.load(f"{name}.npy")}
+    return [lambda: session.run(outputs, inputs)]
+
+
+def silero(name: str) -> Variants:
+    session, inputs = _open(Path("silero.onnx")), sound(name)
+    outputs = [output.name for output in session.get_outputs()]
     return [lambda: session.run(outputs, inputs)]
 
 

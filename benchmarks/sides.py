@@ -45,25 +45,27 @@ class Bench:
             subprocess.run([sys.executable, _HERE / "models.py", self.folder, *missing], check=True)
         if suite.task in {"minilm", "cold"} and not (self.folder / "minilm.ndnet").exists():
             subprocess.run([sys.executable, _HERE / "minilm.py", self.folder], check=True)
+        if model := {"open": "minilm", "silero": "silero"}.get(suite.task):
+            subprocess.run([sys.executable, _HERE / "published.py", self.folder, model], check=True)
         if suite.task == "bert":
             subprocess.run([sys.executable, _HERE / "bert.py", self.folder], check=True)
         if suite.task == "generate" and not (self.folder / "llama.ndnet").exists():
             subprocess.run([sys.executable, _HERE / "llama.py", self.folder], check=True)
         peers = "LlamaCpp" if suite.task == "generate" else "OnnxRuntime"
-        if suite.ours.startswith("cs-") and self._built_for != peers:
+        if "cs-" in suite.ours and self._built_for != peers:
             self._built_for = peers
             build = ["build", "-c", "Release", "-v", "quiet", f"-p:Peers={peers}"]
             command: list[Any] = ["dotnet", *build, _HERE / "dotnet", "-o", self._program.parent]
             subprocess.run(command, check=True, stdout=sys.stderr)
 
     def side(self, name: str) -> Side:
-        kind, _, library = name.rpartition("-")
-        if kind == "cs":
-            return Worker(self, ["dotnet", self._program, "worker", library])
-        return Fresh(self, library) if kind == "fresh" else self.python_worker(library)
+        is_fresh = name.startswith("fresh-")
+        return Fresh(self, name.removeprefix("fresh-")) if is_fresh else self.worker(name)
 
-    def python_worker(self, library: str) -> Worker:
-        return Worker(self, [sys.executable, _HERE / "worker.py", library])
+    def worker(self, name: str) -> Worker:
+        if name.startswith("cs-"):
+            return Worker(self, ["dotnet", self._program, "worker", name.removeprefix("cs-")])
+        return Worker(self, [sys.executable, _HERE / "worker.py", name])
 
 
 class Worker:
@@ -107,7 +109,7 @@ class Fresh:
         pass
 
     def _ask(self, suite: Suite, name: str) -> float:
-        worker = self._bench.python_worker(self._library)
+        worker = self._bench.worker(self._library)
         self.title, [answer] = worker.title, worker.measure(suite, [name])
         worker.close()
         return answer

@@ -18,6 +18,7 @@ from workloads import (
     LARGE_NETWORKS,
     NETWORKS,
     PRODUCTS,
+    SAMPLE_RATES,
     TOKEN_BATCHES,
 )
 
@@ -128,6 +129,16 @@ SUITES = {
             0,
             figure=_time_or_size,
         ),
+        _unusual(
+            "onnx-open",
+            "open",
+            "fresh-cs-ndnet",
+            "fresh-cs-onnxruntime",
+            ["opening", "peak memory"],
+            0,
+            figure=_time_or_size,
+        ),
+        _unusual("silero", "silero", "ndnet", "onnxruntime", SAMPLE_RATES, 0.3),
         _unusual("callers", "callers", "fresh-ndnet", None, _CALLERS, 0, figure=_size),
         _unusual("planning", "planning", "ndnet", None, DEPTHS, 0, figure=_time_per_layer),
         _unusual("linalg", "linalg", "ndnet", "numpy", FACTORIZATIONS, 0.2),

@@ -220,6 +220,17 @@ TOKEN_BATCHES = {
 }
 
 
+SAMPLE_RATES = {"16 kHz": 16_000, "8 kHz": 8_000}
+
+
+def sound(name: str) -> dict[str, NDArray[Any]]:
+    """Silero's inputs: 32 ms of noise after 4 ms of context, its state, and the sample rate."""
+    rate = SAMPLE_RATES[name]
+    samples = np.random.default_rng(0).normal(0, 0.1, (1, rate * 36 // 1000))
+    state = np.zeros((2, 1, 128), np.float32)
+    return {"input": samples.astype(np.float32), "state": state, "sr": np.array(rate)}
+
+
 def tokens(batch: int, length: int, seed: int = 0) -> Tokens:
     """MiniLM's inputs. Its vocabulary has words from 1,000 to 30,521."""
     ids = np.random.default_rng(seed).integers(1000, 30_522, (batch, length))

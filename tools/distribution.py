@@ -19,7 +19,7 @@ PLATFORM_VARIABLE = "NDNET_WHEEL_PLATFORM"
 LIBRARY = ROOT / "artifacts/bin/NDNet.Interop/release"
 STRIPPED = ROOT / "artifacts/stripped"
 
-NUGET_PACKAGES = ("NDNet.Core", "NDNet.Layers", "NDNet.Gpu", "NDNet.Text")
+NUGET_PACKAGES = ("NDNet.Core", "NDNet.Layers", "NDNet.Gpu", "NDNet.Onnx", "NDNet.Text")
 
 
 def choose_platforms(names: Sequence[str]) -> list[str]:

@@ -28,6 +28,7 @@ internal static class Worker
             Console.WriteLine(JsonSerializer.Serialize(request[2]!.AsArray().GetValues<string>().Select(name => (string?)request[0] switch
             {
                 "gemm" => Time(mkl is null ? InNDNet(new(name)) : mkl.Bind(new(name)), seconds),
+                "open" => Opening.Measure(library, name, threads),
                 "generate" => generation.Value.Measure(name, seconds),
                 _ => library == "ndnet" ? Predict(name, seconds) : PredictInOnnxRuntime(name, seconds, threads),
             })));

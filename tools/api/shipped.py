@@ -11,7 +11,7 @@ from tools.shell import ROOT, ToolError
 
 # Each package, with its namespace.
 PROJECTS = {"NDNet.Core": "NDNet"} | {
-    name: name for name in ("NDNet.Layers", "NDNet.Gpu", "NDNet.Text")
+    name: name for name in ("NDNet.Layers", "NDNet.Gpu", "NDNet.Onnx", "NDNet.Text")
 }
 
 _HEADER = "#nullable enable"

@@ -106,6 +106,13 @@ def array_like(value: Any) -> Any:
     return np.asarray(array)
 
 
+def model_input(value: Any) -> Any:
+    """As `array_like`, and float16 becomes the float32 in which a model computes it."""
+    array = array_like(value)
+    is_half = isinstance(array, (np.ndarray, np.generic)) and array.dtype == np.float16
+    return array.astype(np.float32) if is_half else array
+
+
 def from_nested(items: Any, dtype: np.dtype[Any] | None = None) -> Any:
     """Reads nested lists. Those that hold NDarrays are stacked in C#, which keeps the gradients."""
     if not _holds_arrays(items):

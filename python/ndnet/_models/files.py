@@ -10,7 +10,7 @@ from typing import IO, Any, cast
 
 import numpy as np
 
-from ndnet._bridge import call, columns, dataframes, lengths, trees
+from ndnet._bridge import call, columns, dataframes, lengths, model_input, trees
 from ndnet._bridge.devices import resolve
 from ndnet.nn import Layer, _columns
 
@@ -67,7 +67,10 @@ def save(
     """
     example, metadata = with_columns(model, example, metadata)
     examples = {**({} if example is None else {"forward": example}), **(methods or {})}
-    inputs = [(name, *trees.inputs_of(_columns.encoded(model, x))) for name, x in examples.items()]
+    inputs = [
+        (name, *trees.inputs_of(_columns.encoded(model, x), model_input))
+        for name, x in examples.items()
+    ]
     options = save_options(dynamic_axes, axis_ranges, metadata, store_sample)
     with lengths.recording():
         call("ModelFacade.Save", model, path, inputs, options)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ndnet._arrays.exports import to_numpy
 from ndnet._arrays.ndarray import ArrayLike
-from ndnet._bridge import array_like, call, columns, trees
+from ndnet._bridge import call, columns, model_input, trees
 from ndnet._bridge.devices import resolve
 from ndnet._bridge.handles import Handle, stand_for
 from ndnet._bridge.routes import Routes, follow
@@ -133,7 +133,7 @@ class Predictor:
             )
             if route:
                 return trees.one_or_tuple(follow(route, arrays, state))
-            arrays = [array_like(x) for x in self._arranged(tuple(arrays), names or self._names)]
+            arrays = [model_input(x) for x in self._arranged(tuple(arrays), names or self._names)]
             exports = call("ModelFacade.Predict", self._predictor, arrays, names, state)
         except RuntimeError as error:
             self._attributes.explain(error)

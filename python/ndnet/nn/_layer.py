@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ndnet._arrays.ndarray import ArrayLike, NDarray
-from ndnet._bridge import array_like, call, to_clr, trees, wire
+from ndnet._bridge import call, model_input, to_clr, trees, wire
 from ndnet._bridge.dtypes import as_dtype
 from ndnet._bridge.handles import Handle
 
@@ -304,7 +304,7 @@ def _run(layer: Layer, entry: str, args: tuple[Any, ...], kwargs: dict[str, Any]
         if len(args) <= len(names) and kwargs.keys().isdisjoint(names[: len(args)]):
             args, kwargs = (), {**dict(zip(names, args, strict=False)), **kwargs}
     named = {name: value for name, value in kwargs.items() if value is not None}
-    arrays = [array_like(value) for value in (*args, *named.values())]
+    arrays = [model_input(value) for value in (*args, *named.values())]
     return trees.one_or_tuple(call(entry, layer, arrays, list(named)))
 
 

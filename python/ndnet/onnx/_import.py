@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ndnet._bridge import array_like, call
+from ndnet._bridge import call, model_input
 from ndnet.nn import Layer
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def load(
         UserWarning: An axis that is declared dynamic cannot be, or the file no longer shows
             something that training needs.
     """
-    fixed = {name: array_like(value) for name, value in (inputs or {}).items()}
+    fixed = {name: model_input(value) for name, value in (inputs or {}).items()}
     try:
         return cast("Layer", _load(path_or_proto, fixed))
     except (ValueError, MemoryError) as error:

@@ -22,7 +22,9 @@ internal static class CopyFacade
     public static (StoredModel, string)? Origin(Layer layer) => layer is StoredLayer stored ? (stored.Model, stored.Path) : null;
 
     public static (string, IReadOnlyDictionary<string, NDarray>, string) ModelParts(StoredModel model) =>
-        (DescriptionWriter.Write(model.Description), model.Tensors, model.Metadata);
+        model.EntryFor is null
+            ? (DescriptionWriter.Write(model.Description), model.Tensors, model.Metadata)
+            : throw Errors.Type($"A model that takes any rank cannot be copied or pickled. Save it with an example, and load that.");
 
     public static StoredModel Model(string description, IReadOnlyDictionary<string, NDarray> tensors, string metadata) =>
         new(description, tensors, metadata);

@@ -52,7 +52,7 @@ internal static class InputValidation
         return [.. entry.Inputs.Zip(inputs, (expected, input) => As(model.Current(expected.DType), input, expected.Name))];
     }
 
-    private static NDarray As(DType dtype, NDarray input, string name)
+    public static NDarray As(DType dtype, NDarray input, string name)
     {
         if (dtype.IsFloat() || DTypes.Promote(input.DType, dtype) == dtype)
         {

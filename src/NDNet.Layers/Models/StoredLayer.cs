@@ -19,7 +19,7 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
 
     internal override bool IsBuiltIn => true;
 
-    internal override ILoadedModel? Loaded => Path.Length == 0 ? Model : null;
+    internal override ILoadedModel? Loaded => Path.Length == 0 && Model.EntryFor is null ? Model : null;
 
     internal override bool UsesBatchStatistics => Trainable && HasBatchNorm;
 
@@ -57,9 +57,20 @@ internal sealed class StoredLayer(StoredModel model, string path, string kind) :
     internal override NDarray[] Invoke(Arguments arguments)
     {
         StoredEntry entry = Model.Entry(arguments.Method);
-        arguments = Path.Length == 0 ? InputValidation.WithDefaults(Model, entry, arguments) : arguments;
-        NDarray[] inputs = arguments.InOrder(InputNames(arguments.Method), Kind);
-        return GraphRun.Call(this, entry, Path.Length == 0 ? InputValidation.Convert(Model, entry, inputs) : inputs);
+        if (Path.Length > 0)
+        {
+            Require(Model.EntryFor is null, $"A layer of a model that takes any rank runs only as a part of the model.");
+            return GraphRun.Call(this, entry, arguments.InOrder(InputNames(arguments.Method), Kind));
+        }
+
+        if (arguments.Names is { } names && Array.Exists(names, entry.Optional.ContainsKey))
+        {
+            return OptionalInputs.Call(this, entry, arguments, names);
+        }
+
+        NDarray[] inputs = InputValidation.WithDefaults(Model, entry, arguments).InOrder(InputNames(arguments.Method), Kind);
+        entry = Model.EntryFor?.Invoke(inputs) ?? entry;
+        return GraphRun.Call(this, entry, InputValidation.Convert(Model, entry, inputs));
     }
 
     internal override void BeforeReplacing(string name, Layer? next)

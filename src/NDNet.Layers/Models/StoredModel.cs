@@ -9,8 +9,8 @@ namespace NDNet.Layers;
 /// <summary>What the layers of a loaded model share: the file's description, its tensors by name, and its metadata.</summary>
 internal sealed class StoredModel : ILoadedModel
 {
-    private readonly Dictionary<string, NDarray> _tensors;
     private readonly Dictionary<string, StoredLayer> _layers = [];
+    private Dictionary<string, NDarray> _tensors;
     private HashSet<string>? _tied;
     private bool? _writesBuffers;
 
@@ -46,7 +46,8 @@ internal sealed class StoredModel : ILoadedModel
     {
     }
 
-    private StoredModel(Dictionary<string, NDarray> tensors, Description description, string metadata)
+    /// <summary>As that, from a description that has been read.</summary>
+    public StoredModel(Dictionary<string, NDarray> tensors, Description description, string metadata)
     {
         Description = description;
         Metadata = metadata;
@@ -67,6 +68,15 @@ internal sealed class StoredModel : ILoadedModel
 
     public string Metadata { get; }
 
+    /// <summary>For an imported model, which comes without a sample: finds inputs for one, or gives null.</summary>
+    public Func<StoredModel, NDarray[]?>? MakeUpSample { get; set; }
+
+    /// <summary>
+    /// For an imported model that takes any rank: gives the entry point for some inputs. Its description has only its layers and
+    /// state, so predictors and saving take it for code.
+    /// </summary>
+    public Func<NDarray[], StoredEntry>? EntryFor { get; set; }
+
     public StoredLayer Root => _layers[""];
 
     public bool WritesBuffers => _writesBuffers ??= Description.Entries.SelectMany(entry => entry.Graphs)
@@ -83,6 +93,9 @@ internal sealed class StoredModel : ILoadedModel
     public static StoredModel? Of(Layer layer) => layer.Loaded as StoredModel;
 
     public StoredLayer Layer(string path) => _layers[path];
+
+    /// <summary>Other threads may go on reading the tensors meanwhile.</summary>
+    public void AddConstants(Dictionary<string, NDarray> constants) => _tensors = new(_tensors.Concat(constants));
 
     /// <summary>
     /// What a node of a layer reads under a name. State is looked up in the tree as it stands, as code would look it up, since

@@ -27,17 +27,37 @@ internal sealed class ModelAssembly
         return new ModelAssembly(translator).Build(warn);
     }
 
-    private static IEnumerable<StoredTensorInfo> DescribeState(OnnxState state) => state.Aliases
+    public static IEnumerable<StoredTensorInfo> DescribeState(OnnxState state) => state.Aliases
         .Select(alias => new StoredTensorInfo(alias, state.IsParameter, false, state.Path)).Prepend(new(state.Path, state.IsParameter, false, null));
+
+    public static void CheckMembers(StoredLayerInfo[] layers, StoredTensorInfo[] state)
+    {
+        int members = layers.Length + state.Length;
+        Expect(members <= DescriptionReader.MaxMembers, $"the model has {members} layers and weights, past {DescriptionReader.MaxMembers}.");
+        LayerTree.Check(layers);
+    }
+
+    /// <summary>The optional inputs, each with the path of its state, if that is among some tensors.</summary>
+    public static Dictionary<string, string> DescribeDefaults(OnnxModel model, Dictionary<string, NDarray> tensors)
+    {
+        Dictionary<string, string> paths = [];
+        foreach (var (name, key) in model.Defaults)
+        {
+            if (model.State.TryGetValue(key, out OnnxState? state) && tensors.ContainsKey(state.Path))
+            {
+                paths[name] = state.Path;
+            }
+        }
+
+        return paths;
+    }
 
     private StoredModel Build(Action<string> warn)
     {
         StoredLayerInfo[] layers = DescribeLayers();
         StoredTensorInfo[] state = [.. _linker.State.SelectMany(DescribeState)];
         DType? floatType = _linker.State.Select(tensor => (DType?)_linker.Tensors[tensor.Path].DType).FirstOrDefault(dtype => dtype!.Value.IsFloat());
-        int members = layers.Length + state.Length;
-        Expect(members <= DescriptionReader.MaxMembers, $"the model has {members} layers and weights, past {DescriptionReader.MaxMembers}.");
-        LayerTree.Check(layers);
+        CheckMembers(layers, state);
         StoredModel built = _search.Search(sizes => new(new Description(floatType, layers, state, [DescribeEntry(sizes)]), _linker.Tensors, _model.Metadata));
         if (_search.Fixed.Count > 0)
         {
@@ -72,6 +92,7 @@ internal sealed class ModelAssembly
         return new(Arguments.Forward, inputs, outputs, names.ToDictionary(axis => axis.Value, axis => sizes[axis.Key]), _linker.Graph, null, null)
         {
             Limits = limits,
+            Optional = DescribeDefaults(_model, _linker.Tensors),
         };
     }
 

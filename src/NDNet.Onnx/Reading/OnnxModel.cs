@@ -34,6 +34,9 @@ internal sealed class OnnxModel
     /// <summary>The tensors that layers hold, by their names in <see cref="Tensors"/>. All others are constants.</summary>
     public Dictionary<string, OnnxState> State { get; } = [];
 
+    /// <summary>For each optional input that a call can really give, the name in <see cref="Tensors"/> of the state that it replaces.</summary>
+    public Dictionary<string, string> Defaults { get; } = [];
+
     public bool IsFloatInitializer(string name) => Initializers.Contains(name) && Tensors[name].DType.IsFloat();
 }
 

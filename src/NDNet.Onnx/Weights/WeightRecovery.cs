@@ -6,6 +6,7 @@ internal static class WeightRecovery
     /// <summary>Sets each node's scope and fills the model's state. It tells what cannot be trained as it was.</summary>
     public static void Run(OnnxModel model, Action<string> warn)
     {
+        InputDefaults.Prepare(model);
         var listing = new StateListing(model.Notes);
         if (!listing.IsSignature)
         {
@@ -24,6 +25,7 @@ internal static class WeightRecovery
         var report = new RecoveryReport(model, flow, warn);
         new StateBinder(model, flow, purposes, origins, table).Run();
         TiedWeights.Name(flow, listing, table);
+        InputDefaults.Bind(model, flow, table);
         table.Publish();
 
         report.MixedPrecision(otherPrecision.FindAll(name => purposes.Of(name) == Purpose.Weight));

@@ -12,13 +12,7 @@ public class DependencyTests
 
     private static readonly Type[] Types = [.. Assemblies.SelectMany(assembly => assembly.GetTypes()).Where(type => !type.IsNested)];
 
-    private static readonly Folder[] Folders =
-    [
-        .. from assembly in Assemblies
-           let table = File.ReadAllText(Path.Join(Folder.Root(), "docs/architecture.md"))
-           from row in Regex.Matches(table, $@"(?m)^\| `(src/{assembly.GetName().Name}/\w+)` \|")
-           select new Folder(row.Groups[1].Value, assembly),
-    ];
+    private static readonly Folder[] Folders = FoldersOf(Assemblies);
 
     [Fact]
     public void EveryTypeBelongsToOneFolder() => Assert.All(
@@ -26,11 +20,10 @@ public class DependencyTests
         type => Assert.Single(Folders, folder => folder.Holds(type)));
 
     [Fact]
-    public void NoFolderUsesALaterOne()
-    {
-        string[] faults = [.. Folders.SelectMany((folder, i) => Folders[(i + 1)..].SelectMany(later => Dependencies(folder, later)))];
-        Assert.True(faults.Length == 0, string.Join('\n', faults));
-    }
+    public void NoFolderUsesALaterOne() => AssertOrdered(Folders);
+
+    [Fact]
+    public void NoStageOfTheImporterUsesALaterOne() => AssertOrdered(FoldersOf(typeof(NDNet.Onnx.OnnxFile).Assembly));
 
     [Fact]
     public void UsesOfTypesAndOfConstantsAreFound()
@@ -53,6 +46,21 @@ public class DependencyTests
     public void ReflectionAndNativeCodeAreFound() => Assert.Superset(
         new HashSet<string> { "Activator.CreateInstance", "Type.GetMethods", "Offender.Native", "NativeLibrary.Load" },
         Forbidden(typeof(Offender)).ToHashSet());
+
+    private static Folder[] FoldersOf(params Assembly[] assemblies) =>
+    [
+        .. from assembly in assemblies
+           let table = File.ReadAllText(Path.Join(Folder.Root(), "docs/architecture.md"))
+           from row in Regex.Matches(table, $@"(?m)^\| `(src/{assembly.GetName().Name}/\w+)` \|")
+           select new Folder(row.Groups[1].Value, assembly),
+    ];
+
+    private static void AssertOrdered(Folder[] folders)
+    {
+        Assert.NotEmpty(folders);
+        string[] faults = [.. folders.SelectMany((folder, i) => folders[(i + 1)..].SelectMany(later => Dependencies(folder, later)))];
+        Assert.True(faults.Length == 0, string.Join('\n', faults));
+    }
 
     /// <summary>The compiler leaves no trace of a constant's type, so those are looked for in the text.</summary>
     private static IEnumerable<string> Dependencies(Folder user, Folder used) =>

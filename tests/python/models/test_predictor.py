@@ -87,8 +87,7 @@ def test_a_warm_shape_does_not_mistake_another_dtype_of_its_size():
     predictor = nd.Predictor(layer(lambda self, x: x + x))
     for dtype in (np.float32, np.int32, np.uint32, np.int16) * 2:
         same(predictor(np.arange(4, dtype=dtype)), np.arange(0, 8, 2, dtype=dtype))
-    with pytest.raises(TypeError, match="float16"):
-        predictor(np.zeros(4, np.float16))
+    same(predictor(np.arange(4, dtype=np.float16)), np.arange(0, 8, 2, dtype=np.float32))
 
 
 @pytest.mark.parametrize("row", [row for row in OPS if len(row.inputs) > 1], ids=str)

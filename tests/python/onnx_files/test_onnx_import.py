@@ -14,7 +14,6 @@ from safetensors import safe_open
 import ndnet as nd
 from ndnet import nn, optim
 from support.onnx_graphs import assert_agrees, floats, ints, model_of, node, stored
-from support.processes import run_python
 from support.tables.checks import assert_close
 
 
@@ -130,8 +129,8 @@ def test_recurrent_activations():
     settings = {"activation_alpha": [1 / 6], "activation_beta": [0.5]}
     proto, h = recurrent("GRU", "bidirectional", activations=names, **settings)
     assert_agrees(stored(proto), proto, (floats(5, 3, 3), np.array([5, 1, 3], np.int32), h))
-    with pytest.raises(ValueError, match="GRU with the activations Sigmoid Relu HardSigmoid Tanh"):
-        nd.onnx.load(recurrent("GRU", "bidirectional", activations=names)[0])
+    proto, h = recurrent("GRU", "bidirectional", activations=names)
+    assert_agrees(stored(proto), proto, (floats(5, 3, 3), np.array([5, 1, 3], np.int32), h))
 
 
 def network():
@@ -182,13 +181,12 @@ def test_one_initializer_used_twice_stays_tied():
     assert list(model.state_dict()) == ["table"]
 
 
-def test_saving_needs_no_example_and_makes_up_no_sample(tmp_path):
+def test_saving_needs_no_example(tmp_path):
     assert ops_of(stored(network()), tmp_path)[:5] == [
         "divide", "permute_dims", "linear", "batch_norm", "silu",
     ]  # fmt: skip
     assert nd.Predictor(nd.load(tmp_path / "model.ndnet")).metadata == {"classes": '["猫"]'}
-    with pytest.raises(ValueError, match="without a sample"):
-        nd.verify(tmp_path / "model.ndnet")
+    assert nd.verify(tmp_path / "model.ndnet") == 0
 
 
 def test_gelu_spelled_out_becomes_one_op(tmp_path):
@@ -307,14 +305,14 @@ def test_metadata_comes_back_with_its_types(tmp_path):
         assert nd.Predictor(stored(proto)).metadata == {**metadata, "edited": text}
 
 
-def test_clip_is_refused_unless_it_makes_a_clipped_relu():
+def test_clip_other_than_that_of_a_clipped_relu():
     for op, names, clip in [
         ("RNN", ["Relu"], 5.0),
         ("RNN", ["Tanh"], 20.0),
         ("GRU", ["Relu"] * 2, 20.0),
     ]:
-        with pytest.raises(ValueError, match=f"{op} with clip"):
-            nd.onnx.load(recurrent(op, "forward", activations=names, clip=clip)[0])
+        proto, h = recurrent(op, "forward", activations=names, clip=clip)
+        assert_agrees(stored(proto), proto, (9 * floats(5, 3, 3), np.int32([5, 1, 3]), h))
 
 
 def test_lengths_used_as_data_follow_the_axes():
@@ -349,26 +347,24 @@ def test_a_branch_on_a_fixed_length_is_settled():
         assert_agrees(stored(proto), proto, floats(4, length))
 
 
-def test_a_branch_on_a_dynamic_length_runs_node_by_node():
+def test_a_branch_on_a_dynamic_length_is_stored():
     test = node("Shape", ["x"], ["s"]), node("Equal", ["s", "three"], ["c"])
     proto = choice("c", *test, inputs={"x": ["n"]})
-    with pytest.warns(UserWarning, match="node by node.* something else at n=3"):
-        assert_agrees(nd.onnx.load(proto), proto, floats(3), floats(4))
+    assert_agrees(stored(proto), proto, floats(3), floats(4))
 
 
-def test_a_shape_that_is_data_runs_and_trains_but_is_not_saved(tmp_path):
+def test_a_shape_that_is_data_runs_trains_and_is_saved(tmp_path):
     nodes = [node("Reshape", ["x", "to"], ["a"]), node("MatMul", ["a", "fc.weight"], ["y"])]
     proto = model_of(nodes, {"x": ["n"], "to": (np.int64, [2])}, {"fc.weight": floats(3, 2)})
-    with pytest.warns(UserWarning, match="depend on the data, through the value 'to'"):
-        model = nd.onnx.load(proto)
+    model = stored(proto)
     inputs = floats(6), ints(2, 3)
     assert_agrees(model, proto, inputs, (floats(12), ints(-1, 3)))
     nd.sum(model(*inputs)).backward()
     expected = np.tile(inputs[0].reshape(2, 3).sum(0)[:, None], 2)
     assert_close(model.sublayer("fc").weight.grad, expected, np.float32)
-    with pytest.raises(ValueError, match="cannot be stored as a graph"):
-        nd.save(model, tmp_path / "model.ndnet", example=inputs)
-    with pytest.raises(ValueError, match=r"expects the inputs \(x, to\)"):
+    nd.save(model, tmp_path / "model.ndnet", example=inputs)
+    assert_agrees(nd.load(tmp_path / "model.ndnet"), proto, (floats(12), ints(-1, 3)))
+    with pytest.raises(ValueError, match=r"expects 2 inputs \(x, to\)"):
         model(inputs[0])
 
 
@@ -409,18 +405,3 @@ def test_statistics_of_the_batch_as_outputs():
     expected = ReferenceEvaluator(proto).run(None, {"x": floats(6, 4)})
     for actual, wanted in zip(stored(proto)(floats(6, 4)), expected, strict=True):
         assert_close(actual, wanted, np.float32)
-
-
-def test_onnx_is_needed_only_by_its_package():
-    script = """
-        import sys, ndnet
-        print("onnx" in sys.modules)
-        sys.modules["onnx"] = None
-        try:
-            import ndnet.onnx
-        except ImportError as error:
-            print(error)
-    """
-    imported, message = run_python(script).output().splitlines()
-    assert imported == "False"
-    assert "pip install onnx" in message

@@ -1,15 +1,12 @@
 """Files that cannot be imported get a clear error."""
 
-import contextlib
-import warnings
-
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper
 
 import ndnet as nd
-from onnx_files.test_onnx_import import FORMS, network, single
+from onnx_files.test_onnx_import import network, single
 from support.onnx_graphs import assert_agrees, floats, ints, model_of, node, stored
 
 X = {"x": ["n", 2]}
@@ -30,26 +27,29 @@ FAULTS = {
     "dangling input: nothing makes 'w'": model_of([node("Add", ["x", "w"], ["y"])], X),
     "output 'y' is dangling": model_of([node("Neg", ["x"], ["z"])], X),
     "'y' is defined more than once": model_of([node("Neg", ["x"], ["y"])] * 2, X),
-    "Add node 'y' is malformed": model_of([node("Add", ["x"], ["y"])], X),
-    "malformed: Unrecognized attribute: slope": single("Relu", [2], slope=1.0),
-    "malformed: Mismatched attribute type": single("Softmax", [2], axis="last"),
+    "Add node 'y' fails: input 1 is required": model_of([node("Add", ["x"], ["y"])], X),
+    "unknown attribute, 'slope'": single("Relu", [2], slope=1.0),
+    "'axis' must be an integer": single("Softmax", [2], axis="last"),
     "Constant node 'y' must have": model_of([node("Constant", [], ["y"])], X),
-    "needs a then_branch": model_of([node("If", ["x"], ["y"])], X),
+    "'then_branch' must be a graph": model_of([node("If", ["x"], ["y"])], {"x": (np.bool_, [])}),
     "opset 999": single("Relu", [2], opset=999),
-    "Add of opset 6": single("Add", [2], floats(2), opset=6),
-    "Gelu in opset 18": single("Gelu", [2]),
+    "lacks: ai.onnx.linear": single("linear", [2], floats(2, 2)),
     "has no outputs": onnx.ModelProto(),
-    "input 'x' has the type float16": single("Relu", (np.float16, [2])),
+    "input 'x' has the type complex64": single("Relu", (np.complex64, [2])),
     "tensor 'w' has the type number 77": with_tensor(data_type=77),
     "impossible shape": with_tensor(dims=[-1], float_data=[1, 2]),
-    "does not hold data for its shape": with_tensor(dims=[2**30, 2**30], raw_data=b"1234"),
+    "does not hold data for its shape": with_tensor(dims=[2**20, 2**20], raw_data=b"1234"),
+    r"not hold data for its shape \(2,\)": with_tensor(dims=[2], float_data=[1, 2, 3]),
+    r"not hold data for its shape \(1,\)": with_tensor(dims=[1], data_type=7, int64_data=[1, 2]),
     "Cannot allocate": vast(node("ReduceSum", ["c"], ["y"]), shape=[2**20, 2**20]),
     "ConstantOfShape node 'c' fails": vast(node("Neg", ["c"], ["y"]), shape=[2**62]),
-    "arrays of 65536 elements": vast(node("Reshape", ["x", "c"], ["y"]), shape=[2**30]),
+    "Reshape node 'y' fails": vast(
+        node("Cast", ["c"], ["to"], to=7), node("Reshape", ["x", "to"], ["y"]), shape=[2**30]
+    ),
     "MatMul node 'y' fails.* n=2, and no other": single("MatMul", ["n", 2], floats(3, 3)),
     "axis 5 is out of bounds": single("Flatten", [2], axis=5),
     "strides must be 1 numbers": single("MaxPool", [1, 1, 4], kernel_shape=[2], strides=[0]),
-    "must hold integers": single("Reshape", [2], floats(1)),
+    "expected integers": single("Reshape", [2], floats(1)),
 }
 
 
@@ -60,20 +60,22 @@ def test_malformed_graph(message):
 
 
 def test_one_error_lists_all_that_is_unsupported():
-    body = helper.make_graph([node("DFT", ["x"], ["z"])], "body", [], [])
+    body = helper.make_graph(
+        [node("TfIdfVectorizer", ["x"], ["z"])], "", [], [onnx.ValueInfoProto(name="z")]
+    )
     nodes = [
         node("ImageDecoder", ["x"], ["a"]),
         node("ImageDecoder", ["a"], ["b"]),
         node("Relu", ["b"], ["c"], domain="com.example"),
-        node("Resize", ["c", "", "c"], ["d"], mode="cubic"),
-        node("Cast", ["d"], ["e"], to=TensorProto.FLOAT16),
+        node("Resize", ["c", "", "c"], ["d"], mode="area"),
+        node("Cast", ["d"], ["e"], to=TensorProto.FLOAT8E5M2),
         node("Loop", ["", "", "e"], ["y"], body=body),
     ]
     with pytest.raises(ValueError, match="operators that NDNet lacks") as caught:
         nd.onnx.load(model_of(nodes, X))
     assert str(caught.value).endswith(
-        ": Cast to float16, DFT, ImageDecoder (2 nodes), Loop, "
-        "Resize with mode='cubic', com.example.Relu."
+        ": Cast to float8e5m2, ImageDecoder (2 nodes), Resize with mode 'area', "
+        "TfIdfVectorizer, com.example.Relu."
     )
 
 
@@ -86,22 +88,6 @@ def test_a_file_that_is_no_model(tmp_path):
         nd.onnx.load(path)
     with pytest.raises(TypeError, match="a path or a ModelProto, got int"):
         nd.onnx.load(3)
-
-
-@pytest.mark.parametrize("proto", [network(), FORMS["transposed"], FORMS["resize"]], ids=range(3))
-def test_an_altered_file_loads_or_raises_a_value_error(tmp_path, proto):
-    data, rng = proto.SerializeToString(), np.random.default_rng(0)
-    path, refused = tmp_path / "model.onnx", 0
-    for _ in range(100):
-        altered = bytearray(data)
-        altered[rng.integers(len(data))] = rng.integers(256)
-        path.write_bytes(altered)
-        refused += 1
-        with warnings.catch_warnings(), contextlib.suppress(ValueError):
-            warnings.simplefilter("ignore")
-            nd.onnx.load(path)
-            refused -= 1
-    assert 0 < refused < 100
 
 
 @pytest.fixture

@@ -54,5 +54,5 @@ def test_the_csharp_page_misses_nothing_that_the_compiler_sees(project, namespac
         if not re.search(r"override |operator |\.op_|\.extension|<Clone>", symbol):
             path = re.search(rf"\b{namespace}\.([\w.<>]+)", symbol)[1]
             listed.add(re.sub(r"\.(get|set|init)$|(?<!^NDarray)<\w+>$", "", path))
-    assert len(listed) > (3 if project in ("NDNet.Gpu", "NDNet.Text") else 200)
+    assert len(listed) > (200 if project in ("NDNet.Core", "NDNet.Layers") else 3)
     assert {path for path in listed - found if path.rpartition(".")[2] not in UNDECLARED} == set()

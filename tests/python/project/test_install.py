@@ -25,11 +25,18 @@ VERSION = re.search("<Version>(.+)</Version>", (ROOT / "Directory.Build.props").
 TAG = runtime.WHEEL_TAGS[runtime.this_platform()]
 SDIST = f"ndnet-{VERSION}.tar.gz"
 PORTABLE, PLATFORM = (f"ndnet-{VERSION}-py3-none-{tag}.whl" for tag in ("any", TAG))
-NUGET = [f"NDNet.{name}.{VERSION}.nupkg" for name in ("Core", "Layers", "Gpu", "Text")]
-CORE, LAYERS, _, TEXT = NUGET
-ASSEMBLIES = {"NDNet.Core", "NDNet.Gpu", "NDNet.Layers", "NDNet.Text", "NDNet.Interop"}
+NUGET = [f"NDNet.{name}.{VERSION}.nupkg" for name in ("Core", "Layers", "Gpu", "Onnx", "Text")]
+CORE, LAYERS, _, ONNX, TEXT = NUGET
+ASSEMBLIES = {
+    "NDNet.Core",
+    "NDNet.Gpu",
+    "NDNet.Layers",
+    "NDNet.Onnx",
+    "NDNet.Text",
+    "NDNet.Interop",
+}
 ASSEMBLIES |= {"Microsoft.ML.Tokenizers", "System.IO.Hashing", "System.Numerics.Tensors"}
-ASSEMBLIES |= {"Microsoft.Extensions.AI.Abstractions"}
+ASSEMBLIES |= {"Google.Protobuf", "Microsoft.Extensions.AI.Abstractions"}
 
 # The machine that runs the tests has .NET, so the search for it is kept inside the environment.
 WITHOUT_DOTNET = """
@@ -143,7 +150,7 @@ def test_sdist_has_licences_and_no_binaries(dist):
 
 
 @pytest.mark.parametrize("wheel", [PORTABLE, PLATFORM])
-def test_wheel_has_valid_metadata_and_microsofts_notices(dist, wheel):
+def test_wheel_has_valid_metadata_and_the_notices_of_others(dist, wheel):
     described = Metadata.from_email(member(dist / wheel, ".*/METADATA"), validate=True)
     extras = {"onnx", "scikit-learn", "matplotlib", "mpi4py"}
     assert set(described.provides_extra) == extras
@@ -154,6 +161,7 @@ def test_wheel_has_valid_metadata_and_microsofts_notices(dist, wheel):
     assert described.license_files == ["LICENSE", "NOTICE"]
     notice = member(dist / wheel, ".*/licenses/NOTICE").decode()
     assert "Copyright (c) .NET Foundation" in notice
+    assert "Copyright 2008 Google Inc." in notice
     assert all(name in notice for name in ASSEMBLIES if not name.startswith("NDNet"))
     assert b"xxHash" in member(dist / wheel, "ndnet/_lib/THIRD-PARTY-NOTICES.TXT")
     assert b"WordPiece" in member(dist / wheel, "ndnet/_lib/ML-THIRD-PARTY-NOTICES.TXT")
@@ -217,10 +225,13 @@ def test_editable_install_builds_in_place(installed):
     assert interop == str(library / "NDNet.Interop.dll")
 
 
-def test_convert_without_onnx_says_what_to_install(installed):
-    outcome = installed["wheel"].run("ndnet", "convert", "a.onnx", "a.ndnet")
+def test_only_export_needs_the_onnx_package(installed, tmp_path):
+    nd.onnx.save(nd.nn.Dense(2, 3), tmp_path / "a.onnx", example=np.ones((1, 2), np.float32))
+    convert = partial(installed["wheel"].run, "ndnet", "convert", cwd=tmp_path)
+    assert convert("a.onnx", "a.ndnet").output() == "Wrote a.ndnet"
+    outcome = convert("a.ndnet", "b.onnx")
     assert outcome.status == 1
-    assert outcome.stderr.startswith("ndnet: ndnet.onnx needs the onnx package.")
+    assert outcome.stderr.startswith("ndnet: ndnet.onnx.save needs the onnx package.")
 
 
 def test_without_an_sdk_the_build_says_what_to_install(dist, tmp_path):
@@ -243,7 +254,7 @@ def test_without_an_sdk_the_build_says_what_to_install(dist, tmp_path):
 
 @pytest.mark.parametrize("package", NUGET)
 def test_nuget_package_has_docs_and_pins_core(dist, package):
-    below = {CORE: [], TEXT: ["NDNet.Layers"]}.get(package, ["NDNet.Core"])
+    below = {CORE: [], ONNX: ["NDNet.Layers"], TEXT: ["NDNet.Layers"]}.get(package, ["NDNet.Core"])
     own = dict.fromkeys(below, f"[{VERSION}]")
     spec = ElementTree.fromstring(member(dist / package, r".*\.nuspec"))
     name = spec.findtext(".//{*}id")

@@ -27,7 +27,6 @@ OUTSIDE = {
     "System": "_runtime testing",
     "cffi": "_bridge",
     "clr_loader": "_runtime",
-    "google": "onnx",
     "matplotlib": "_training",
     "mpi4py": "_training",
     "onnx": "onnx",

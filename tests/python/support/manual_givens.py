@@ -53,12 +53,18 @@ def _sequences():
     }
 
 
+class _Rated(nn.Layer):
+    def forward(self, samples, sr):
+        return samples * (sr == 16000)
+
+
 def _onnx():
     import ndnet.onnx
 
     # It stands in for a ResNet-18, with which it shares the name and the width of its head.
     network = nn.Sequential(body=nn.Dense(4, 512), fc=nn.Dense(512, 3))
     ndnet.onnx.save(network, "resnet18.onnx", example=_normal(2, 4))
+    ndnet.onnx.save(_Rated(), "silero_vad.onnx", example=(_normal(2, 4), np.array(16000)))
     return _sequences() | {"x": _normal(16, 4), "tagger": _Tagger()}
 
 

@@ -5,20 +5,17 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import onnx
 
 from ndnet._bridge import call, lengths, trees
 from ndnet._models import files
-from ndnet._runtime import version
+from ndnet._runtime import extras, version
 from ndnet.nn import Layer
-from ndnet.onnx import _metadata
 
-from . import proto
-from .graph import Node
-from .translation import Translation
+if TYPE_CHECKING:
+    from .graph import Node
 
 
 def save(
@@ -51,6 +48,15 @@ def save(
         ValueError: The model cannot be traced, or has ops that ONNX cannot express. The message
             lists all of those, and nothing is written.
     """
+    extras.require("ndnet.onnx.save", "onnx", "onnx")
+    # Loading a model needs none of these, which import onnx.
+    import onnx
+
+    from ndnet.onnx import _metadata
+
+    from . import proto
+    from .translation import Translation
+
     path = os.fsdecode(path)
     example, metadata = files.with_columns(model, example, metadata)
     examples = [] if example is None else [trees.inputs_of(example)]

@@ -80,6 +80,12 @@ internal sealed class StoredGraph(StoredNode[] nodes, StoredCall[] calls)
     /// <summary>Where a layer's calls stand in <see cref="Calls"/>, in order.</summary>
     public int[] CallsOf(string layer) => _callsByLayer.GetValueOrDefault(layer, []);
 
+    /// <summary>The nodes, with something else in place of each tensor that they read.</summary>
+    public StoredNode[] NodesReading(Func<string, Reference> substitute) => Array.ConvertAll(nodes, node => new StoredNode(
+        node.Op, node.Layer, Array.ConvertAll(node.Inputs, input => input.Tensor is { } name ? substitute(name) : input), node.Outputs,
+        node.Attributes)
+    { Subgraphs = node.Subgraphs });
+
     /// <summary>Where the first call stands that begins after this one has returned. Those in between lie inside it.</summary>
     public int After(int call) => _successors[call];
 
@@ -113,6 +119,9 @@ internal sealed record StoredEntry(
     StoredGraph Graph, StoredGraph? TrainingGraph, double[]? Tolerances)
 {
     public LengthLimits Limits { get; init; } = LengthLimits.None(Inputs);
+
+    /// <summary>Further inputs that a call may give by name, each with the parameter or buffer whose place it takes.</summary>
+    public Dictionary<string, string> Optional { get; init; } = [];
 
     /// <summary>The sizes at which saving saw the graph hold. A file does not keep them.</summary>
     public IReadOnlyDictionary<string, int>[] Witnesses { get; init; } = [];
@@ -152,7 +161,8 @@ internal sealed record Description(DType? FloatType, StoredLayerInfo[] Layers, S
         FormattableString.Invariant($"{Members.ReservedName}.sample.{entry}.{(input ? "input" : "output")}.{index}");
 
     private static bool IsInFormat1(StoredEntry entry) =>
-        entry.Limits.IsEmpty && !entry.IsDynamic && Array.TrueForAll(entry.Inputs, input => input.Default is null)
+        entry.Limits.IsEmpty && !entry.IsDynamic && entry.Optional.Count == 0
+        && Array.TrueForAll(entry.Inputs, input => input.Default is null)
         && entry.Graphs.SelectMany(graph => graph.Nodes).SelectMany(node => node.Attributes)
             .All(item => item.Value.IsConstant || IsInFormat1(item.Value));
 

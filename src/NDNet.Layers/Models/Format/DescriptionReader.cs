@@ -68,6 +68,11 @@ internal static class DescriptionReader
         {
             Limits = Limits(json, inputs),
         };
+        foreach (JsonProperty optional in Optional(json, "optional_inputs")?.EnumerateObject() ?? Enumerable.Empty<JsonProperty>())
+        {
+            entry.Optional[optional.Name] = graphs.Tensor(optional.Value.GetString()!);
+        }
+
         if (entry.Tolerances is { } tolerances)
         {
             Expect(

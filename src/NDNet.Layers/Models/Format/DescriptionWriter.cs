@@ -32,6 +32,7 @@ internal static class DescriptionWriter
     private static JsonObject Write(StoredEntry entry) => Object(
         ("name", entry.Name),
         ("inputs", List(entry.Inputs, Write)),
+        ("optional_inputs", entry.Optional.Count == 0 ? null : Object([.. entry.Optional.Select(Write)])),
         ("outputs", List(entry.Outputs, Write)),
         ("sizes", Object([.. entry.Sizes.Select(size => (size.Key, (JsonNode?)size.Value))])),
         ("ranges", entry.Limits.Ranges.IsEmpty
@@ -45,6 +46,8 @@ internal static class DescriptionWriter
     private static JsonObject Write(ArraySignature array) => Object(
         ("name", array.Name), ("dtype", array.DType.Name()),
         ("shape", List(array.Axes, axis => axis.Length is { } length ? length : (JsonNode?)axis.Name)), ("default", array.Default));
+
+    private static (string, JsonNode?) Write(KeyValuePair<string, string> optional) => (optional.Key, optional.Value);
 
     private static JsonObject Write(AxisRange range) => Object(("least", range.Least), ("greatest", range.Greatest));
 

@@ -36,17 +36,14 @@ internal static class EntryCopy
 
         string Describe(ArraySignature input) => input.As(loaded.Current(input.DType)).ToString();
 
-        StoredGraph CopyGraph(StoredGraph graph) => new(Array.ConvertAll(graph.Nodes, CopyNode), graph.Calls);
+        StoredGraph CopyGraph(StoredGraph graph) => new(Array.ConvertAll(graph.NodesReading(CopyTensor), CopyNode), graph.Calls);
 
         StoredNode CopyNode(StoredNode node) =>
-            new(node.Op, node.Layer, Array.ConvertAll(node.Inputs, CopyInput), node.Outputs, Array.ConvertAll(node.Attributes, Converted))
-            {
-                Subgraphs = node.Subgraphs,
-            };
+            new(node.Op, node.Layer, node.Inputs, node.Outputs, Array.ConvertAll(node.Attributes, Converted)) { Subgraphs = node.Subgraphs };
 
-        Reference CopyInput(Reference input) => input.Tensor is { } name && loaded.Tensors[name] is not StateArray and var constant
-            ? new(-1, tensors.NameOf(constant.AsType(loaded.Current(constant.DType)).Value))
-            : input;
+        Reference CopyTensor(string name) => new(
+            -1,
+            loaded.Tensors[name] is not StateArray and var constant ? tensors.NameOf(constant.AsType(loaded.Current(constant.DType)).Value) : name);
 
         (string, Formula) Converted((string Name, Formula Value) attribute) => attribute.Value is Formula.Constant constant
             ? (attribute.Name, Formula.Of(loaded.Current(attribute.Name, constant.Value)))

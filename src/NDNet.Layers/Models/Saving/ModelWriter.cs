@@ -104,7 +104,7 @@ internal static class ModelWriter
     private static EntryRequest[] Requests(Layer model, IReadOnlyList<Arguments> examples, SaveOptions options)
     {
         StoredModel? loaded = StoredModel.Of(model);
-        if (!examples.Any(example => example.Method == Arguments.Forward) && OwnExample(model) is { } own)
+        if (!examples.Any(example => example.Method == Arguments.Forward) && OwnExample(model, options) is { } own)
         {
             examples = [new(own), .. examples];
         }
@@ -139,8 +139,9 @@ internal static class ModelWriter
         return Array.ConvertAll(requests, request => request.Within(options.AxisRanges));
     }
 
-    /// <summary>Made-up inputs, for a model that knows what it takes: a pretrained one, or one whose only input is a table.</summary>
-    private static NDarray[]? OwnExample(Layer model) => model.Signature?.Example
+    /// <summary>Made-up inputs, for a model that knows what it takes: a pretrained or imported one, or one that takes a table.</summary>
+    private static NDarray[]? OwnExample(Layer model, SaveOptions options) => model.Signature?.Example
+        ?? (options.StoreSample && StoredModel.Of(model) is { } loaded ? loaded.MakeUpSample?.Invoke(loaded) : null)
         ?? (model.Loaded is null
             && model.Inventory.Layers.Select(entry => entry.Layer).OfType<TableEncoder>().Distinct().ToArray() is [var encoder]
             && model.InputNames(Arguments.Forward).Count == 1 ? [encoder.MadeUpRows()] : null);
@@ -150,6 +151,7 @@ internal static class ModelWriter
         try
         {
             StoredEntry entry = EntryCopy.Of(model, request, tensors) ?? Fit(model, request, tensors);
+            OptionalInputs.Keep(model, entry);
             if (request.Sample is null)
             {
                 return entry;
