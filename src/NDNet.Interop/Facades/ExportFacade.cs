@@ -14,20 +14,11 @@ internal static class ExportFacade
         var (description, tensors, metadata) = ModelWriter.Build(
             model, [.. examples.Select(example => new Arguments(example.Arrays, example.Names))], options);
         StoredEntry? entry = Array.Find(description.Entries, stored => stored.Name == method);
-        string text = DescriptionWriter.Write(description);
-        if (entry is null)
-        {
-            return (text, metadata, tensors.ToDictionary(), (object?)null, (object?)null);
-        }
-
-        bool wasTraced = entry.Witnesses.Length > 0;
-        ArraySignature?[] signatures = wasTraced
-            ? ValueSignatures.Of(entry, tensors)
-            : DynamicSignatures.Of(entry, tensors, ExampleFor(StoredModel.Of(model)!, method, examples));
-        LengthLimits limits = wasTraced ? ValueSignatures.Unenforced(entry, tensors) : entry.Limits;
+        NDarray[]? example = entry is { Witnesses: [] } ? ExampleFor(StoredModel.Of(model)!, method, examples) : null;
         return (
-            text, metadata, tensors.ToDictionary(), signatures.Select(value => value is null ? null : ModelFacade.Describe(value)),
-            Formula.ListOf(limits.Requirements).ToString());
+            DescriptionWriter.Write(description), metadata, tensors.ToDictionary(),
+            entry is null ? null : ValueSignatures.Of(entry, tensors, example).Select(x => x is null ? null : ModelFacade.Describe(x)),
+            entry is null ? null : Formula.ListOf(ValueSignatures.Unenforced(entry, tensors).Requirements).ToString());
     }
 
     /// <summary>An older file at the path stays whole until the new one is complete.</summary>

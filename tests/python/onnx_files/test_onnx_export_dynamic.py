@@ -57,3 +57,17 @@ def test_suppression_is_onnx_runtimes(center, threshold, most, overlap, tmp_path
     exported = Exported(model, tmp_path)
     for batch, count in [(1, 1), (2, 200)]:
         exported.check((normal(batch, count, 4) * 2).round(), normal(batch, 3, count).round(1))
+
+
+def test_a_length_that_no_probe_changed_is_not_taken_for_fixed(tmp_path):
+    """The axes vary only together, and one length is special."""
+    g = StoredGraph(a=("float32", ("m",)), b=("float32", ("n",)))
+    total = g.op("add", g.op("concat", 0, g.constant([1] * 7, np.float32), axis=0), 1)
+    kept = g.op("slice", 0, axis=0, stop={"select": [{"equal": [dim(0, 0), 77]}, 2, 1]})
+    y = g.op(
+        "concat", *(g.op("count", g.full(0), shape=[dim(x, 0)]) for x in (total, kept)), axis=0
+    )
+    model = nd.load(g.write(tmp_path / "model", {y: ("int64", (None,))}, m=1000, n=1007))
+    exported = Exported(model, tmp_path)
+    for m in (3, 77):
+        exported.check(normal(m), normal(m + 7))

@@ -23,8 +23,6 @@ internal sealed class CustomGradientOp() : SubgraphOp("custom_gradient", ["backw
 
     public override int Parameters(Attributes a) => ResultsOf(a) + OwnInputs(a);
 
-    public override T[] ParametersLike<T>(Attributes a, T[] inputs) => [.. inputs[..ResultsOf(a)], .. inputs];
-
     public override Attributes Settings(Attributes a) =>
         new(("results", a.Whole("results")), ("arguments", a.Whole("arguments")), ("targets", a.List("targets")));
 
@@ -153,7 +151,7 @@ internal sealed class CustomGradientOp() : SubgraphOp("custom_gradient", ["backw
     {
         int results = ResultsOf(a);
         int[] targets = [];
-        Trace backward = trace.Nested(SpecsOf(ParametersLike(a, own)), given =>
+        Trace backward = trace.Nested(SpecsOf([.. own[..ResultsOf(a)], .. own]), given =>
         {
             Value?[] found = rule(given[..results], given[(2 * results)..], given[results..(2 * results)]);
             targets = [.. Enumerable.Range(0, found.Length).Where(at => found[at] is not null)];

@@ -46,9 +46,6 @@ internal abstract class SubgraphOp(string name, string[] roles, bool stored = tr
     /// <summary>How many of the node's inputs are the op's own. The rest were captured.</summary>
     public virtual int OwnInputs(Attributes a) => FirstSource + Parameters(a);
 
-    /// <summary>For each parameter, the one of the op's own inputs whose shape and dtype it has.</summary>
-    public virtual T[] ParametersLike<T>(Attributes a, T[] inputs) => inputs[FirstSource..];
-
     public Subgraph[] Subgraphs(Attributes a) => Array.ConvertAll(roles, role => a.Get<Subgraph>(role, "a subgraph"));
 
     /// <summary>The positions of the sources that any of the subgraphs updates.</summary>

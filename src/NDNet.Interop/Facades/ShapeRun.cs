@@ -7,11 +7,10 @@ using NDNet.Storage;
 namespace NDNet.Interop;
 
 /// <summary>
-/// The signature of every value of a graph that was saved as it was loaded, and so has met no trace that holds all of it. This traces
-/// each subgraph once, whether or not it would run, and makes up what depends on data. A value that comes of something made up keeps
-/// only its dtype and its rank.
+/// One trace of a stored graph in evaluation, for the dtype and shape of each value. It passes through each subgraph once, whether or
+/// not that would run, makes up what depends on data, and goes on past a node that is not valid at its lengths.
 /// </summary>
-internal sealed class DynamicSignatures : IFormulaScope
+internal sealed class ShapeRun : IFormulaScope
 {
     /// <summary>How many positions a search is taken to find.</summary>
     private const int Found = 2;
@@ -22,54 +21,43 @@ internal sealed class DynamicSignatures : IFormulaScope
     private readonly Dictionary<int, Value> _values = [];
     private readonly HashSet<int> _madeUp = [];
 
-    /// <summary>Whether the current node has read something made up, or data.</summary>
+    /// <summary>Whether the shapes of the current node's results may be otherwise in a real run.</summary>
     private bool _isMadeUp;
 
-    /// <summary>Whether the trace has been given the example's data, which any later item may come of.</summary>
-    private bool _assumesExample;
+    /// <summary>Whether the trace can now fold what a real run need not give: the example's data, or a subgraph's values.</summary>
+    private bool _foldsData;
 
-    private DynamicSignatures(StoredGraph graph, IReadOnlyDictionary<string, NDarray> tensors, Spec[] inputs, NDarray[]? example)
+    /// <param name="entry">What to trace.</param>
+    /// <param name="tensors">What its graph reads.</param>
+    /// <param name="sizes">The length of each dynamic axis.</param>
+    /// <param name="example">Inputs of those lengths. Without them, a node that reads their data is not valid.</param>
+    public ShapeRun(
+        StoredEntry entry, IReadOnlyDictionary<string, NDarray> tensors, IReadOnlyDictionary<string, int> sizes, NDarray[]? example = null)
     {
-        _graph = graph;
+        _graph = entry.Graph;
         _tensors = tensors;
         _example = example;
-        _ = Trace.Of(inputs, given =>
+        Sizes = sizes;
+        Attempt(() => Trace.Of(entry.Inputs.Select(input => new Spec(input.DType, input.ShapeAt(sizes))), given =>
         {
             Define(Axes.Range(given.Length), given, isMadeUp: false);
-            Run(0, graph.Nodes.Length);
+            Run(0, _graph.Nodes.Length);
             return [];
-        });
+        }));
     }
+
+    public IReadOnlyDictionary<string, int> Sizes { get; }
+
+    /// <summary>Whether every node was.</summary>
+    public bool IsValid { get; private set; } = true;
 
     /// <summary>Formulas ask only for its mode.</summary>
     public Layer Layer { get; } = new Identity().Eval();
 
-    /// <summary>By the values' numbers. Null for one that was valid at none of the lengths that were tried.</summary>
-    /// <param name="entry">The entry point.</param>
-    /// <param name="tensors">What its graph reads.</param>
-    /// <param name="example">Inputs, for the numbers that the graph reads from them; null for ones.</param>
-    public static ArraySignature?[] Of(StoredEntry entry, IReadOnlyDictionary<string, NDarray> tensors, NDarray[]? example)
-    {
-        example ??= Array.ConvertAll(entry.Inputs, input => ND.Ones(input.ShapeAt(entry.Sizes), input.DType));
-        example = [.. example.Zip(entry.Inputs, (array, input) => array.ToDevice(Device.Cpu).AsType(input.DType))];
-        IReadOnlyDictionary<string, int> own = entry.Inputs.Zip(example).SelectMany(pair => pair.First.Axes.Zip(pair.Second.Shape))
-            .Where(axis => axis.First.Name is not null).DistinctBy(axis => axis.First.Name)
-            .ToDictionary(axis => axis.First.Name!, axis => axis.Second);
-        var runs = Probes.Around(own).Where(entry.Limits.Admits).Select(sizes => (Sizes: sizes, Run: RunAt(sizes))).ToArray();
-        return Array.ConvertAll(Axes.Range(entry.Inputs.Length + entry.Graph.Nodes.Sum(node => node.Made.Count())), SignatureOf);
+    public Spec? SpecOf(int value) => _values.GetValueOrDefault(value)?.Spec;
 
-        DynamicSignatures RunAt(IReadOnlyDictionary<string, int> sizes) => new(
-            entry.Graph, tensors, Array.ConvertAll(entry.Inputs, x => new Spec(x.DType, x.ShapeAt(sizes))), sizes == own ? example : null);
-
-        ArraySignature? SignatureOf(int id)
-        {
-            var seen = runs.Where(run => run.Run._values.ContainsKey(id)).Select(run => (run.Run._values[id].Spec, run.Sizes)).ToArray();
-            return id < entry.Inputs.Length ? entry.Inputs[id]
-                : seen is not [var (spec, _), ..] ? null
-                : Array.Exists(runs, run => run.Run._madeUp.Contains(id)) ? new("", spec.DType, new AxisSignature[spec.Rank])
-                : Probes.Signature("", seen);
-        }
-    }
+    /// <summary>Whether only a value's dtype and rank are to be trusted.</summary>
+    public bool IsMadeUp(int value) => _madeUp.Contains(value);
 
     public int Length(int value, int axis) => Fetch(new(value)).Shape is var shape && axis >= 0 && axis < shape.Count
         ? shape[axis]
@@ -81,14 +69,14 @@ internal sealed class DynamicSignatures : IFormulaScope
         Require(index >= 0 && index < array.Shape.Size, $"The array has no element {index}.");
         var trace = (Trace)Recorder.Current!;
         Value data = trace.Fold(array) ?? Compute(trace, array);
-        _isMadeUp |= _assumesExample;
+        _isMadeUp |= _foldsData;
         return new Attributes(("value", data.Item(index))).Items[0].Value;
     }
 
     private Value Compute(Trace trace, Value array)
     {
         Require(_example is not null, $"Only the example has data.");
-        _assumesExample = true;
+        _foldsData = true;
         foreach (var (id, input) in _example.Index())
         {
             trace.Assume(id, input.Value);
@@ -97,28 +85,41 @@ internal sealed class DynamicSignatures : IFormulaScope
         return trace.Compute(array, firstUnrun: 0);
     }
 
+    private void Attempt(Action step)
+    {
+        try
+        {
+            step();
+        }
+        catch (Exception error) when (error is ArgumentException or OverflowException or InsufficientMemoryException)
+        {
+            IsValid = false;
+        }
+    }
+
     private void Run(int start, int end)
     {
         for (int index = start; index < end; index = _graph.Nodes[index].Subgraphs is [.., var last] ? last.End : index + 1)
         {
-            StoredNode node = _graph.Nodes[index];
-            _isMadeUp = node.Op is DataShapedOp;
-            try
-            {
-                foreach (Formula.Dim dim in node.Attributes.SelectMany(item => item.Value.Parts).OfType<Formula.Dim>())
-                {
-                    _ = Length(dim.Value, dim.Axis);
-                }
-
-                Value[] inputs = Array.ConvertAll(node.Inputs, Fetch);
-                Value[] results = node.Op is SubgraphOp op ? RunSubgraphs(index, op, inputs) : Apply(node, inputs);
-                Define(node.Outputs, results, _isMadeUp);
-            }
-            catch (Exception error) when (error is ArgumentException or OverflowException or InsufficientMemoryException)
-            {
-                // Its results stay unknown at these lengths, and so does all that reads them.
-            }
+            Attempt(() => Run(index));
         }
+    }
+
+    private void Run(int index)
+    {
+        StoredNode node = _graph.Nodes[index];
+
+        // A select may single out a length that is never tried.
+        _isMadeUp = node.Op is DataShapedOp || Array.Exists(
+            node.Attributes, item => item.Name != "value" && item.Value.Parts.Any(part => part is Formula.Function { Name: "select" }));
+        foreach (Formula.Dim dim in node.Attributes.SelectMany(item => item.Value.Parts).OfType<Formula.Dim>())
+        {
+            _ = Length(dim.Value, dim.Axis);
+        }
+
+        Value[] inputs = Array.ConvertAll(node.Inputs, Fetch);
+        Value[] results = node.Op is SubgraphOp op ? RunSubgraphs(index, op, inputs) : Apply(node, inputs);
+        Define(node.Outputs, results, _isMadeUp);
     }
 
     private Value[] Apply(StoredNode node, Value[] inputs) => inputs switch
@@ -137,10 +138,12 @@ internal sealed class DynamicSignatures : IFormulaScope
             return inputs;
         }
 
+        bool isMadeUp = _isMadeUp || op is DynamicControlOp;
+        _foldsData |= op is not DynamicControlOp;
         int start = index + 1;
         foreach (StoredSubgraph subgraph in node.Subgraphs)
         {
-            Define(subgraph.Inputs, inputs, isMadeUp: true);
+            Define(subgraph.Inputs, inputs, isMadeUp);
             Run(start, subgraph.End);
             start = subgraph.End;
         }
@@ -149,8 +152,8 @@ internal sealed class DynamicSignatures : IFormulaScope
         int[] outputs = loops || !Array.TrueForAll(node.Subgraphs[0].Outputs, _values.ContainsKey) || ChoosesElse(node)
             ? node.Subgraphs[1].Outputs
             : node.Subgraphs[0].Outputs;
+        _isMadeUp = isMadeUp;
         Value[] results = Array.ConvertAll(outputs, id => Fetch(new(id)));
-        _isMadeUp = true;
         return loops ? [.. results.Select((result, at) => at < inputs.Length ? result : NDarray.Of(result).ExpandDims(0).Value)] : results;
     }
 
