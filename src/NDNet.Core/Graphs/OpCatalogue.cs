@@ -56,6 +56,7 @@ internal static class OpCatalogue
         LinearOps.Linear,
         PoolingOps.MaxPool1D, PoolingOps.MaxPool2D,
         ResamplingOps.AdaptiveAvgPool2D, ResamplingOps.AvgPool2D, ResamplingOps.Resize2D,
+        SamplingOps.GridSample, SamplingOps.WeightedTake,
         RecurrentOps.Rnn, RecurrentOps.Lstm, RecurrentOps.Gru,
         SequenceOps.SequenceMask, SequenceOps.CarryIn, SequenceOps.CarryOut,
         ControlOps.Cond, ControlOps.WhileLoop,

@@ -26,6 +26,7 @@ internal static class Lowerings
         LayerNormLowerings.AddTo(table);
         PoolingLowerings.AddTo(table);
         ResamplingLowerings.AddTo(table);
+        SamplingLowerings.AddTo(table);
         RandomLowerings.AddTo(table);
         IndexingLowerings.AddTo(table);
         CountingLowerings.AddTo(table);

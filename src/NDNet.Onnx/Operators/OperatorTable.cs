@@ -28,6 +28,8 @@ internal sealed class OperatorTable
         PoolOperators.AddTo(this);
         ResizeOperators.AddTo(this);
         BlockOperators.AddTo(this);
+        SamplingOperators.AddTo(this);
+        DetectionOperators.AddTo(this);
         ActivationOperators.AddTo(this);
         ProductOperators.AddTo(this);
         NormalizationOperators.AddTo(this);
