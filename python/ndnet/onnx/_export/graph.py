@@ -275,9 +275,10 @@ class Graph:
         inputs: Sequence[Value | None],
         subgraphs: dict[str, Subgraph],
         like: Sequence[Value],
+        **attributes: Any,
     ) -> list[Value]:
         """Applies an operator that holds subgraphs, and whose results are like some values."""
-        node = Node(op, tuple(inputs), {}, self.layer, subgraphs=subgraphs)
+        node = Node(op, tuple(inputs), attributes, self.layer, subgraphs=subgraphs)
         node.outputs = [Value(self, x.dtype, x.shape, node) for x in like]
         self.nodes.append(node)
         return node.outputs

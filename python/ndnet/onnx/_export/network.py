@@ -7,10 +7,12 @@ import string
 
 import numpy as np
 
-from .arrays import full, length, lengths, reshape, transpose
-from .graph import BOOL, FLOAT32, InexpressibleError, Value
+from .arrays import Whole, full, length, lengths, reshape, transpose
+from .graph import BOOL, FLOAT32, FLOAT64, INT64, InexpressibleError, Value
 from .reductions import centred, reduce
 from .rules import Attributes, Rule, direct
+
+_MOST_INTEGERS = 2**40
 
 
 def _linear(a: Attributes, x: Value, weight: Value, *bias: Value) -> Value:
@@ -81,6 +83,22 @@ def _noise(op: str) -> Rule:
     return lambda a: full(a.graph, a["shape"], 0, np.dtype(a["dtype"])).apply(op)
 
 
+def _uniform(a: Attributes, shape: list[Whole]) -> Value:
+    return full(a.graph, shape, 0, FLOAT64).apply("RandomUniformLike")
+
+
+def _random_integers(a: Attributes) -> Value:
+    g, span = a.graph, a["high"] - a["low"]
+    if isinstance(span, int) and span > _MOST_INTEGERS:
+        raise InexpressibleError("ONNX draws only floats, which cover at most 2^40 integers evenly")
+    return (_uniform(a, a["shape"]) * g.scalar(span, FLOAT64)).cast(INT64) + g.scalar(a["low"])
+
+
+def _random_permutation(a: Attributes) -> Value:
+    keys = _uniform(a, [a["count"]])
+    return a.graph.emit("TopK", [keys, a.graph.ints([a["count"]])], [FLOAT64, INT64])[1]
+
+
 RULES: dict[str, Rule] = {
     "matmul": direct("MatMul"),
     "einsum": _einsum,
@@ -92,4 +110,6 @@ RULES: dict[str, Rule] = {
     "dropout": dropout,
     "random_uniform": _noise("RandomUniformLike"),
     "random_normal": _noise("RandomNormalLike"),
+    "random_integers": _random_integers,
+    "random_permutation": _random_permutation,
 }

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
-from .arrays import length, product, transpose, unsqueeze
+from .arrays import END, cut, length, product, select, transpose, unsqueeze
 from .graph import FLOAT64, INT64, Value
 from .rules import Attributes, Rule
 
@@ -70,6 +71,24 @@ def _cumulative_sum(a: Attributes, x: Value) -> Value:
     return terms.apply("CumSum", a.graph.scalar(axis)).cast(x.dtype)
 
 
+def _cumulative_prod(a: Attributes, x: Value) -> Value:
+    g, axis = a.graph, a.axis(x.rank)
+    # The 1 in front also spares the runtime a Scan without steps.
+    terms = x.cast(FLOAT64 if x.is_float else INT64).apply("Pad", [1, 0], 1, [axis])
+    row = (*x.axes[:axis], *x.axes[axis + 1 :])
+    given = [Value(g, terms.dtype, row) for _ in range(2)]
+
+    def step(inputs: Sequence[Value]) -> list[Value]:
+        total = inputs[0] * inputs[1]
+        total.shape = row
+        return [total, total]
+
+    inputs, body = [select(terms, axis, 0), terms], {"body": g.subgraph(given, step)}
+    axes = {"scan_input_axes": [axis], "scan_output_axes": [axis]}
+    _, totals = g.control("Scan", inputs, body, [given[0], terms], num_scan_inputs=1, **axes)
+    return cut(totals, axis, 0 if a["include_initial"] else 1, END).cast(x.dtype)
+
+
 def _argsort(a: Attributes, x: Value) -> Value:
     return _first_positions(a, x, length(x, a.axis(x.rank)), bool(a["descending"]))
 
@@ -103,6 +122,7 @@ RULES: dict[str, Rule] = {
     "argmax": _position("ArgMax"),
     "argmin": _position("ArgMin"),
     "cumulative_sum": _cumulative_sum,
+    "cumulative_prod": _cumulative_prod,
     "argsort": _argsort,
     "argtopk": lambda a, x: _first_positions(a, x, a["k"], bool(a["largest"])),
     "searchsorted": _searchsorted,

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from .arrays import Whole, count, length, lengths, unsqueeze
+from .arrays import Whole, concat, count, length, lengths, unsqueeze
 from .graph import FLOAT32, FLOAT64, INT64, Value
 from .reductions import reduce
 from .rules import Attributes, Rule
@@ -35,8 +35,11 @@ def _resize(a: Attributes, x: Value) -> Value:
         "nearest_mode": None if linear else a["mode"],
         "coordinate_transformation_mode": coordinates,
     }
-    if linear and sizes:
+    if sizes and (linear or a["float32"]):
         return x.apply("Resize", None, None, [*lengths(x)[:2], *sizes], **attributes)
+    if a["float32"]:
+        parts = [unsqueeze(a.graph.scalar(scale, FLOAT32), [0]) for scale in (1, 1, *scales)]
+        return x.apply("Resize", None, concat(parts, 0), **attributes)
     if (
         None not in scales
         and all(map(_is_safe, scales))

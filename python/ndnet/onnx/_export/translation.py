@@ -23,6 +23,7 @@ from . import (
     recurrent,
     reductions,
     resizing,
+    sampling,
     views,
     windows,
 )
@@ -40,6 +41,7 @@ RULES: dict[str, Rule] = {
     **recurrent.RULES,
     **reductions.RULES,
     **resizing.RULES,
+    **sampling.RULES,
     **views.RULES,
     **windows.RULES,
 }
@@ -53,12 +55,9 @@ REFUSED = {
         "ONNX has no factorizations of matrices",
     ),
     "ctc_loss": "ONNX has no CTC loss",
-    "cumulative_prod": "ONNX has no running product at this opset",
     "grad": "ONNX cannot take a derivative",
     "next_state": "ONNX cannot write to a buffer",
     "nextafter": "ONNX cannot reach a float's bits",
-    "random_integers": "ONNX draws only floats",
-    "random_permutation": "ONNX draws only floats",
 }
 """The ops that have no rule, each with the reason."""
 
