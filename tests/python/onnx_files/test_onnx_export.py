@@ -268,11 +268,20 @@ def test_noise_is_drawn_by_the_runtime(tmp_path):
     np.testing.assert_allclose(found, [0, 2, 0.5, 1 / 12, 1, 4 / 3], atol=0.06)
 
 
+def test_random_integers_and_permutations_follow_a_dynamic_axis(tmp_path):
+    model = OfInputs(lambda x: (nd.random.integers(-2, 3, x.shape), nd.random.permutation(x)))
+    exported, x = Exported(model, tmp_path, floats(3)), np.arange(5000, dtype=np.float32)
+    for integers, shuffled in (exported(x), map(np.asarray, nd.onnx.load(exported.path)(x))):
+        np.testing.assert_allclose(np.bincount(integers + 2) / len(x), [0.2] * 5, atol=0.04)
+        np.testing.assert_array_equal(np.sort(shuffled), x)
+        assert abs(np.corrcoef(shuffled, x)[0, 1]) < 0.1
+
+
 def test_one_error_lists_every_refused_op_and_the_old_file_stays(tmp_path):
     model = nn.Sequential(
         rnn=nn.GRU(3, 4, activation="silu"),
-        tail=nn.Sequential(OfInputs(lambda x: nd.cumulative_prod(x, axis=1)), nn.ReLU()),
-        noise=OfInputs(lambda x: nd.random.permutation(x) + nd.random.integers(0, 9, x.shape)),
+        tail=nn.Sequential(OfInputs(lambda x: nd.nextafter(x, -x)), nn.ReLU()),
+        noise=OfInputs(lambda x: x + nd.random.integers(0, 2**60, x.shape)),
         last=OfInputs(lambda x: x.squeeze()),
     )
     path = tmp_path / "model.onnx"
@@ -281,8 +290,7 @@ def test_one_error_lists_every_refused_op_and_the_old_file_stays(tmp_path):
         nd.onnx.save(model, path, example=floats(2, 5, 3))
     assert [line.split(":")[0].strip() for line in str(raised.value).splitlines()[1:]] == [
         "gru in 'rnn' (GRU)",
-        "cumulative_prod in 'tail.0' (OfInputs)",
-        "random_permutation in 'noise' (OfInputs)",
+        "nextafter in 'tail.0' (OfInputs)",
         "random_integers in 'noise' (OfInputs)",
         "squeeze in 'last' (OfInputs)",
     ]

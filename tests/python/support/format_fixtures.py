@@ -14,11 +14,13 @@ import numpy as np
 from safetensors import safe_open
 
 import ndnet as nd
+import ndnet.onnx
 from ndnet import nn, optim
 from ndnet.text import TextModel, Tokenizer
 from support import dynamic_models
 from support.houses import HOUSES, regressor
 from support.narrow import FORMS
+from support.onnx_graphs import floats, ints, model_of, node
 from support.small_models import description, format_of, layer, mlp
 from support.tables import LAYERS, OPS
 from support.tables.checks import noise
@@ -48,10 +50,10 @@ def nodes_of(path):
 def features(path):
     """What a reader must know to run the file's nodes."""
     found = set()
-    for node in nodes_of(path):
-        op = node["op"]
-        found |= {op, f"{op} version {node['version']}", f"{op} of {min(len(node['inputs']), 3)}"}
-        for name, value in node["attributes"].items():
+    for stored in nodes_of(path):
+        op = stored["op"]
+        found |= {op, f"{op} version {stored['version']}", f"{op} of {min(len(stored['inputs']), 3)}"}
+        for name, value in stored["attributes"].items():
             is_choice = isinstance(value, (bool, str)) and name != "dtype"
             found.add(f"{op} {name}={value}" if is_choice else f"{op} {name}")
     return found
@@ -324,10 +326,23 @@ def narrow(form):
     return make
 
 
+def sampling():
+    """Only an import has `weighted_take`, and a `resize2d` in float32."""
+    nodes = [
+        node("Conv", ["x", "conv.weight"], ["features"]),
+        node("Resize", ["features", "", "scales"], ["resized"], mode="linear"),
+        node("RoiAlign", ["resized", "boxes", "images"], ["y"], sampling_ratio=2, output_width=2),
+    ]
+    tensors = {"conv.weight": floats(2, 1, 2, 2), "scales": np.array([1, 1, 0.7, 1.3], "f")}
+    tensors |= {"boxes": np.array([[0, 1, 3.5, 4], [-2, 2, 6, 9]], "f"), "images": ints(0, 0)}
+    model = nd.onnx.load(model_of(nodes, {"x": [1, 1, 11, 5]}, tensors))
+    return model, {"example": floats(1, 1, 11, 5), "dynamic_axes": ()}
+
+
 MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
 MODELS += [buffer_writes, arithmetic, maximum, limits, text]
 MODELS += [derivatives, adapters, table, kv_cache]
-MODELS += [branch, dynamic_shapes]
+MODELS += [branch, dynamic_shapes, sampling]
 MODELS += [narrow(form) for form in FORMS]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 

@@ -17,9 +17,9 @@ class Case(NamedTuple):
     outputs: tuple = ("y",)
     opset: int = 21
 
-    def model(self, calls=None):
-        calls, inputs = calls or self.calls, {}
-        for i, arrays in enumerate(zip(*calls, strict=True)):
+    def model(self):
+        inputs = {}
+        for i, arrays in enumerate(zip(*self.calls, strict=True)):
             lengths = enumerate(zip(*(x.shape for x in arrays), strict=True))
             shape = [n[0] if len(set(n)) == 1 else f"x{i}_{axis}" for axis, n in lengths]
             inputs[f"x{i}"] = (arrays[0].dtype, shape)
@@ -92,6 +92,10 @@ def max_pool(rng):
 def average_pool(rng):
     attributes, span = window(rng, pick(rng, 1, 2, 3))
     attributes |= {"ceil_mode": pick(rng, 0, 1), "count_include_pad": pick(rng, 0, 1)}
+    if attributes["count_include_pad"]:
+        # ONNX Runtime 1.24 miscounts padding that is not the same on all sides.
+        attributes.pop("auto_pad", None)
+        attributes["pads"] = [int(min(attributes["kernel_shape"]) > 1)] * 2 * len(span)
     return Case("AveragePool", attributes, images(rng, 2, span))
 
 
@@ -123,8 +127,9 @@ def lrn(rng):
     return Case("LRN", attributes, images(rng, pick(rng, 1, 4, 7), [1, 1]))
 
 
-def col2im(rng):
-    attributes, span = window(rng, pick(rng, 1, 2, 3), same=False)
+def col2im(rng, count=2):
+    """ONNX Runtime 1.24 gives garbage for other numbers of axes."""
+    attributes, span = window(rng, count, same=False)
     attributes.pop("auto_pad", None)
     block, calls = np.array(attributes.pop("kernel_shape")), []
     padding = np.reshape(attributes.get("pads", [0, 0]), (2, -1)).sum(0)
@@ -168,14 +173,16 @@ def resize(rng):
     if mode == "cubic" or attributes.get("antialias"):
         attributes["exclude_outside"] = pick(rng, 0, 1)
     attributes["axes"] = axes
-    most = 12 if rank == 5 else 30
-    shapes = [[rng.integers(4, most) if a in axes else 2 for a in range(rank)] for _ in range(3)]
+    # ONNX Runtime skips the crop, or the antialiasing, of an axis whose length stays.
+    lengths = np.arange(5, 12 if rank == 5 else 30, 1 if region is None else 2)
+    shapes = [[rng.choice(lengths) if a in axes else 2 for a in range(rank)] for _ in range(3)]
     calls = [(floats(*shape),) for shape in shapes]
     if rng.random() < 0.5:
         scales = [pick(rng, 0.25, 0.3, 0.5, 0.6, 0.7, 4 / 3, 1.5, 2, 2.2, 3) for _ in axes]
         return Case("Resize", attributes, calls, (region, np.array(scales, "f")))
-    attributes["keep_aspect_ratio_policy"] = pick(rng, "stretch", "stretch", "not_smaller")
-    return Case("Resize", attributes, calls, (region, None, rng.integers(2, most, len(axes))))
+    if region is None and (rank < 5 or mode == "nearest"):
+        attributes["keep_aspect_ratio_policy"] = pick(rng, "stretch", "not_larger", "not_smaller")
+    return Case("Resize", attributes, calls, (region, None, rng.choice(lengths, len(axes)) + 1))
 
 
 def old_resize(rng):

@@ -13,6 +13,7 @@ internal static class BlockOperators
     {
         long block = BlockSize(n);
         Tensor x = n[0];
+        Require(Expr.Mod(x.Shape[1], block * block).Constant is null or 0, $"the channels must be a multiple of {block * block}.");
         Expr batch = x.Shape[0], channels = Expr.FloorDiv(x.Shape[1], block * block), height = x.Shape[2], width = x.Shape[3];
         Tensor blocks = n.Text("mode", "DCR") == "DCR"
             ? x.Reshape(batch, block, block, channels, height, width).Permute(0, 3, 4, 1, 5, 2)
@@ -24,6 +25,9 @@ internal static class BlockOperators
     {
         long block = BlockSize(n);
         Tensor x = n[0];
+        Require(
+            Array.TrueForAll(x.Shape[2..], length => Expr.Mod(length, block).Constant is null or 0),
+            $"the height and width must be multiples of {block}.");
         Expr height = Expr.FloorDiv(x.Shape[2], block), width = Expr.FloorDiv(x.Shape[3], block);
         return x.Reshape(x.Shape[0], x.Shape[1], height, block, width, block).Permute(0, 3, 5, 1, 2, 4).Flatten(1, 3);
     }

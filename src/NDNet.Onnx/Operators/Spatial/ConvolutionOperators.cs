@@ -61,13 +61,7 @@ internal static class ConvolutionOperators
             .Permute([0, 2, 3, 1, .. Enumerable.Range(4, x.Rank - 3)]);
         Expr reached = depth.Before + depth.Input + depth.Overhang;
         Tensor sum = (depth with { Input = reached, Before = 0, After = 0 }).Fold(taps, 2);
-        Expr missing = Expr.Max(-depth.Overhang, 0);
-        if (missing != 0)
-        {
-            sum = Tensor.Concat([sum, x.Builder.Full(sum.With(2, missing), x.DType, 0.0)], 2);
-        }
-
-        Tensor y = sum.Slice(2, depth.Before, depth.Before + depth.Input);
+        Tensor y = sum.Pad(2, 0, Expr.Max(-depth.Overhang, 0), x.Like(0)).Narrow(2, depth.Before, depth.Input);
         return bias is null ? y : y + bias.Reshape(shape[1]).Aligned(1, y.Rank);
     }
 
@@ -77,6 +71,7 @@ internal static class ConvolutionOperators
         Require(columns.Rank == 3, $"expected input of shape (N, C·block, L), got {columns.Rank} axes.");
         Expr[] lengths = n[1].Items(), block = n[2].Items();
         AxisWindow[] windows = AxisWindow.Read(n, lengths, block);
+        Require(!block.Contains(0), $"block_shape must be positive.");
         Expr channels = Expr.FloorDiv(columns.Shape[1], Expr.Product(block));
         Tensor x = columns.Reshape([columns.Shape[0], channels, .. block, .. windows.Select(window => window.Output)]);
 

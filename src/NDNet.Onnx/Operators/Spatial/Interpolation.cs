@@ -52,11 +52,16 @@ internal sealed class Interpolation
     {
         Tensor y = IsNearest || x.DType.IsFloat() ? x : x.Cast(x.DType.Size() <= 2 ? DType.Float32 : DType.Float64);
         Tensor? isOutside = null;
-        foreach (ResizedAxis axis in axes)
+        Expr[] lengths = Array.ConvertAll(axes, axis => axis.Length ?? (axis.Scale! * x.Builder.Float32(x.Shape[axis.Axis])).Truncated());
+
+        // Scales that change no length leave the array as it is.
+        Expr isCopy = axes.Zip(lengths).Aggregate((Expr)1, (all, pair) => Expr.Min(all, Expr.Equal(x.Shape[pair.First.Axis], pair.Second)));
+        foreach (var (axis, length) in axes.Zip(lengths))
         {
-            Tensor input = x.Builder.Integer(x.Shape[axis.Axis]).Cast(DType.Float32);
-            Expr length = axis.Length ?? (axis.Scale! * input).Truncated();
-            Tensor scale = axis.Scale ?? input.LikeInteger(length) / input, places = Places(axis, input, length, scale);
+            Tensor input = x.Builder.Float32(x.Shape[axis.Axis]);
+            Tensor scale = axis.Scale is null ? input.LikeInteger(length) / input
+                : Tensor.Where(x.Builder.Integer(isCopy, DType.Bool), input.Like(1), axis.Scale);
+            Tensor places = Places(axis, input, length, scale);
             y = IsNearest ? y.Take(axis.Axis, Nearest(places, scale).CellIn(x.Shape[axis.Axis])) : Blend(y, axis.Axis, places, scale);
             if (_region is not null)
             {
@@ -82,11 +87,14 @@ internal sealed class Interpolation
             "asymmetric" => cells / scale,
             "align_corners" => cells * last / steps,
             "pytorch_half_pixel" => Tensor.Where(isSingle, cells, centres - 0.5),
-            "half_pixel_symmetric" => (input / 2 * (1 - (output / (scale * input)))) + centres - 0.5,
+            "half_pixel_symmetric" => Shifted(input / 2 * (1 - (output / (scale * input)))),
             "tf_half_pixel_for_nn" => Tensor.Where(scale.Map(ComparisonOps.Equal, scale.Like(1)), cells, centres),
             "tf_crop_and_resize" => Cropped(Edge(0, axis), Edge(1, axis)),
             _ => centres - 0.5,
         };
+
+        Tensor Shifted(Tensor offset) =>
+            (offset.Cast(DType.Float64) + ((cells.Cast(DType.Float64) + 0.5) / scale.Cast(DType.Float64)) - 0.5).Cast(DType.Float32);
 
         Tensor Cropped(Tensor start, Tensor end) =>
             Tensor.Where(isSingle, (start + end) * 0.5 * last, (start * last) + (cells * (end - start) * last / steps));

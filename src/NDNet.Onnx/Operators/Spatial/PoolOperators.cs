@@ -92,14 +92,11 @@ internal static class PoolOperators
         {
             Tensor cells = CellsInside(x.Builder, windows[axis - 2]), patches = x.Take(axis, cells);
             Tensor tap = patches.Reduce(ReductionOps.ArgMax, [axis + 1], keepDims: true, DType.Int64);
-            x = Chosen(patches, tap, axis + 1);
-            places = Chosen(places.Take(axis, cells), tap, axis + 1);
+            x = patches.TakeAlong(axis + 1, tap).Squeeze(axis + 1);
+            places = places.Take(axis, cells).TakeAlong(axis + 1, tap).Squeeze(axis + 1);
         }
 
         return places;
-
-        static Tensor Chosen(Tensor patches, Tensor tap, int axis) =>
-            patches.Builder.Emit(TakeOps.TakeAlongAxis, [patches, tap], patches.DType, tap.Shape, ("axis", axis)).Squeeze(axis);
     }
 
     /// <summary>The position of each tap of each window. A tap in the padding repeats the nearest one that is not.</summary>
@@ -118,9 +115,8 @@ internal static class PoolOperators
             window => ((window.Input - 1) * window.Stride) + window.Span - window.Before - window.After)];
         Expr[] shape = n.Setting(2) ?? pooledFrom;
         Require(shape.Length == x.Rank, $"output_shape must be {x.Rank} numbers, got {shape.Length}.");
-        Tensor zeros = n.Builder.Full([Expr.Product(shape)], x.DType, 0.0), values = x.Flatten(0, x.Rank - 1);
-        Tensor places = n[1].Cast(DType.Int64).Reshape(values.Shape);
-        return n.Builder.Emit(IndexingOps.Scatter, [zeros, values, places], x.DType, zeros.Shape, ("axes", (int[])[0]), ("at", 0)).Reshape(shape);
+        Tensor values = x.Flatten(), places = n[1].AsIndices().Reshape(values.Shape);
+        return n.Builder.Filled([Expr.Product(shape)], x.DType, 0).Scatter([0], [places], values).Reshape(shape);
     }
 
     private static Tensor LocalResponseNormalization(Use n)

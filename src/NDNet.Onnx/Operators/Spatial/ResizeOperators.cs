@@ -60,7 +60,7 @@ internal static class ResizeOperators
 
         object scaleDown = down?.Scale!.Real() ?? 1.0, scaleAcross = across?.Scale!.Real() ?? 1.0;
         Expr?[] lengths = [ScaledLength(x.Shape[2], scaleDown), ScaledLength(x.Shape[3], scaleAcross)];
-        bool isExact = IsExact(scaleDown) && IsExact(scaleAcross);
+        bool isExact = IsExact(scaleDown) && IsExact(scaleAcross) && interpolation.Coordinates != "half_pixel_symmetric";
         return Emit(lengths, [("scale_down", scaleDown), ("scale_across", scaleAcross), ("float32", isExact ? null : true)]);
 
         Tensor Emit(Expr?[] size, (string, object?)[] amount) =>
@@ -89,16 +89,16 @@ internal static class ResizeOperators
         }
 
         Require(sizes.Length == axes.Length, $"expected {axes.Length} sizes, got {sizes.Length}.");
+        Require(!Array.Exists(sizes, size => size.Constant < 0), $"the sizes cannot be negative.");
         if (policy == "stretch")
         {
             return [.. axes.Select((axis, place) => new ResizedAxis(axis, sizes[place], null, place))];
         }
 
-        Tensor scale = axes.Select((axis, place) => Float(sizes[place]) / Float(x.Shape[axis]))
+        Tensor[] lengths = Array.ConvertAll(axes, axis => n.Builder.Float32(x.Shape[axis]));
+        Tensor scale = sizes.Zip(lengths, (size, length) => n.Builder.Float32(size) / length)
             .Aggregate((a, b) => a.Map(policy == "not_larger" ? ArithmeticOps.Minimum : ArithmeticOps.Maximum, b));
-        return [.. axes.Select((axis, place) => new ResizedAxis(axis, ((scale * Float(x.Shape[axis])) + 0.5).Truncated(), scale, place))];
-
-        Tensor Float(Expr length) => n.Builder.Integer(length).Cast(DType.Float32);
+        return [.. axes.Select((axis, place) => new ResizedAxis(axis, ((scale * lengths[place]) + 0.5).Truncated(), scale, place))];
     }
 
     private static Tensor[] Scales(Use n, int count)

@@ -11,6 +11,9 @@ internal static class Sampling
 
     public static Tensor Clip(this Tensor x, Tensor low, Tensor high) => x.Map(ArithmeticOps.Clip, low, high);
 
+    /// <summary>A length as a float32 without axes.</summary>
+    public static Tensor Float32(this GraphBuilder builder, Expr length) => builder.Integer(length).Cast(DType.Float32);
+
     /// <summary>The whole part of a float without axes.</summary>
     public static Expr Truncated(this Tensor number) => number.Cast(DType.Int64).Items()[0];
 
