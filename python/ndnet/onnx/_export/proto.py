@@ -15,7 +15,7 @@ OPSET = 20
 _IR_VERSION = 9
 # A protobuf message holds less than 2 GiB, and the nodes need some of that.
 _MOST_BYTES = 2**31 - 2**24
-_NEED_ALL_OUTPUTS = ("If", "Loop", "TopK")
+_NEED_ALL_OUTPUTS = ("If", "Loop", "Scan", "TopK")
 
 
 class _Names(dict[Value, str]):

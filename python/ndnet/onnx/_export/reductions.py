@@ -79,11 +79,9 @@ def _cumulative_prod(a: Attributes, x: Value) -> Value:
     given = [Value(g, terms.dtype, row) for _ in range(2)]
 
     def step(inputs: Sequence[Value]) -> list[Value]:
-        # ONNX Runtime 1.24 fails if one value is both outputs.
-        totals = [inputs[0] * inputs[1], inputs[1] * inputs[0]]
-        for total in totals:
-            total.shape = row
-        return totals
+        total = inputs[0] * inputs[1]
+        total.shape = row
+        return [total, total]
 
     inputs, body = [select(terms, axis, 0), terms], {"body": g.subgraph(given, step)}
     axes = {"scan_input_axes": [axis], "scan_output_axes": [axis]}
