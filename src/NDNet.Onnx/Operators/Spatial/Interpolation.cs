@@ -126,8 +126,7 @@ internal sealed class Interpolation
         // A place far outside a crop has no weights, and is replaced later.
         Tensor total = weights.Reduce(ReductionOps.Sum, [0], keepDims: true);
         weights /= Tensor.Where(total.Map(ComparisonOps.Equal, total.Like(0)), total.Like(1), total);
-        Tensor taps = x.Take(axis, cells.CellIn(x.Shape[axis]));
-        return (taps * weights.Aligned(axis, taps.Rank)).Reduce(ReductionOps.Sum, [axis], keepDims: false);
+        return new Taps(cells.CellIn(x.Shape[axis]).ExpandDims(0), weights.ExpandDims(0), x.Shape[axis]).ReadAlong(x, axis);
     }
 
     /// <summary>ONNX Runtime truncates a linear blend of integers, and rounds the others, which may also overshoot.</summary>

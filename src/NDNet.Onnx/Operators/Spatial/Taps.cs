@@ -23,6 +23,14 @@ internal sealed record Taps(Tensor Cells, Tensor Weights, Expr Length)
         return new(cells.Flatten(1, 2), (Weights.ExpandDims(2) * next.Weights.ExpandDims(1)).Flatten(1, 2), Length * next.Length);
     }
 
+    /// <summary>For an N of 1: replaces an axis of any array by the places, merged into one.</summary>
+    public Tensor ReadAlong(Tensor x, int axis)
+    {
+        // The other axes become the channels, which the op wants side by side.
+        Tensor moved = x.Swap(0, axis), rows = Read(moved.AsMatrix(1).Swap(0, 1).ExpandDims(0)).Squeeze(0).Swap(0, 1);
+        return rows.Reshape(moved.With(0, rows.Shape[0])).Swap(0, axis);
+    }
+
     /// <summary>Blends x of shape (N, C, Length) into (N, C, places), with all the places along one axis.</summary>
     public Tensor Read(Tensor x)
     {
