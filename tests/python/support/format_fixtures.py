@@ -52,7 +52,11 @@ def features(path):
     found = set()
     for stored in nodes_of(path):
         op = stored["op"]
-        found |= {op, f"{op} version {stored['version']}", f"{op} of {min(len(stored['inputs']), 3)}"}
+        found |= {
+            op,
+            f"{op} version {stored['version']}",
+            f"{op} of {min(len(stored['inputs']), 3)}",
+        }
         for name, value in stored["attributes"].items():
             is_choice = isinstance(value, (bool, str)) and name != "dtype"
             found.add(f"{op} {name}={value}" if is_choice else f"{op} {name}")

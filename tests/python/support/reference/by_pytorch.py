@@ -72,3 +72,10 @@ def grid_sample(functional, x, grid, align_corners=False, **options):
 @_reference
 def ctc_loss(functional, logits, *integers, **options):
     return functional.ctc_loss(logits.log_softmax(2).transpose(0, 1), *integers, **options)
+
+
+@_reference
+def weighted_take(functional, x, indices, weights):
+    is_inside = (indices >= 0) & (indices < x.shape[2])
+    chosen = functional.one_hot(indices * is_inside, x.shape[2]) * (weights * is_inside)[..., None]
+    return x @ chosen.sum(1).mT

@@ -1,6 +1,8 @@
 """Layers for volumes, adaptive pooling, and sampling by a grid."""
 
+import ndnet as nd
 from ndnet import nn
+from ndnet._bridge import call
 from support.reference import by_pytorch as ref
 
 from .inputs import B, Input, N, tied
@@ -10,6 +12,16 @@ from .rows import Layer, Op, make
 def places(*axes):
     """Inside and outside an image. Few bits are set, so that float32 finds each place exactly."""
     return Input(axes, lambda rng, shape: (2 * rng.integers(-200, 200, shape) + 1) / 256)
+
+
+def cells(*axes):
+    """Among five, and on both sides of them."""
+    return Input(axes, lambda rng, shape: rng.integers(-2, 7, shape))
+
+
+def weighted_take(*arrays):
+    """No function applies this op by itself."""
+    return call("OpFacade.Apply", "weighted_take", {}, [nd.asarray(x) for x in arrays])[0]
 
 
 GRID_SAMPLE = nn.grid_sample, ref.grid_sample
@@ -24,6 +36,7 @@ OPS = [
     Op(*GRID_SAMPLE, (B, 2, 4, 3), places(B, 2, 2, 2), mode="bicubic", padding_mode="reflection",
        align_corners=True),
     Op(*GRID_SAMPLE, (B, 2, 3, N, 2), places(B, 2, 1, 2, 3), padding_mode="reflection"),
+    Op(weighted_take, ref.weighted_take, (B, 11, 5), cells(B, 3, N), (B, 3, N)),
 ]  # fmt: skip
 
 VIDEO = make.Sequential(
