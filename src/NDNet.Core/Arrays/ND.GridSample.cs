@@ -21,7 +21,8 @@ public static partial class ND
         Require(Enum.IsDefined(mode), $"{mode} is not a mode.");
         Require(Enum.IsDefined(paddingMode), $"{paddingMode} is not a padding mode.");
         var attributes = new Attributes(
-            ("mode", GridSampleOp.Modes[(int)mode]), ("padding_mode", GridSampleOp.Paddings[(int)paddingMode]), ("align_corners", alignCorners));
+            ("mode", GridSampleOp.Modes[(int)mode]), ("padding_mode", GridSampleOp.Paddings[(int)paddingMode]),
+            ("align_corners", alignCorners));
         NDarray places = Promotion.Given(grid).AsType(Promotion.Given(x).DType).Beside(x);
         return (TArray)Promotion.Apply(SamplingOps.GridSample, attributes, null, x.Value, places.Value);
     });

@@ -3,13 +3,16 @@ using System.Runtime.CompilerServices;
 
 namespace NDNet.Kernels;
 
-/// <summary>Sums a few weighted cells for each place of an (N, C, places) result. Operands: result and input, channels last; indices; weights.</summary>
+/// <summary>
+/// Sums a few weighted cells for each place of an (N, C, places) result. Operands: result and input, channels last; indices; weights.
+/// </summary>
 internal sealed unsafe class WeightedTakeKernel<T>(Shape result, long cells, long taps) : Kernel
     where T : unmanaged, IFloatingPointIeee754<T>
 {
     private readonly long _images = result[0], _channels = result[1], _places = result[2];
 
-    public override int Parts(int threads) => PartsFor(_images * _places * taps * (_channels + Vector<T>.Count), _images * _places, threads);
+    public override int Parts(int threads) =>
+        PartsFor(_images * _places * taps * (_channels + Vector<T>.Count), _images * _places, threads);
 
     [MethodImpl(Hot)]
     public override void Run(byte** operands, int part, int parts)
@@ -20,7 +23,8 @@ internal sealed unsafe class WeightedTakeKernel<T>(Shape result, long cells, lon
         {
             long tap = image * taps * _places + place;
             T* y = (T*)operands[0] + line * _channels, x = (T*)operands[1] + image * cells * _channels;
-            Lanes.Each<T, Body>(_channels, new(y, x, (long*)operands[2] + tap, (T*)operands[3] + tap, taps * _places, _places, cells, _channels));
+            Lanes.Each<T, Body>(
+                _channels, new(y, x, (long*)operands[2] + tap, (T*)operands[3] + tap, taps * _places, _places, cells, _channels));
             if (++place == _places)
             {
                 place = 0;

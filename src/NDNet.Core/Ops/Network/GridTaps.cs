@@ -14,7 +14,8 @@ internal sealed class GridTaps
         for (int axis = 0; axis < _axes.Length; axis++)
         {
             // A place names the last axis first.
-            _axes[axis] = new(places.Apply(SlicingOps.Select, new Attributes(("axis", 3), ("index", axis))), images, images.Count - 1 - axis, a);
+            Term coordinate = places.Apply(SlicingOps.Select, new Attributes(("axis", 3), ("index", axis)));
+            _axes[axis] = new(coordinate, images, images.Count - 1 - axis, a);
         }
     }
 
@@ -39,7 +40,8 @@ internal sealed class GridTaps
         {
             Term next = part(axis);
             int batch = all.Shape[0], inner = all.Shape[1], outer = next.Shape[1], places = all.Shape[2];
-            all = next.Reshape([batch, outer, 1, places]).Apply(op, all.Reshape([batch, 1, inner, places])).Reshape([batch, outer * inner, places]);
+            all = next.Reshape([batch, outer, 1, places]).Apply(op, all.Reshape([batch, 1, inner, places]))
+                .Reshape([batch, outer * inner, places]);
         }
 
         return all;
@@ -143,7 +145,8 @@ internal sealed class GridTaps
             Term slope = _padding == "reflection"
                 ? ((_free - Mirror) * (Period / 2 - Phase(_free))).Apply(ViewOps.Detach).Apply(ArithmeticOps.Sign)
                 : _free.Constant(1).Beside(_free).BroadcastTo(_free.Shape);
-            return _padding == "zeros" ? slope : slope.Where(IsLess(_place.Constant(0), _place) * IsLess(_place, _place.Constant(_size - 1)));
+            return _padding == "zeros" ? slope
+                : slope.Where(IsLess(_place.Constant(0), _place) * IsLess(_place, _place.Constant(_size - 1)));
         }
     }
 }

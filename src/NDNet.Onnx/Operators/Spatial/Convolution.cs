@@ -48,7 +48,8 @@ internal sealed class Convolution
     {
         if (Windows.Length <= 2)
         {
-            return x.Builder.Emit(Windows.Length == 1 ? ConvolutionOps.Conv1D : ConvolutionOps.Conv2D, [x, weight, bias], x.DType, Shape, Settings);
+            Op op = Windows.Length == 1 ? ConvolutionOps.Conv1D : ConvolutionOps.Conv2D;
+            return x.Builder.Emit(op, [x, weight, bias], x.DType, Shape, Settings);
         }
 
         // The slices that one window meets become the channels of one image.

@@ -49,9 +49,10 @@ internal static class ConvolutionOperators
         Expr[] shape = [x.Shape[0], weight.Shape[1] * groups, .. windows.Select(window => window.Input)];
         if (windows.Length == 2)
         {
+            Expr[] extra = Array.ConvertAll(windows, window => window.After - window.Overhang);
             return x.Builder.Emit(
                 ConvolutionOps.ConvTranspose2D, [x, weight, bias], x.DType, shape,
-                [("groups", groups), ("output_padding", Array.ConvertAll(windows, window => window.After - window.Overhang)), .. AxisWindow.Settings(windows)]);
+                [("groups", groups), ("output_padding", extra), .. AxisWindow.Settings(windows)]);
         }
 
         // Each slice gives an image for each tap along the depth. The sum is made without the padding, which is then cut off.

@@ -15,7 +15,8 @@ internal static class DetectionOperators
 
     private static Tensor NonMaxSuppression(Use n) => n.Builder.Emit(
         DynamicOps.NonMaxSuppression, [n[0], n[1]], DType.Int64, [null, 3], ("max_per_class", n.Integer(2) ?? 0),
-        ("iou_threshold", n.Optional(3)?.Real() ?? 0.0), ("score_threshold", n.Optional(4)?.Real()), ("center", n.Flag("center_point_box")));
+        ("iou_threshold", n.Optional(3)?.Real() ?? 0.0), ("score_threshold", n.Optional(4)?.Real()),
+        ("center", n.Flag("center_point_box")));
 
     private static Tensor RoiAlign(Use n)
     {
@@ -60,7 +61,8 @@ internal static class DetectionOperators
         Expr most = ratio > 0 ? ratio
             : Tensor.Concat([samples.Flatten(0, 2), one.Reshape(1)], 0).Reduce(ReductionOps.Max, [0], keepDims: false).Truncated();
         Tensor numbers = Floats(most).Aligned(0, 4).ExpandDims(0), divisor = samples.Map(ArithmeticOps.Maximum, one);
-        Tensor places = start + (Floats(count).Aligned(axis - 1, 3) * bin) + ((numbers.Map(ArithmeticOps.Minimum, divisor - 1) + 0.5) * bin / divisor);
+        Tensor intoBin = (numbers.Map(ArithmeticOps.Minimum, divisor - 1) + 0.5) * bin / divisor;
+        Tensor places = start + (Floats(count).Aligned(axis - 1, 3) * bin) + intoBin;
 
         // A sample up to one cell outside reads the border.
         Tensor length = x.LikeInteger(x.Shape[axis]);

@@ -13,7 +13,7 @@ internal static class Images
     /// <summary>Some axes in twos, from the last on. The first may be alone.</summary>
     public static IEnumerable<int[]> Pairs(int[] axes) => Enumerable.Reverse(axes).Chunk(2).Select(pair => pair.Order().ToArray());
 
-    /// <summary>Presents two axes as the height and width of images, or one as the width, to a function that may change their lengths.</summary>
+    /// <summary>Presents two axes as the height and width of images, or one as the width, to a function that resizes them.</summary>
     public static Tensor Over(Tensor x, int[] axes, Func<Tensor, Tensor> change)
     {
         // The second of the other axes stays the channels, which plans keep side by side.

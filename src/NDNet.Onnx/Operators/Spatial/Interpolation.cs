@@ -41,7 +41,8 @@ internal sealed class Interpolation
     public string OpMode => IsNearest ? _rounding : _mode;
 
     /// <summary>Whether an axis is sure to stay as it is.</summary>
-    public bool Keeps(Tensor x, ResizedAxis axis) => (axis.Length is null ? axis.Scale!.Number == 1 : axis.Scale is null && axis.Length == x.Shape[axis.Axis])
+    public bool Keeps(Tensor x, ResizedAxis axis) =>
+        (axis.Length is null ? axis.Scale!.Number == 1 : axis.Scale is null && axis.Length == x.Shape[axis.Axis])
         && (_region is null || (Edge(0, axis).Number == 0 && Edge(1, axis).Number == 1));
 
     /// <summary>Whether resize2d can resize an axis.</summary>
@@ -76,7 +77,7 @@ internal sealed class Interpolation
 
     private Tensor Edge(int side, ResizedAxis axis) => _region!.Select(0, side).Select(0, axis.Place);
 
-    /// <summary>Where in the input each cell of the result lies. The order of the operations decides ties, so it is ONNX Runtime's.</summary>
+    /// <summary>Where in the input each cell of the result lies. Rounding decides ties, so each step is ONNX Runtime's.</summary>
     private Tensor Places(ResizedAxis axis, Tensor input, Expr length, Tensor scale)
     {
         Tensor cells = input.Builder.Range(length).Cast(DType.Float32), output = input.LikeInteger(length), last = input - 1;

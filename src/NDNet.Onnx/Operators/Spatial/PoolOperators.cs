@@ -39,7 +39,7 @@ internal static class PoolOperators
             .. AxisWindow.Settings(windows), .. settings,
         ]);
 
-    /// <summary>The largest value and the mean of a box can be taken two axes at a time. In this order the first of equal values wins.</summary>
+    /// <summary>A box is pooled two axes at a time. In this order the first of equal values wins a max pool.</summary>
     private static Tensor PoolInPairs(Op op, Tensor x, AxisWindow[] windows, params (string, object?)[] settings)
     {
         foreach (int[] pair in Images.Pairs(Images.SpatialAxes(x)))

@@ -34,7 +34,7 @@ internal sealed record Taps(Tensor Cells, Tensor Weights, Expr Length)
     /// <summary>Blends x of shape (N, C, Length) into (N, C, places), with all the places along one axis.</summary>
     public Tensor Read(Tensor x)
     {
-        Tensor cells = Cells.Flatten(2, Cells.Rank - 1);
-        return x.Builder.Emit(SamplingOps.WeightedTake, [x, cells, Weights.Flatten(2, Weights.Rank - 1)], x.DType, x.With(2, cells.Shape[2]));
+        Tensor cells = Cells.Flatten(2, Cells.Rank - 1), weights = Weights.Flatten(2, Weights.Rank - 1);
+        return x.Builder.Emit(SamplingOps.WeightedTake, [x, cells, weights], x.DType, x.With(2, cells.Shape[2]));
     }
 }
