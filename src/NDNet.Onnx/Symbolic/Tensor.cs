@@ -75,6 +75,9 @@ internal sealed partial class Tensor : GraphValue
     /// <summary>Whether it is known to hold integers, and none below zero.</summary>
     public bool IsNeverNegative => DType.IsUnsigned() || (Elements?.All(element => element.Least >= 0) ?? false);
 
+    /// <summary>The value that <see cref="GraphBuilder.Full"/> was given, if that made it.</summary>
+    public object? Filler => MadeBy(ConversionOps.Full) is null ? null : Producer!.Settings.Get<object>("value", "a number");
+
     public static bool HoldsExprs(DType dtype) => dtype is DType.Int64 or DType.Int32 or DType.Bool;
 
     public override GraphValue Select(Converter<Tensor, Tensor> replace) => replace(this);

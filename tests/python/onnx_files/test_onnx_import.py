@@ -13,15 +13,8 @@ from safetensors import safe_open
 
 import ndnet as nd
 from ndnet import nn, optim
-from support.onnx_graphs import assert_agrees, floats, ints, model_of, node, stored
+from support.onnx_graphs import assert_agrees, floats, ints, model_of, node, single, stored
 from support.tables.checks import assert_close
-
-
-def single(op, shape, *tensors, opset=18, **attributes):
-    """One node on x and some initializers, of which None is left out."""
-    named = {f"t{i}": tensor for i, tensor in enumerate(tensors) if tensor is not None}
-    inputs = ["x", *(f"t{i}" * (tensor is not None) for i, tensor in enumerate(tensors))]
-    return model_of([node(op, inputs, ["y"], **attributes)], {"x": shape}, named, opset=opset)
 
 
 def ops_of(model, path):

@@ -44,6 +44,13 @@ def model_of(nodes, inputs, tensors=None, outputs=("y",), opset=18):
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
 
 
+def single(op, shape, *tensors, opset=18, **attributes):
+    """One node on x and some initializers, of which None is left out."""
+    named = {f"t{i}": tensor for i, tensor in enumerate(tensors) if tensor is not None}
+    inputs = ["x", *(f"t{i}" * (tensor is not None) for i, tensor in enumerate(tensors))]
+    return model_of([node(op, inputs, ["y"], **attributes)], {"x": shape}, named, opset=opset)
+
+
 def stored(source):
     """Imports a model, which must become a stored graph with all its dynamic axes."""
     with warnings.catch_warnings():

@@ -50,7 +50,7 @@ internal static class CreationOperators
 
     /// <summary>Null for a float that is not known to be whole, as a length is that an exporter has cast.</summary>
     private static Expr? WholeNumber(Tensor scalar) => !scalar.DType.IsFloat() ? scalar.Items()[0]
-        : scalar.MadeBy(ConversionOps.AsType) is [{ Elements: [{ Constant: null } length] }] ? length
+        : scalar.MadeBy(ConversionOps.AsType) is [{ DType: DType.Int64 or DType.Int32, Filler: Expr length }] ? length
         : scalar.Number is { } number && double.IsInteger(number) && Math.Abs(number) <= 1 << 24 ? (long)number
         : (Expr?)null;
 }

@@ -19,9 +19,7 @@ internal static class SelectionOperators
         ? x.Builder.Range(x.Shape[0]).ExpandDims(0)
         : x.Builder.Emit(DynamicOps.Nonzero, [x], DType.Int64, [x.Rank, null]);
 
-    private static bool IsAllOnes(Tensor x) => x.Elements is { } elements
-        ? Array.TrueForAll(elements, element => element == 1)
-        : x.MadeBy(ConversionOps.Full) is not null && x.Producer!.Settings.Items.Any(item => item is ("value", true or 1L or 1.0));
+    private static bool IsAllOnes(Tensor x) => x.Elements?.All(element => element == 1) ?? x.Filler is true or 1L or 1.0;
 
     private static Tensor Positions(Tensor condition) => NonZero(condition).Select(0, 0);
 
