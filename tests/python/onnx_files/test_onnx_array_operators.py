@@ -199,7 +199,7 @@ def drawn(op, x=None, **attributes):
     inputs = {} if x is None else {"x": ["n", *x.shape[1:]]}
     model = stored(model_of([node(op, list(inputs), ["y"], seed=1.0, **attributes)], inputs))
     predictor, given = nd.Predictor(model), () if x is None else (x,)
-    nd.random.seed(0)
+    nd.seed(0)
     first, second = (np.array(predictor(*given)) for _ in range(2))
     assert (first != second).any()
     return first
