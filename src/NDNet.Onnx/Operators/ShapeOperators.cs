@@ -44,8 +44,9 @@ internal static class ShapeOperators
         }
 
         // Where a dynamic axis may have the length 1, the result has one of two ranks, as that of an If may.
-        Expr[] areOne = Array.ConvertAll(x.Shape, length => Expr.Equal(length, 1));
-        return x.Squeeze([.. Axes.Range(x.Rank).Where(axis => n.Translator.Knows(areOne[axis]) ?? throw new UnlikeBranchesException(areOne[axis]))]);
+        return x.Squeeze([.. Axes.Range(x.Rank).Where(axis => Holds(Expr.Equal(x.Shape[axis], 1)))]);
+
+        bool Holds(Expr condition) => n.Translator.Knows(condition) ?? throw new UnlikeBranchesException(condition);
     }
 
     private static Tensor Unsqueeze(Use n)
@@ -57,8 +58,7 @@ internal static class ShapeOperators
             : n.Builder.Emit(ViewOps.ExpandDims, [x], x.DType, new Expr?[x.Rank + axes.Length], ("axes", axes));
     }
 
-    private static Tensor Transpose(Use n) =>
-        n[0].Permute(n.Ints("perm") is { } order ? Array.ConvertAll(order, int.CreateSaturating) : [.. Axes.Range(n[0].Rank).OrderDescending()]);
+    private static Tensor Transpose(Use n) => n[0].Permute(n.Fixed(1, "perm") ?? [.. Axes.Range(n[0].Rank).OrderDescending()]);
 
     /// <summary>The array and the shape broadcast with each other.</summary>
     private static Tensor Expand(Use n)
@@ -71,7 +71,7 @@ internal static class ShapeOperators
         Expr[] shape = Array.Exists(asked, length => length.ReadsData) ? lengths : n.Builder.Broadcast(x.Shape, asked);
 
         // The simpler shape holds if the two broadcast, and the op is left to test that.
-        return shape.SequenceEqual(lengths) || x.Elements is not null && Array.TrueForAll(lengths, length => length.Constant is not null)
+        return shape.SequenceEqual(lengths)
             ? x.BroadcastTo(lengths)
             : n.Builder.Emit(ViewOps.BroadcastTo, [x], x.DType, shape, ("shape", lengths));
 

@@ -57,7 +57,8 @@ internal sealed partial class Tensor
     {
         Expr[] picked = Builder.Broadcast(Array.ConvertAll(indices, index => index.Shape));
         Expr[] shape = [.. picked, .. Shape.Where((_, axis) => !axes.Contains(axis))];
-        return Builder.Emit(IndexingOps.Gather, [this, .. indices.Select(index => index.AsIndices())], DType, shape, ("axes", axes), ("at", 0));
+        Tensor[] inputs = [this, .. indices.Select(index => index.AsIndices())];
+        return Builder.Emit(IndexingOps.Gather, inputs, DType, shape, ("axes", axes), ("at", 0));
     }
 
     /// <summary>A copy in which values replace what <see cref="Gather"/> picks. Of several for one place, the last stays.</summary>

@@ -163,7 +163,8 @@ internal sealed partial class Tensor
     {
         int axis = Axis(along);
         Expr total = lengths.Aggregate((Expr)0, (sum, length) => sum + length);
-        Builder.CheckEqual(Shape[axis], total, $"the parts' lengths{Spell(total)} must add up to that of axis {axis}{Spell(Shape[axis])}.");
+        Builder.CheckEqual(
+            Shape[axis], total, $"the parts' lengths{Spell(total)} must add up to that of axis {axis}{Spell(Shape[axis])}.");
         foreach (Expr length in lengths.Distinct())
         {
             Builder.Check(Expr.Less(-1, length), "a part's length must not be negative.");

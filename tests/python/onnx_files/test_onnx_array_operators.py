@@ -95,7 +95,9 @@ def test_division_of_lengths_cuts_towards_zero():
 
 
 def test_a_gather_from_a_table_is_an_embedding():
-    proto = model_of(chain("Gather table x -> y"), {"x": (np.int32, ["n"])}, {"table": floats(5, 3)})
+    proto = model_of(
+        chain("Gather table x -> y"), {"x": (np.int32, ["n"])}, {"table": floats(5, 3)}
+    )
     model = stored(proto)
     assert ops_of(model)[-1] == "embedding"
     assert_agrees(model, proto, np.int32([4, -1, 0, -5]))

@@ -6,12 +6,7 @@ import warnings
 import numpy as np
 import onnx
 import pytest
-from onnxruntime.capi.onnxruntime_pybind11_state import (
-    Fail,
-    InvalidArgument,
-    NotImplemented,  # noqa: A004
-    RuntimeException,
-)
+from onnxruntime.capi import onnxruntime_pybind11_state as state
 
 import ndnet as nd
 from support.onnx_draws import DRAWS, Columns, Dice, Setting
@@ -60,7 +55,7 @@ def test_agrees_with_onnx_runtime(operator, tmp_path):
         source, given = build(operator, DRAWS[operator](dice), dice)
         try:
             expected = session_of(source).run(None, given)
-        except (Fail, InvalidArgument, NotImplemented, RuntimeException):
+        except (state.Fail, state.InvalidArgument, state.NotImplemented, state.RuntimeException):
             continue
         try:
             check(source, given, expected, tmp_path / "model.ndnet")

@@ -28,8 +28,10 @@ REFUSED = {
         r"string|NDNet lacks",
     ),
     "A sequence or an optional as a model's input or output": (
-        r"identity_(opt|sequence)|if_(opt|seq)|loop1[36]_seq.*|sequence_.*|split_to_sequence_.*"
-        r"|optional_get_element_(optional_.*|sequence)|optional_has_element_(?!empty_no_).*",
+        (
+            r"identity_(opt|sequence)|if_(opt|seq)|loop1[36]_seq.*|(split_to_)?sequence_.*"
+            r"|optional_get_element_(optional_.*|sequence)|optional_has_element_(?!empty_no_).*"
+        ),
         r"is not a tensor|must give as many tensors|must have a fixed length",
     ),
     "The domains `ai.onnx.ml` and `ai.onnx.preview.training`": (

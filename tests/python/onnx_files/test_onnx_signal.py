@@ -39,7 +39,9 @@ def whispers_stft():
         node("HannWindow", ["size"], ["window"]),
         node("STFT", ["x", "step", "window", "size"], ["y"]),
     ]
-    return stored(model_of(nodes, {"x": ["n", "t"]}, {"size": np.int64(400), "step": np.int64(160)}))
+    return stored(
+        model_of(nodes, {"x": ["n", "t"]}, {"size": np.int64(400), "step": np.int64(160)})
+    )
 
 
 def torch_stft(x):

@@ -206,7 +206,8 @@ def pad(d):
     axes = d.one_of(None, d.axes(x.ndim))
     lengths = np.array(x.shape)[slice(None) if axes is None else axes]
     most = 3 if mode == "constant" else np.maximum(lengths - 2, 0)
-    pads = np.concatenate([d.rng.integers(-(lengths > 2).astype(int), most + 1, len(lengths)) for _ in "ab"])
+    least = -(lengths > 2).astype(int)
+    pads = d.rng.integers(least, most + 1, (2, len(lengths))).ravel()
     value = d.one_of(None, Setting(d.array((), x.dtype)))
     return Use(x, Setting(pads), value, None if axes is None else Setting(axes), mode=mode)
 
@@ -320,7 +321,7 @@ def range_(d):
     return Use(*(number(value, start.dtype) for value in (start, limit, delta)))
 
 
-@draws(*(f"Reduce{name}" for name in "Sum Prod L1 L2 SumSquare Max Min".split()))
+@draws(*(f"Reduce{name}" for name in ["Sum", "Prod", "L1", "L2", "SumSquare", "Max", "Min"]))
 def reduce(d, x=None):
     x = d.array(dtype=d.one_of("float32", "float32", "int32")) if x is None else x
     axes = d.one_of(None, *[Setting(d.axes(x.ndim, least=0))] * 3)

@@ -37,8 +37,8 @@ internal static class LinalgOperators
         }
 
         int[] all = [.. labels.SelectMany(own => own)];
-        return n.Builder.Emit(
-            EinsumOps.Einsum, operands, operands[0].DType, [.. output.Select(label => lengths[label])], ("labels", all), ("output", output));
+        Expr[] shape = Array.ConvertAll(output, label => lengths[label]);
+        return n.Builder.Emit(EinsumOps.Einsum, operands, operands[0].DType, shape, ("labels", all), ("output", output));
     }
 
     /// <summary>Takes the diagonal of the axes that share a label, and changes the labels to match.</summary>

@@ -60,7 +60,8 @@ internal static class ReductionOperators
             ? Compute(known)
             : (Tensor)new Branches(n.Translator, isEmpty, empty => [Compute(empty)]).Join()[0];
 
-        Tensor Compute(bool empty) => empty ? n.Builder.Filled(Reduce(n, x.Cast(DType.Bool), ReductionOps.Any).Shape, x.DType, end) : Reduce(n, x, op);
+        Tensor Compute(bool empty) =>
+            empty ? n.Builder.Filled(Reduce(n, x.Cast(DType.Bool), ReductionOps.Any).Shape, x.DType, end) : Reduce(n, x, op);
     }
 
     private static Tensor ArgExtreme(Use n, Op op)

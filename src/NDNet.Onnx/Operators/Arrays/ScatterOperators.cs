@@ -19,7 +19,9 @@ internal static class ScatterOperators
         Tensor indices = n[1];
         int along = n.Axis(n[0], 0);
         Require(indices.Rank == n[0].Rank, $"the indices must have the array's {n[0].Rank} axes, got {indices.Rank}.");
-        return Scatter(n, [.. indices.Shape.Select((length, axis) => axis == along ? indices : n.Builder.Positions(length, axis, indices.Rank))]);
+        return Scatter(n, [.. indices.Shape.Select(Coordinate)]);
+
+        Tensor Coordinate(Expr length, int axis) => axis == along ? indices : n.Builder.Positions(length, axis, indices.Rank);
     }
 
     /// <summary>Writes a node's updates where indices for the first axes say.</summary>
@@ -40,7 +42,7 @@ internal static class ScatterOperators
         {
             ("max", _) or ("add", DType.Bool) => flat.Map(ArithmeticOps.Maximum, WriteInOrder(flat, places, values, descending: false)),
             ("min", _) or ("mul", DType.Bool) => flat.Map(ArithmeticOps.Minimum, WriteInOrder(flat, places, values, descending: true)),
-            ("add", _) => flat + n.Builder.Emit(TakeOps.ScatterAdd, [values, places], x.DType, flat.Shape, ("axis", 0), ("shape", flat.Shape)),
+            ("add", _) => flat + Sums(flat.Shape, places, values),
             _ => flat * Products(flat.Shape, places, values),
         };
         return result.Reshape(x.Shape);
@@ -65,7 +67,10 @@ internal static class ScatterOperators
         return flat.Scatter([0], [places.Take(0, order)], values.Take(0, order));
     }
 
-    /// <summary>For each place, the product of its values. They are put side by side, and each step doubles the run that one covers.</summary>
+    private static Tensor Sums(Expr[] shape, Tensor places, Tensor values) =>
+        values.Builder.Emit(TakeOps.ScatterAdd, [values, places], values.DType, shape, ("axis", 0), ("shape", shape));
+
+    /// <summary>Sorting puts the values for a place side by side. Each step then doubles the run that a product covers.</summary>
     private static Tensor Products(Expr[] shape, Tensor places, Tensor values)
     {
         GraphBuilder builder = values.Builder;
@@ -93,7 +98,9 @@ internal static class ScatterOperators
         Tensor places = starts + n.Builder.Range(steps), length = n.Builder.Integer(cache.Shape[axis]);
 
         // A negative place must be out of bounds, and not count from the end.
-        places = mode == "circular" ? places.Map(ArithmeticOps.Remainder, length) : Tensor.Where(places < places.Like(0), places - length, places);
+        places = mode == "circular"
+            ? places.Map(ArithmeticOps.Remainder, length)
+            : Tensor.Where(places < places.Like(0), places - length, places);
         Tensor rows = n.Builder.Positions(cache.Shape[0], 0, 2);
         return cache.Scatter([0, axis], [rows, places], update.Permute([0, axis, .. Axes.Range(update.Rank).Except([0, axis])]));
     }

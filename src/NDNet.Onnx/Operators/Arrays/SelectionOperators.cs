@@ -72,7 +72,8 @@ internal static class SelectionOperators
             Step((column, _) => [column >= column.Like(0)]),
             Step((column, order) => [column - 1, order.Take(0, rows.Gather([0, 1], [order, column]).ArgSort())]),
         ];
-        return builder.Emit(ControlOps.WhileLoop, [builder.Integer(rows.Shape[1] - 1), builder.Range(rows.Shape[0])], carried, [], steps)[1];
+        Tensor[] initial = [builder.Integer(rows.Shape[1] - 1), builder.Range(rows.Shape[0])];
+        return builder.Emit(ControlOps.WhileLoop, initial, carried, [], steps)[1];
 
         Block Step(Func<Tensor, Tensor, Tensor[]> body)
         {

@@ -30,7 +30,8 @@ internal static class SlicingOperators
             x = axes[i].Constant is { } axis
                 ? x.Slice(x.Axis(axis), start, end, steps[i])
                 : n.Builder.Emit(
-                    SlicingOps.Slice, [x], x.DType, new Expr?[x.Rank], ("axis", axes[i]), ("start", start), ("stop", end), ("step", steps[i]));
+                    SlicingOps.Slice, [x], x.DType, new Expr?[x.Rank],
+                    ("axis", axes[i]), ("start", start), ("stop", end), ("step", steps[i]));
         }
 
         return x;

@@ -22,7 +22,7 @@ internal static class SignalOperators
         ComplexTensor signal = Unpack(n[0]);
         int rank = n[0].Rank;
         Expr axis = n[0].FromFront(n.Opset < 20 ? n.Int("axis", 1) : n.Integer(2) ?? -2);
-        n.Builder.Check(Expr.Min(Expr.Less(-1, axis), Expr.Less(axis, rank - 1)), "the axis must be one of the signal's, but not the last.");
+        n.Builder.Check(Expr.Min(Expr.Less(-1, axis), Expr.Less(axis, rank - 1)), "the axis must come before the last.");
         signal = signal.Map(part => SwapWithLast(part, axis));
 
         bool isInverse = n.Flag("inverse"), isOneSided = n.Flag("onesided");
@@ -65,14 +65,17 @@ internal static class SignalOperators
     private static ComplexTensor Mirror(ComplexTensor half, Expr length)
     {
         Tensor bins = half.Real.Builder.Range(length), opposite = bins.LikeInteger(length) - bins;
-        ComplexTensor whole = half.Resize(Expr.FloorDiv(length, 2) + 1).Map(part => part.Take(-1, bins.Map(ArithmeticOps.Minimum, opposite)));
+        Tensor sources = bins.Map(ArithmeticOps.Minimum, opposite);
+        ComplexTensor whole = half.Resize(Expr.FloorDiv(length, 2) + 1).Map(part => part.Take(-1, sources));
         return new(whole.Real, Tensor.Where(bins <= opposite, whole.Imaginary, -whole.Imaginary));
     }
 
     /// <summary>The last axis holds a real number, or a real and an imaginary part.</summary>
     private static ComplexTensor Unpack(Tensor x)
     {
-        Require(x.Rank >= 2 && x.Shape[^1].Constant is 1 or 2, $"the signal needs a last axis of a fixed length: 1 if it is real, and 2 if complex.");
+        Require(
+            x.Rank >= 2 && x.Shape[^1].Constant is 1 or 2,
+            $"the signal needs a last axis of a fixed length: 1 if it is real, and 2 if complex.");
         Tensor wide = x.Cast(DType.Float64);
         return new(wide.Select(-1, 0), x.Shape[^1] == 2 ? wide.Select(-1, 1) : null);
     }
