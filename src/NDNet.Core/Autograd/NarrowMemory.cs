@@ -46,9 +46,11 @@ internal sealed class NarrowMemory : ILazyContents, IValueOwner
         using OpContext.Scope eager = new OpContext().Enter();
         Value plain = weight.OnHost().Bare();
         Value rows = isTransposed ? new(plain.DType, plain.Region, plain.Layout.Permute([1, 0])) : plain;
-        var narrow = NarrowWeight.Quantize(rows, form, name);
-        return new NarrowMemory(new(narrow.Format, [.. narrow.Parts.Select(Unpooled)]), weight.DType).ToValue(isTransposed);
+        return new NarrowMemory(Unpooled(NarrowWeight.Quantize(rows, form, name)), weight.DType).ToValue(isTransposed);
     }
+
+    /// <summary>A copy in memory of just its size, to be kept for long.</summary>
+    public static NarrowWeight Unpooled(NarrowWeight weight) => new(weight.Format, [.. weight.Parts.Select(Unpooled)]);
 
     /// <summary>The whole weight as an array, or the transpose of a matrix.</summary>
     public Value ToValue(bool isTransposed)

@@ -53,7 +53,7 @@ internal static class OpCatalogue
         LabelOps.ClassLabels,
         LayerNormOps.LayerNorm,
         LikelihoodOps.BinaryCrossEntropy,
-        LinearOps.Linear,
+        LinearOps.Linear, IntegerProductOps.Linear, IntegerProductOps.Conv,
         PoolingOps.MaxPool1D, PoolingOps.MaxPool2D,
         ResamplingOps.AdaptiveAvgPool2D, ResamplingOps.AvgPool2D, ResamplingOps.Resize2D,
         SamplingOps.GridSample, SamplingOps.WeightedTake,

@@ -36,6 +36,8 @@ internal sealed class OperatorTable
         LossOperators.AddTo(this);
         AttentionOperators.AddTo(this);
         RecurrentOperators.AddTo(this);
+        QuantizeOperators.AddTo(this);
+        IntegerOperators.AddTo(this);
         Branches.AddTo(this);
         LoopOperators.AddTo(this);
         SequenceOperators.AddTo(this);

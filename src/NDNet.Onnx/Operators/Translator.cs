@@ -10,6 +10,7 @@ internal sealed class Translator(OnnxModel model)
 
     private readonly Dictionary<string, GraphValue> _values = [];
     private readonly Dictionary<Expr, bool> _assumptions = [];
+    private readonly Dictionary<object, object> _prepared = [];
     private long _stepsLeft = MaxRepeats + (4L * model.Graph.AllNodes.Count());
 
     public OnnxModel Model => model;
@@ -64,6 +65,18 @@ internal sealed class Translator(OnnxModel model)
         {
             _ = _assumptions.Remove(condition);
         }
+    }
+
+    /// <summary>Work on constants that several nodes may ask for, as those that share a weight do.</summary>
+    public T Once<T>(object key, Func<T> prepare)
+        where T : class
+    {
+        if (!_prepared.TryGetValue(key, out object? prepared))
+        {
+            _prepared[key] = prepared = prepare();
+        }
+
+        return (T)prepared;
     }
 
     public GraphValue ValueOf(string name)

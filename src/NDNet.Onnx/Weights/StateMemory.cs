@@ -11,7 +11,7 @@ internal static class StateMemory
         DropUnread(model);
 
         // Separating merged tensors can make far more of them than the file holds.
-        double bytes = model.State.Keys.Sum(key => (double)model.Tensors[key].Value.Spec.Bytes);
+        double bytes = model.State.Keys.Sum(key => (double)(model.Tensors[key].Value.Narrow?.Bytes ?? model.Tensors[key].Value.Spec.Bytes));
         Expect(bytes <= Pool.Limit, $"its weights take {Text.Bytes(long.CreateSaturating(bytes))}, but the heap's limit is {Text.Bytes(Pool.Limit)}.");
 
         var users = new Dictionary<Region, int>(ReferenceEqualityComparer.Instance);
@@ -27,7 +27,7 @@ internal static class StateMemory
             NDarray tensor = model.Tensors[key];
             users[tensor.Value.Region]--;
             bool isOwn = users[tensor.Value.Region] == 0 && !tensor.IsReadOnly;
-            if (isOwn && tensor.IsContiguous)
+            if ((isOwn && tensor.IsContiguous) || tensor.Value.Narrow is not null)
             {
                 continue;
             }

@@ -7,6 +7,7 @@ internal static class WeightRecovery
     public static void Run(OnnxModel model, Action<string> warn)
     {
         InputDefaults.Prepare(model);
+        QuantizedWeights.Run(model);
         var listing = new StateListing(model.Notes);
         if (!listing.IsSignature)
         {

@@ -8,7 +8,7 @@ from ndnet._bridge import call
 from ndnet.testing import gradcheck
 from support import dynamic_models
 from support.control_programs import PROGRAMS, Program, inputs
-from support.format_fixtures import buffer_writes, derivatives
+from support.format_fixtures import buffer_writes, derivatives, integer_products
 from support.reference import unbroadcast
 from support.tables import LAYERS, OPS, checks
 from support.tables.checks import DTYPES, assert_close, assert_same, noise
@@ -128,4 +128,6 @@ def test_every_op_that_a_file_can_hold_has_a_row(tmp_path):
         covered |= checks.stored_ops(path)
     for write in (dynamic_models.two_rates, dynamic_models.counted):
         covered |= checks.stored_ops(write(path))
+    nd.save(integer_products()[0], path)
+    covered |= checks.stored_ops(path)
     assert covered == set(call("ModelFacade.OpNames"))

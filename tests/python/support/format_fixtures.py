@@ -50,14 +50,10 @@ def nodes_of(path):
 def features(path):
     """What a reader must know to run the file's nodes."""
     found = set()
-    for stored in nodes_of(path):
-        op = stored["op"]
-        found |= {
-            op,
-            f"{op} version {stored['version']}",
-            f"{op} of {min(len(stored['inputs']), 3)}",
-        }
-        for name, value in stored["attributes"].items():
+    for use in nodes_of(path):
+        op = use["op"]
+        found |= {op, f"{op} version {use['version']}", f"{op} of {min(len(use['inputs']), 3)}"}
+        for name, value in use["attributes"].items():
             is_choice = isinstance(value, (bool, str)) and name != "dtype"
             found.add(f"{op} {name}={value}" if is_choice else f"{op} {name}")
     return found
@@ -343,10 +339,31 @@ def sampling():
     return model, {"example": floats(1, 1, 11, 5), "dynamic_axes": ()}
 
 
+def integer_products():
+    """Only an imported model has these."""
+    rng = np.random.default_rng(0)
+    tensors = {
+        "filters": rng.integers(0, 256, (3, 2, 2), np.uint8), "middle": np.uint8(120),
+        "matrix": rng.integers(-128, 128, (4, 5), np.int8), "fc.bias": floats(5), "unit": np.float32(2**-15),
+    }  # fmt: skip
+    nodes = [
+        node("DynamicQuantizeLinear", ["x"], ["codes", "", "zero"]),
+        node("ConvInteger", ["codes", "filters", "zero", "middle"], ["window"], pads=[0, 1]),
+        node("MatMulInteger", ["codes", "matrix", "zero"], ["product"]),
+        node("ReduceSum", ["window"], ["total"]),
+        node("Add", ["product", "total"], ["sums"]),
+        node("DequantizeLinear", ["sums", "unit"], ["scaled"]),
+        node("Add", ["scaled", "fc.bias"], ["y"]),
+    ]
+    return nd.onnx.load(model_of(nodes, {"x": ["batch", 2, 4]}, tensors)), {
+        "example": noise((2, 2, 4))
+    }
+
+
 MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
 MODELS += [buffer_writes, arithmetic, maximum, limits, text]
 MODELS += [derivatives, adapters, table, kv_cache]
-MODELS += [branch, dynamic_shapes, sampling]
+MODELS += [branch, dynamic_shapes, sampling, integer_products]
 MODELS += [narrow(form) for form in FORMS]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 

@@ -11,7 +11,7 @@ from .reductions import reduce
 from .rules import Attributes, Rule
 
 
-class _Window:
+class Window:
     """A window over the axes after the channels. Padding lists all the befores, then the afters."""
 
     def __init__(self, a: Attributes, weight: Value | None = None) -> None:
@@ -78,7 +78,7 @@ class _Window:
 
 
 def _conv(a: Attributes, x: Value, weight: Value, *bias: Value) -> Value:
-    window = _Window(a, weight)
+    window = Window(a, weight)
     padding = window.padding(lengths(x)[2:])
     attributes = window.placed(padding, pool=False)
     if attributes is None:
@@ -87,7 +87,7 @@ def _conv(a: Attributes, x: Value, weight: Value, *bias: Value) -> Value:
 
 
 def _conv_transpose(a: Attributes, x: Value, weight: Value, *bias: Value) -> Value:
-    window = _Window(a, weight)
+    window = Window(a, weight)
     if a["same"]:
         padding = window.padding(list(window.stride))
         extra = [max(s - reach, 0) for s, reach in zip(window.stride, window.reach, strict=True)]
@@ -109,7 +109,7 @@ def _is_global(a: Attributes, x: Value) -> bool:
 def _max_pool(a: Attributes, x: Value) -> Value:
     if _is_global(a, x):
         return reduce("ReduceMax", x, list(range(2, x.rank)), keep=True)
-    window = _Window(a)
+    window = Window(a)
     padding = window.covering(window.padding(lengths(x)[2:]))
     if attributes := window.placed(padding, pool=True):
         return x.apply("MaxPool", **attributes)
@@ -119,7 +119,7 @@ def _max_pool(a: Attributes, x: Value) -> Value:
 def _avg_pool(a: Attributes, x: Value) -> Value:
     if _is_global(a, x):
         return reduce("ReduceMean", x, list(range(2, x.rank)), keep=True)
-    window = _Window(a)
+    window = Window(a)
     padding = window.padding(lengths(x)[2:])
     covering = window.covering(padding)
     counts = bool(a["count_include_pad"]) and padding != window.unpadded
@@ -148,7 +148,7 @@ def _padded_sizes(sizes: list[Whole], padding: list[Whole]) -> list[Whole]:
 
 
 def _img2col(a: Attributes, x: Value) -> Value:
-    g, window, sizes = a.graph, _Window(a), lengths(x)[2:]
+    g, window, sizes = a.graph, Window(a), lengths(x)[2:]
     padding = window.padding(sizes)
     patches = window.pad(x, padding)
     for axis, size in reversed(list(enumerate(_padded_sizes(sizes, padding)))):
@@ -159,7 +159,7 @@ def _img2col(a: Attributes, x: Value) -> Value:
 
 
 def _col2img(a: Attributes, x: Value) -> Value:
-    window, (batch, _, *sizes) = _Window(a), a["shape"]
+    window, (batch, _, *sizes) = Window(a), a["shape"]
     padding = window.padding(sizes)
     columns = transpose(reshape(x, [lengths(x)[0], -1, batch]), [2, 0, 1])
     steps = {"strides": window.stride, "dilations": window.dilation}

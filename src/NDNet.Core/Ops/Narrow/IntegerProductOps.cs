@@ -13,7 +13,7 @@ internal static class IntegerProductOps
 /// Inputs: x of int8 or uint8; its zero point, which broadcasts to it; and the parts of a weight of int8 without scales.
 /// </summary>
 internal sealed class IntegerProductOp(bool isConvolution)
-    : Op(isConvolution ? "integer_conv" : "integer_linear", new Arity(3, 4), stored: false)
+    : Op(isConvolution ? "integer_conv" : "integer_linear", new Arity(3, 4))
 {
     public override bool IsDifferentiable => false;
 
