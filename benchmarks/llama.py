@@ -1,9 +1,9 @@
-"""Saves one Llama of SmolLM-135M's shape, with random weights, as llama.ndnet and llama.gguf.
+"""Saves one Llama of SmolLM-135M's shape, with random weights, for NDNet and for llama.cpp.
 
 usage: python llama.py FOLDER
 
-llama.json gets a prompt, and the first ids that `transformers` continues it with. Each side must
-give those too.
+llama.json gets a prompt, and the first ids that `transformers` continues it with. In float32, each
+side must give those too.
 """
 
 from __future__ import annotations
@@ -72,10 +72,13 @@ def main(folder: Path) -> None:
     ids = model.generate(prompt, max_new_tokens=_CHECKED_TOKENS, do_sample=False)[0].tolist()
     job = {"Prompt": ids[:_PROMPT_TOKENS], "First": ids[_PROMPT_TOKENS:], "NewTokens": _NEW_TOKENS}
     (folder / "llama.json").write_text(json.dumps(job), encoding="utf-8")
-    _write_gguf(model, folder / "llama.gguf")
+    _write_gguf(model, folder / "llama-float32.gguf")
     with tempfile.TemporaryDirectory(dir=folder) as checkpoint:
         model.save_pretrained(checkpoint)
-        nd.save(ndnet.text.load_model(checkpoint), folder / "llama.ndnet")
+        ours = ndnet.text.load_model(checkpoint)
+    nd.save(ours, folder / "llama-float32.ndnet")
+    for weights in ("int8", "int4"):
+        nd.save(nd.quantize(ours, weights), folder / f"llama-{weights}.ndnet")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Saves all-MiniLM-L6-v2 as minilm.onnx and minilm.ndnet, and checks that the two agree.
 
+Each is also saved with narrow weights, by its own library.
+
 usage: python minilm.py FOLDER
 """
 
@@ -12,7 +14,8 @@ import numpy as np
 import published
 import side_ndnet
 import side_onnxruntime
-from workloads import TOKEN_BATCHES, sentences, tokens
+from onnxruntime.quantization import quantize_dynamic
+from workloads import NARROW_WEIGHTS, TOKEN_BATCHES, sentences, tokens
 
 import ndnet as nd
 import ndnet.onnx
@@ -28,8 +31,12 @@ def _check(folder: Path) -> None:
 def main(folder: Path) -> None:
     published.fetch_minilm(folder)
     # The ONNX file's dynamic axes, the batch and the length, carry over.
-    nd.save(ndnet.onnx.load(folder / "minilm.onnx"), folder / "minilm.ndnet")
+    model = ndnet.onnx.load(folder / "minilm.onnx")
+    nd.save(model, folder / "minilm.ndnet")
     _check(folder)
+    quantize_dynamic(folder / "minilm.onnx", folder / "minilm-int8.onnx")
+    for weights in NARROW_WEIGHTS:
+        nd.save(nd.quantize(model, weights), folder / f"minilm-{weights}.ndnet")
 
 
 if __name__ == "__main__":

@@ -119,6 +119,11 @@ def open_minilm(folder: Path) -> Encoder:
     return lambda inputs: predictor(**inputs)
 
 
+def open_narrow(folder: Path, weights: str) -> Encoder:
+    predictor = nd.Predictor(nd.load(folder / f"minilm-{weights}.ndnet"))
+    return lambda inputs: predictor(**inputs)
+
+
 def open_bert(folder: Path) -> Encoder:
     from ndnet.text import load_model
 

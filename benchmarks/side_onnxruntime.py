@@ -38,5 +38,9 @@ def open_minilm(folder: Path) -> Encoder:
     return partial(session.run, None)
 
 
+def open_narrow(folder: Path, weights: str) -> Encoder:
+    return partial(_open(folder / f"minilm-{weights}.onnx").run, None)
+
+
 def open_bert(folder: Path) -> Encoder:
     return partial(_open(folder / "bert.onnx").run, None)

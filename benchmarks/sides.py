@@ -43,13 +43,14 @@ class Bench:
         missing = [name for name in names if not (self.folder / f"{name}.ndnet").exists()]
         if suite.task in {"predict", "start"} and missing:
             subprocess.run([sys.executable, _HERE / "models.py", self.folder, *missing], check=True)
-        if suite.task in {"minilm", "cold"} and not (self.folder / "minilm.ndnet").exists():
+        needs_minilm = suite.task in {"minilm", "cold", "narrow"}
+        if needs_minilm and not (self.folder / "minilm.ndnet").exists():
             subprocess.run([sys.executable, _HERE / "minilm.py", self.folder], check=True)
         if model := {"open": "minilm", "silero": "silero"}.get(suite.task):
             subprocess.run([sys.executable, _HERE / "published.py", self.folder, model], check=True)
         if suite.task == "bert":
             subprocess.run([sys.executable, _HERE / "bert.py", self.folder], check=True)
-        if suite.task == "generate" and not (self.folder / "llama.ndnet").exists():
+        if suite.task == "generate" and not (self.folder / "llama-float32.ndnet").exists():
             subprocess.run([sys.executable, _HERE / "llama.py", self.folder], check=True)
         peers = "LlamaCpp" if suite.task == "generate" else "OnnxRuntime"
         if "cs-" in suite.ours and self._built_for != peers:

@@ -16,6 +16,7 @@ from workloads import (
     FORMULAS,
     IDLE_SECONDS,
     LARGE_NETWORKS,
+    NARROW_WEIGHTS,
     NETWORKS,
     PRODUCTS,
     SAMPLE_RATES,
@@ -99,7 +100,13 @@ class Suite:
 
 
 _SIX = [name for name in NETWORKS if not name.endswith("-odd")]
-_PHASES = ["prompt", "new tokens"]
+_PHASES = [
+    f"{weights}, {phase}"
+    for weights in ("float32", "int8", "int4")
+    for phase in ("prompt", "new tokens")
+]
+_INT8 = [f"int8, {batch}" for batch in TOKEN_BATCHES]
+_NARROW = [f"{weights}, {batch}" for weights in NARROW_WEIGHTS for batch in TOKEN_BATCHES]
 _COLD = ["300 sentences", "peak memory", "opening"]
 _CALLERS = ["memory after one call", "peak memory", f"memory after {IDLE_SECONDS} s idle"]
 # Their cases differ in kind, so their ratios have no mean.
@@ -120,6 +127,8 @@ SUITES = {
         Suite("gemm-py", "gemm", "ndnet", "torch", PRODUCTS, 0.02, _dtype, _rate, usual=False),
         Suite("large", "train", "ndnet", "torch", LARGE_NETWORKS, 0.5, usual=False),
         _unusual("minilm", "minilm", "ndnet", "onnxruntime", TOKEN_BATCHES, 0.5),
+        _unusual("minilm-int8", "narrow", "ndnet", "onnxruntime", _INT8, 0.5),
+        _unusual("minilm-narrow", "narrow", "ndnet", "float32", _NARROW, 0.5),
         _unusual(
             "minilm-cold",
             "cold",

@@ -32,17 +32,18 @@ def _time(run: Callable[[], object], seconds: float) -> float:
 
 
 @functools.cache
-def _encoder(side: ModuleType, model: str) -> Encoder:
-    encoder: Encoder = getattr(side, f"open_{model}")(Path())
+def _encoder(side: ModuleType, model: str, *options: str) -> Encoder:
+    encoder: Encoder = getattr(side, f"open_{model}")(Path(), *options)
     return encoder
 
 
 def _measure(side: ModuleType, task: str, seconds: float, name: str) -> float:
     if task in SCENARIOS:
         return SCENARIOS[task](side, name)
-    if task in {"minilm", "bert"}:
-        encode = _encoder(side, task)
-        return _time(functools.partial(encode, tokens(*TOKEN_BATCHES[name])), seconds)
+    if task in {"minilm", "bert", "narrow"}:
+        *weights, batch = name.split(", ")
+        encode = _encoder(side, task, *weights)
+        return _time(functools.partial(encode, tokens(*TOKEN_BATCHES[batch])), seconds)
     return min(_time(run, seconds) for run in getattr(side, task)(name))
 
 

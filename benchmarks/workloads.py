@@ -218,6 +218,7 @@ Encoder = Callable[[Tokens], Sequence[NDArray[np.float32]]]
 TOKEN_BATCHES = {
     f"{batch}x{length}": (batch, length) for batch, length in ((1, 16), (1, 128), (16, 64))
 }
+NARROW_WEIGHTS = ("float16", "bfloat16", "int8", "int4")
 
 
 SAMPLE_RATES = {"16 kHz": 16_000, "8 kHz": 8_000}

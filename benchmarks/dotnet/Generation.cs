@@ -14,11 +14,14 @@ internal sealed class Generation
     private readonly Job _job = JsonSerializer.Deserialize<Job>(File.ReadAllText("llama.json"))!;
     private readonly Func<IEnumerable<long>> _generate;
 
-    public Generation(string library, int threads)
+    static Generation() => NativeLibraryConfig.All.WithLogCallback((_, _) => { });
+
+    /// <summary>Narrow weights may lead to other ids, so only float32 is held to those of the job.</summary>
+    public Generation(string library, string weights, int threads)
     {
-        _generate = library == "ndnet" ? InNDNet() : InLlamaCpp(threads);
+        _generate = library == "ndnet" ? InNDNet(weights) : InLlamaCpp(weights, threads);
         long[] first = [.. _generate().Take(_job.First.Length)];
-        if (!first.SequenceEqual(_job.First))
+        if (weights == "float32" && !first.SequenceEqual(_job.First))
         {
             throw new InvalidOperationException($"{library} gave {string.Join(", ", first)}, not {string.Join(", ", _job.First)}.");
         }
@@ -36,18 +39,29 @@ internal sealed class Generation
         return Stopwatch.GetElapsedTime(times[0], times[^1]).TotalSeconds / (times.Length - 1);
     }
 
-    private Func<IEnumerable<long>> InNDNet()
+    /// <summary>The file in Q8_0 or Q4_0 is what llama.cpp's own quantizer makes.</summary>
+    private static string Gguf(string weights)
     {
-        var predictor = new Predictor(ModelFile.Load("llama.ndnet"));
+        // The quantizer does not look for the native library by itself.
+        NativeApi.llama_empty_call();
+        string path = $"llama-{weights}.gguf";
+        LLamaFtype form = weights == "int8" ? LLamaFtype.MOSTLY_Q8_0 : LLamaFtype.MOSTLY_Q4_0;
+        return File.Exists(path) || LLamaQuantizer.Quantize("llama-float32.gguf", path, form)
+            ? path
+            : throw new InvalidOperationException($"llama.cpp could not make {path}.");
+    }
+
+    private Func<IEnumerable<long>> InNDNet(string weights)
+    {
+        var predictor = new Predictor(ModelFile.Load($"llama-{weights}.ndnet"));
         var options = new GenerationOptions { MaxNewTokens = _job.NewTokens };
         return () => predictor.Stream(ND.Array<long>(_job.Prompt), options).Select(token => token.Id);
     }
 
     /// <summary>With its own defaults for the cache, which is float16, and for attention.</summary>
-    private Func<IEnumerable<long>> InLlamaCpp(int threads)
+    private Func<IEnumerable<long>> InLlamaCpp(string weights, int threads)
     {
-        NativeLibraryConfig.All.WithLogCallback((_, _) => { });
-        var settings = new ModelParams("llama.gguf") { Threads = threads, BatchThreads = threads, ContextSize = 256, GpuLayerCount = 0 };
+        var settings = new ModelParams(Gguf(weights)) { Threads = threads, BatchThreads = threads, ContextSize = 256, GpuLayerCount = 0 };
         LLamaContext context = LLamaWeights.LoadFromFile(settings).CreateContext(settings);
         var batch = new LLamaBatch();
         return Ids;

@@ -1,3 +1,4 @@
+using System.Collections.Concurrent;
 using System.Text.Json;
 using System.Text.Json.Nodes;
 using Microsoft.ML.OnnxRuntime;
@@ -13,7 +14,7 @@ internal static class Worker
     {
         ND.Threads = threads;
         Mkl? mkl = library == "mkl" ? new(prefix) : null;
-        Lazy<Generation> generation = new(() => new(library, threads));
+        ConcurrentDictionary<string, Generation> generations = [];
         string title = mkl?.Title ?? library switch
         {
             "ndnet" => "NDNet",
@@ -29,10 +30,14 @@ internal static class Worker
             {
                 "gemm" => Time(mkl is null ? InNDNet(new(name)) : mkl.Bind(new(name)), seconds),
                 "open" => Opening.Measure(library, name, threads),
-                "generate" => generation.Value.Measure(name, seconds),
+                "generate" => Generate(name.Split(", "), seconds),
                 _ => library == "ndnet" ? Predict(name, seconds) : PredictInOnnxRuntime(name, seconds, threads),
             })));
         }
+
+        // A case is named by its weights and its phase.
+        double Generate(string[] name, double seconds) =>
+            generations.GetOrAdd(name[0], weights => new(library, weights, threads)).Measure(name[1], seconds);
     }
 
     private static Action InNDNet(Product product) => () => product.Multiply();
