@@ -62,7 +62,8 @@ public class ByteProductTests
     [MemberData(nameof(Widths))]
     public void TheWorstRoundingStaysWithinSixteenBits(int bits)
     {
-        NDarray codes = NarrowSamples.Of(DType.UInt8, [1, 64], _ => 255), x = NarrowSamples.Of(DType.Float32, [2, 64], i => 31.5 - 63 * i[0]);
+        NDarray codes = NarrowSamples.Of(DType.UInt8, [1, 64], _ => 255);
+        NDarray x = NarrowSamples.Of(DType.Float32, [2, 64], i => 31.5 - 63 * i[0]);
         var weight = NarrowWeight.FromCodes(NarrowForm.Int8, codes.Value, x.Value.Constant(1), null);
         Assert.Equal([64 * 32 * 255, -64 * 32 * 255], Multiply(bits, x, weight).As<float>().ToArray());
     }
@@ -88,7 +89,8 @@ public class ByteProductTests
         for (int round = 0; round < 50; round++)
         {
             int[] taps = _samples.Pick<int[]>([], [1, 1], [3, 3], [2, 3], [3]);
-            int groups = taps.Length == 0 ? 1 : _samples.Pick(1, 1, 2), inputs = _samples.Pick(1, 3, 16, 70), outputs = 2 * _samples.Pick(1, 9);
+            int groups = taps.Length == 0 ? 1 : _samples.Pick(1, 1, 2);
+            int inputs = _samples.Pick(1, 3, 16, 70), outputs = 2 * _samples.Pick(1, 9);
             DType dtype = _samples.Pick(DType.Int8, DType.UInt8), weightDType = _samples.Pick(DType.Int8, DType.UInt8);
             NDarray x = _samples.Extremes(dtype, [2, groups * inputs, .. taps.Select(_ => _samples.Pick(5, 8))]);
             NDarray xZero = _samples.Extremes(dtype, taps.Length == 0 ? [2, 1] : []);

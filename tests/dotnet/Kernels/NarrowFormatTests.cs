@@ -100,7 +100,8 @@ public class NarrowFormatTests
     public void AWeightThatDoesNotFitIsRefusedByName(string form, float value, string message)
     {
         NDarray weight = NarrowSamples.Of(DType.Float32, [300, 301], i => i is [290, 77] ? value : 1);
-        var error = Assert.Throws<ArgumentException>(() => NarrowWeight.Quantize(weight.Value, NarrowFormat.ParseForm(form), "head.weight"));
+        var error = Assert.Throws<ArgumentException>(
+            () => NarrowWeight.Quantize(weight.Value, NarrowFormat.ParseForm(form), "head.weight"));
         Assert.Contains(message, error.Message, StringComparison.Ordinal);
     }
 

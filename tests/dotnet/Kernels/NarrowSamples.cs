@@ -45,8 +45,8 @@ internal static class NarrowSamples
     }
 
     /// <summary>The attributes of a convolution along so many axes.</summary>
-    public static Attributes Windows(this Samples random, int axes, int groups) =>
-        new(("stride", random.Some(axes, 1)), ("dilation", random.Some(axes, 1)), ("padding", random.Some(2 * axes, 0)), ("groups", groups));
+    public static Attributes Windows(this Samples random, int axes, int groups) => new(
+        ("stride", random.Some(axes, 1)), ("dilation", random.Some(axes, 1)), ("padding", random.Some(2 * axes, 0)), ("groups", groups));
 
     /// <summary>x·Wᵀ for matrices.</summary>
     public static Grid Product(Grid x, Grid weight) => Grid.Of([x.Shape[0], weight.Shape[0]], i =>

@@ -37,7 +37,7 @@ internal sealed unsafe class ByteRows
     /// <summary>Adding this, 1.5·2²³, rounds a small number and leaves the integer in the low bits.</summary>
     private const float Rounder = 12_582_912;
 
-    /// <summary>A block below this counts as zeros, since the inverse of its scale might not be finite.</summary>
+    /// <summary>A block below this fades to zeros, since the inverse of its scale might not be finite.</summary>
     private const float Negligible = 1e-35f;
 
     private readonly Offsets _depth;
@@ -46,7 +46,7 @@ internal sealed unsafe class ByteRows
     private readonly long _padded;
 
     /// <param name="depth">Where the elements of a row of A lie.</param>
-    /// <param name="matrix">B. With scales, A is float32, and is rounded. Without, it is int16 from −255 to 255, and is kept exactly.</param>
+    /// <param name="matrix">B. With scales, A is float32 and gets rounded. Without, it is int16 within ±255 and stays exact.</param>
     /// <param name="codeOffset">As <see cref="IByteDot{TVector}.CodeOffset"/>.</param>
     public ByteRows(Offsets depth, NarrowMatrix matrix, int codeOffset)
     {
@@ -85,6 +85,7 @@ internal sealed unsafe class ByteRows
 
         if (_matrix.HasScales)
         {
+            Measure(to, (float*)row);
             Round(to, (float*)row);
         }
         else
@@ -93,7 +94,7 @@ internal sealed unsafe class ByteRows
         }
     }
 
-    /// <summary>Twice the larger of what the positive and the negative inputs of a group add up to, as bits, so that NaN is largest.</summary>
+    /// <summary>Twice the larger of each group's positive and negative sums. As bits, so that a NaN is the largest.</summary>
     [MethodImpl(Kernel.Inline)]
     private static Vector256<uint> GroupSizes(float* x)
     {
@@ -129,13 +130,32 @@ internal sealed unsafe class ByteRows
         }
     }
 
+    /// <summary>
+    /// Leaves each block's largest <see cref="GroupSizes"/> where its scale will be. As a pass of its own, no block waits for its result.
+    /// </summary>
+    [MethodImpl(Kernel.Hot)]
+    private void Measure(byte* to, float* x)
+    {
+        long block = Block;
+        for (float* end = x + _padded; x < end; to += sizeof(BlockHeader) + block)
+        {
+            Vector256<uint> sizes = default;
+            for (float* stop = x + block; x < stop; x += Unit)
+            {
+                sizes = Vector256.Max(sizes, GroupSizes(x));
+            }
+
+            ((BlockHeader*)to)->Scale = Largest(sizes);
+        }
+    }
+
     /// <summary>A block with a NaN or an infinity gets the scale NaN.</summary>
     [MethodImpl(Kernel.Hot)]
     private void Round(byte* to, float* x)
     {
         long block = Block, weightBlock = _matrix.Block, scaleEnd = weightBlock;
         int scaleIndex = 0;
-        for (long k = 0; k < _padded; k += block, x += block, to += sizeof(BlockHeader) + block)
+        for (long k = 0; k < _padded; k += block)
         {
             if (k == scaleEnd)
             {
@@ -143,26 +163,22 @@ internal sealed unsafe class ByteRows
                 scaleIndex += NarrowMatrix.PanelRows;
             }
 
-            Vector256<uint> sizes = default;
-            for (long i = 0; i < block; i += Unit)
-            {
-                sizes = Vector256.Max(sizes, GroupSizes(x + i));
-            }
-
-            float largest = Largest(sizes);
-            Vector256<float> inverse = Vector256.Create(largest > Negligible ? 2 * GroupLimit / largest : 0);
+            var header = (BlockHeader*)to;
+            float largest = header->Scale;
+            Vector256<float> inverse = Vector256.Create(2 * GroupLimit / float.MaxNative(largest, Negligible));
             Vector256<int> sums = default;
-            for (long i = 0; i < block; i += Unit)
+            to += sizeof(BlockHeader);
+            for (float* stop = x + block; x < stop; x += Unit, to += Unit)
             {
-                Vector256<int> low = (Vector256.Load(x + i) * inverse + Vector256.Create(Rounder)).AsInt32();
-                Vector256<int> high = (Vector256.Load(x + i + 8) * inverse + Vector256.Create(Rounder)).AsInt32();
+                Vector256<int> low = (Vector256.Load(x) * inverse + Vector256.Create(Rounder)).AsInt32();
+                Vector256<int> high = (Vector256.Load(x + 8) * inverse + Vector256.Create(Rounder)).AsInt32();
                 Vector256<short> both = Vector256.Narrow(low, high);
-                Vector128.Narrow(both.GetLower(), both.GetUpper()).Store((sbyte*)to + sizeof(BlockHeader) + i);
+                Vector128.Narrow(both.GetLower(), both.GetUpper()).Store((sbyte*)to);
                 sums += low + high;
             }
 
             float scale = largest < float.PositiveInfinity ? largest * (0.5f / GroupLimit) : float.NaN;
-            *(BlockHeader*)to = Header(scale, (short)Vector256.Sum(sums), scaleIndex);
+            *header = Header(scale, (short)Vector256.Sum(sums), scaleIndex);
         }
     }
 

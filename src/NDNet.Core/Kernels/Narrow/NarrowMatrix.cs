@@ -59,7 +59,11 @@ internal sealed unsafe class NarrowMatrix(NarrowForm form, long rows, long depth
 
     public int MiddleCode => 1 << (Bits - 1);
 
-    public long PanelBytes => PaddedDepth * Bits * (PanelRows / 8);
+    public long PanelBytes
+    {
+        [MethodImpl(Kernel.Inline)]
+        get => PaddedDepth * Bits * (PanelRows / 8);
+    }
 
     /// <summary>The byte offset of a row's first word.</summary>
     [MethodImpl(Kernel.Inline)]
@@ -69,38 +73,24 @@ internal sealed unsafe class NarrowMatrix(NarrowForm form, long rows, long depth
     [MethodImpl(Kernel.Inline)]
     public long ScalesAt(long row) => (row >> 4) * Blocks * PanelRows + (row & 15);
 
-    /// <summary>One block of as many rows as a vector has lanes, from a multiple of that number on.</summary>
-    [MethodImpl(Kernel.Inline)]
-    public NarrowRows RowsAt(byte** parts, long row, long blockIndex)
+    /// <summary>Describes one block of as many rows as a vector has lanes, from a multiple of that number on.</summary>
+    [MethodImpl(Kernel.Hot)]
+    public void Locate(NarrowRows* found, byte** parts, long row, long blockIndex)
     {
         long at = ScalesAt(row) + blockIndex * PanelRows;
-        return new(
-            parts[0] + CodesAt(row),
-            hasZeroPoints ? LoadZeroPoints(parts[Parts - 1] + at) : new(MiddleCode),
-            hasScales ? Vector.Load((float*)parts[1] + at) : Vector<float>.One);
-    }
-
-    private static Vector<float> LoadZeroPoints(byte* first)
-    {
-        Vector<float> lanes = default;
-        for (int lane = 0; lane < Vector<float>.Count; lane++)
+        found->Words = parts[0] + CodesAt(row);
+        found->Scales = hasScales ? Vector.Load((float*)parts[1] + at) : Vector<float>.One;
+        found->ZeroPoints = new(MiddleCode);
+        for (int lane = 0; hasZeroPoints && lane < Vector<float>.Count; lane++)
         {
-            ((float*)&lanes)[lane] = first[lane];
+            ((float*)&found->ZeroPoints)[lane] = parts[Parts - 1][at + lane];
         }
-
-        return lanes;
     }
 }
 
 /// <summary>Neighbouring rows of a <see cref="NarrowMatrix"/>, one in each lane, with the zero points and scales of one block.</summary>
-internal readonly unsafe struct NarrowRows(byte* words, Vector<float> zeroPoints, Vector<float> scales)
+internal unsafe struct NarrowRows
 {
-    /// <summary>The values of element k, which must be in that block.</summary>
-    [MethodImpl(Kernel.Inline)]
-    public Vector<float> At<TForm>(long k)
-        where TForm : IWidening => TForm.Widen(Vector.Load((uint*)WordsAt<TForm>(k)), (int)k, zeroPoints, scales);
-
-    [MethodImpl(Kernel.Inline)]
-    public byte* WordsAt<TForm>(long k)
-        where TForm : IWidening => words + (k >> TForm.Log2CodesInWord) * NarrowMatrix.LineBytes;
+    public Vector<float> ZeroPoints, Scales;
+    public byte* Words;
 }

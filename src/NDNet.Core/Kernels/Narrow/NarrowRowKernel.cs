@@ -12,9 +12,6 @@ internal sealed unsafe class NarrowRowKernel<TForm>(Product p, NarrowMatrix matr
 {
     private const int Width = 4;
 
-    /// <summary>How many bytes ahead the codes are asked for.</summary>
-    private const int Ahead = 1024;
-
     private readonly long _groups = CeilDiv(p.N, Width * Vector<float>.Count);
 
     public override int? Outputs => 1;
@@ -38,7 +35,7 @@ internal sealed unsafe class NarrowRowKernel<TForm>(Product p, NarrowMatrix matr
             for (long step = 0; step < steps; step++)
             {
                 var (start, end) = Share(p.K, step, steps);
-                Accumulate(sums, operands[1], operands + p.NarrowOperand, left, start, end);
+                AddStep(sums, operands[1], operands + p.NarrowOperand, left, start, end);
             }
 
             for (long j = 0, column = left; j < Width && column < p.N; j++, column += lanes)
@@ -49,32 +46,66 @@ internal sealed unsafe class NarrowRowKernel<TForm>(Product p, NarrowMatrix matr
     }
 
     [MethodImpl(Hot | MethodImplOptions.NoInlining)]
-    private void Accumulate(Vector<float>* sums, byte* a, byte** parts, long left, long k, long end)
+    private static void Accumulate(Vector<float>* sums, byte* a, long aStep, NarrowRows* rows, long start, long end)
     {
-        // Past the last vector, that one is read again.
-        long lanes = Vector<float>.Count, final = (p.N - 1) & -lanes, aStep = p.ADepth.Outer;
-        Vector<float> c0 = default, c1 = default, c2 = default, c3 = default;
-        for (long block = k / matrix.Block; k < end; block++)
+        Vector<float> c0 = sums[0], c1 = sums[1], c2 = sums[2], c3 = sums[3];
+        byte* b0 = rows[0].Words, b1 = rows[1].Words, b2 = rows[2].Words, b3 = rows[3].Words;
+        for (long k = start & -2; k < end; k += 2)
         {
-            NarrowRows b0 = matrix.RowsAt(parts, left, block);
-            NarrowRows b1 = matrix.RowsAt(parts, Math.Min(left + lanes, final), block);
-            NarrowRows b2 = matrix.RowsAt(parts, Math.Min(left + 2 * lanes, final), block);
-            NarrowRows b3 = matrix.RowsAt(parts, Math.Min(left + 3 * lanes, final), block);
-            for (long stop = Math.Min(end, (block + 1) * matrix.Block); k < stop; k++)
+            long at = Widening.OffsetOf<TForm>(k);
+            Lanes.Prefetch(b0 + at + Widening.Ahead);
+            Lanes.Prefetch(b2 + at + Widening.Ahead);
+            Vector<uint> w0 = *(Vector<uint>*)(b0 + at), w1 = *(Vector<uint>*)(b1 + at);
+            Vector<uint> w2 = *(Vector<uint>*)(b2 + at), w3 = *(Vector<uint>*)(b3 + at);
+            if (k >= start)
             {
                 var x = new Vector<float>(*(float*)(a + k * aStep));
-                Lanes.Prefetch(b0.WordsAt<TForm>(k) + Ahead);
-                Lanes.Prefetch(b2.WordsAt<TForm>(k) + Ahead);
-                c0 = Lanes.MultiplyAdd(x, b0.At<TForm>(k), c0);
-                c1 = Lanes.MultiplyAdd(x, b1.At<TForm>(k), c1);
-                c2 = Lanes.MultiplyAdd(x, b2.At<TForm>(k), c2);
-                c3 = Lanes.MultiplyAdd(x, b3.At<TForm>(k), c3);
+                c0 = Lanes.MultiplyAdd(x, TForm.Widen(w0, (int)k, isNext: false, rows), c0);
+                c1 = Lanes.MultiplyAdd(x, TForm.Widen(w1, (int)k, isNext: false, rows + 1), c1);
+                c2 = Lanes.MultiplyAdd(x, TForm.Widen(w2, (int)k, isNext: false, rows + 2), c2);
+                c3 = Lanes.MultiplyAdd(x, TForm.Widen(w3, (int)k, isNext: false, rows + 3), c3);
+            }
+
+            if (k + 1 < end)
+            {
+                var x = new Vector<float>(*(float*)(a + (k + 1) * aStep));
+                c0 = Lanes.MultiplyAdd(x, TForm.Widen(w0, (int)k, isNext: true, rows), c0);
+                c1 = Lanes.MultiplyAdd(x, TForm.Widen(w1, (int)k, isNext: true, rows + 1), c1);
+                c2 = Lanes.MultiplyAdd(x, TForm.Widen(w2, (int)k, isNext: true, rows + 2), c2);
+                c3 = Lanes.MultiplyAdd(x, TForm.Widen(w3, (int)k, isNext: true, rows + 3), c3);
             }
         }
 
-        sums[0] += c0;
-        sums[1] += c1;
-        sums[2] += c2;
-        sums[3] += c3;
+        sums[0] = c0;
+        sums[1] = c1;
+        sums[2] = c2;
+        sums[3] = c3;
+    }
+
+    /// <summary>One step of the sum starts from zero, and runs through all its blocks.</summary>
+    [MethodImpl(Hot)]
+    private void AddStep(Vector<float>* totals, byte* a, byte** parts, long left, long start, long end)
+    {
+        NarrowRows* rows = stackalloc NarrowRows[Width];
+        Vector<float>* sums = stackalloc Vector<float>[Width];
+        sums[0] = sums[1] = sums[2] = sums[3] = default;
+
+        // Past the last vector, that one is read again.
+        long lanes = Vector<float>.Count, final = (p.N - 1) & -lanes;
+        for (long block = start / matrix.Block, stop; start < end; block++, start = stop)
+        {
+            for (int j = 0; j < Width; j++)
+            {
+                matrix.Locate(rows + j, parts, Math.Min(left + j * lanes, final), block);
+            }
+
+            stop = Math.Min(end, (block + 1) * matrix.Block);
+            Accumulate(sums, a, p.ADepth.Outer, rows, start, stop);
+        }
+
+        for (int j = 0; j < Width; j++)
+        {
+            totals[j] += sums[j];
+        }
     }
 }

@@ -14,7 +14,7 @@ internal sealed unsafe class QuantizeKernel(NarrowMatrix matrix, string name) : 
     /// <summary>The length of a block of int4.</summary>
     public const int Int4Block = 32;
 
-    /// <summary>How many scales are tried for a block of int4. They put its extreme from −6.6 to −9.6, where −8 is the last code.</summary>
+    /// <summary>The scales that are tried for a block of int4 put its extreme at −6.6 to −9.6. The last code is −8.</summary>
     private const int Tries = 16;
 
     public override int? Outputs => matrix.Parts;

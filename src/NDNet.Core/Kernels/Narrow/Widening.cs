@@ -3,18 +3,21 @@ using System.Runtime.CompilerServices;
 
 namespace NDNet.Kernels;
 
-/// <summary>How the codes of one <see cref="NarrowForm"/> become float32.</summary>
-internal interface IWidening
+/// <summary>How the codes of one <see cref="NarrowForm"/> become float32. Loops take them in pairs, which always share a word.</summary>
+internal unsafe interface IWidening
 {
     static abstract int Log2CodesInWord { get; }
 
-    /// <summary>The values of element k, from the words that hold it.</summary>
-    static abstract Vector<float> Widen(Vector<uint> words, int k, Vector<float> zeroPoints, Vector<float> scales);
+    /// <summary>The values of element k, which is even, or of the next one, from the words that hold both.</summary>
+    static abstract Vector<float> Widen(Vector<uint> words, int k, bool isNext, NarrowRows* rows);
 }
 
 /// <summary>Turns parts of a <see cref="NarrowMatrix"/> into float32.</summary>
 internal static unsafe class Widening
 {
+    /// <summary>How many bytes ahead the codes are asked for.</summary>
+    public const int Ahead = 1024;
+
     /// <summary>
     /// Writes elements <paramref name="start"/> to <paramref name="end"/> of some rows, transposed: the rows lie side by side, and
     /// each element <paramref name="step"/> floats after the last. The rows are whole vectors, and may end in the last panel's padding.
@@ -34,27 +37,57 @@ internal static unsafe class Widening
         }
     }
 
+    /// <summary>How far the words that hold element k lie from a row's first.</summary>
+    [MethodImpl(Kernel.Inline)]
+    public static long OffsetOf<TForm>(long k)
+        where TForm : IWidening => (k >> TForm.Log2CodesInWord) * NarrowMatrix.LineBytes;
+
     [MethodImpl(Kernel.Hot)]
-    private static void WidenRows<TForm>(NarrowMatrix matrix, byte** parts, float* to, long step, long top, long k, long end)
+    private static void WidenRows<TForm>(NarrowMatrix matrix, byte** parts, float* to, long step, long top, long start, long end)
         where TForm : IWidening
     {
-        for (long block = k / matrix.Block; k < end; block++)
+        NarrowRows rows;
+        for (long block = start / matrix.Block, stop; start < end; block++, to += (stop - start) * step, start = stop)
         {
-            NarrowRows rows = matrix.RowsAt(parts, top, block);
-            for (long stop = Math.Min(end, (block + 1) * matrix.Block); k < stop; k++, to += step)
+            matrix.Locate(&rows, parts, top, block);
+            stop = Math.Min(end, (block + 1) * matrix.Block);
+            WidenBlock<TForm>(&rows, to, step, start, stop);
+        }
+    }
+
+    [MethodImpl(Kernel.Hot | MethodImplOptions.NoInlining)]
+    private static void WidenBlock<TForm>(NarrowRows* rows, float* to, long step, long start, long end)
+        where TForm : IWidening
+    {
+        byte* codes = rows->Words;
+        to -= (start & 1) * step;
+        for (long k = start & -2; k < end; k += 2, to += 2 * step)
+        {
+            Lanes.Prefetch(codes + OffsetOf<TForm>(k) + Ahead);
+            Vector<uint> words = Vector.Load((uint*)(codes + OffsetOf<TForm>(k)));
+            if (k >= start)
             {
-                rows.At<TForm>(k).Store(to);
+                TForm.Widen(words, (int)k, isNext: false, rows).Store(to);
+            }
+
+            if (k + 1 < end)
+            {
+                TForm.Widen(words, (int)k, isNext: true, rows).Store(to + step);
             }
         }
     }
 
-    /// <summary>Half k of each word, in the upper half. The lower half is zero.</summary>
+    /// <summary>One half of each word, as the upper half. The lower half is zero.</summary>
     [MethodImpl(Kernel.Inline)]
-    private static Vector<uint> Half(Vector<uint> words, int k) => words >> ((k & 1) * 16) << 16;
+    private static Vector<uint> Half(Vector<uint> words, bool isNext) => isNext ? words & new Vector<uint>(0xFFFF_0000) : words << 16;
 
+    /// <summary>The values of the codes in one byte of each word, or of those in the next byte.</summary>
     [MethodImpl(Kernel.Inline)]
-    private static Vector<float> Scale(Vector<uint> codes, Vector<float> zeroPoints, Vector<float> scales) =>
-        (Vector.ConvertToSingle(codes.As<uint, int>()) - zeroPoints) * scales;
+    private static Vector<float> Scale(Vector<uint> words, int bit, bool isNext, uint mask, NarrowRows* rows)
+    {
+        Vector<uint> codes = (words >> (isNext ? bit + 8 : bit)) & new Vector<uint>(mask);
+        return (Vector.ConvertToSingle(codes.As<uint, int>()) - rows->ZeroPoints) * rows->Scales;
+    }
 
     /// <summary>.NET has no instruction for this. No step makes a subnormal float32, which some processors are slow with.</summary>
     public readonly struct Float16 : IWidening
@@ -65,10 +98,10 @@ internal static unsafe class Widening
         public static int Log2CodesInWord => 1;
 
         [MethodImpl(Kernel.Inline)]
-        public static Vector<float> Widen(Vector<uint> words, int k, Vector<float> zeroPoints, Vector<float> scales)
+        public static Vector<float> Widen(Vector<uint> words, int k, bool isNext, NarrowRows* rows)
         {
             // Three ones before the exponent keep infinity and NaN what they are, and make all else 2¹¹² times too large.
-            Vector<uint> half = Half(words, k);
+            Vector<uint> half = Half(words, isNext);
             Vector<float> large = ((half >> 3) | new Vector<uint>(0x7000_0000)).As<uint, float>();
 
             // A subnormal has been read with a leading one and half its exponent. Undoing that gives the smaller number only for those.
@@ -83,8 +116,8 @@ internal static unsafe class Widening
         public static int Log2CodesInWord => 1;
 
         [MethodImpl(Kernel.Inline)]
-        public static Vector<float> Widen(Vector<uint> words, int k, Vector<float> zeroPoints, Vector<float> scales) =>
-            Half(words, k).As<uint, float>();
+        public static Vector<float> Widen(Vector<uint> words, int k, bool isNext, NarrowRows* rows) =>
+            Half(words, isNext).As<uint, float>();
     }
 
     public readonly struct Int8 : IWidening
@@ -92,8 +125,8 @@ internal static unsafe class Widening
         public static int Log2CodesInWord => 2;
 
         [MethodImpl(Kernel.Inline)]
-        public static Vector<float> Widen(Vector<uint> words, int k, Vector<float> zeroPoints, Vector<float> scales) =>
-            Scale((words >> ((k & 3) * 8)) & new Vector<uint>(0xFF), zeroPoints, scales);
+        public static Vector<float> Widen(Vector<uint> words, int k, bool isNext, NarrowRows* rows) =>
+            Scale(words, (k & 2) * 8, isNext, 0xFF, rows);
     }
 
     /// <summary>The low halves of a word's bytes hold four codes, and the high halves the next four.</summary>
@@ -102,8 +135,8 @@ internal static unsafe class Widening
         public static int Log2CodesInWord => 3;
 
         [MethodImpl(Kernel.Inline)]
-        public static Vector<float> Widen(Vector<uint> words, int k, Vector<float> zeroPoints, Vector<float> scales) =>
-            Scale((words >> ((k & 3) * 8 + (k & 4))) & new Vector<uint>(0xF), zeroPoints, scales);
+        public static Vector<float> Widen(Vector<uint> words, int k, bool isNext, NarrowRows* rows) =>
+            Scale(words, (k & 2) * 8 + (k & 4), isNext, 0xF, rows);
     }
 }
 

@@ -23,7 +23,7 @@ internal sealed class NarrowWeight(NarrowFormat format, Term[] parts)
 
     /// <summary>Stores what is narrow already, and changes no value.</summary>
     /// <param name="form">What a code is.</param>
-    /// <param name="codes">In the weight's shape: int8 or uint8, also for int4, or the uint16 bits of floats.</param>
+    /// <param name="codes">In the weight's shape: int8 or uint8, which for int4 must fit four bits, or the uint16 bits of floats.</param>
     /// <param name="scales">They broadcast to (rows, blocks). Null for floats, and for an exact product.</param>
     /// <param name="zeroPoints">The same, with the codes' dtype. Null stands for 0.</param>
     /// <param name="block">How many elements of a row share a scale, or 0 for all.</param>
@@ -75,10 +75,13 @@ internal sealed class NarrowWeight(NarrowFormat format, Term[] parts)
 
     private static Term Half(Term halves, int index) => halves.Apply(SlicingOps.Select, new Attributes(("axis", 2), ("index", index)));
 
-    private static Term PadEnd(Term x, int axis, long length) => x.Shape[axis] == length
-        ? x
-        : x.Apply(
-            SlicingOps.Concat, new Attributes(("axis", axis)), x.Constant(0).Beside(x).BroadcastTo(x.Shape.With(axis, length - x.Shape[axis])));
+    private static Term PadEnd(Term x, int axis, long length)
+    {
+        Shape padding = x.Shape.With(axis, length - x.Shape[axis]);
+        return padding[axis] == 0
+            ? x
+            : x.Apply(SlicingOps.Concat, new Attributes(("axis", axis)), x.Constant(0).Beside(x).BroadcastTo(padding));
+    }
 
     private Term Product(Op op, Term x, Term? bias, Attributes a, bool roundInput) =>
         x.Apply(op, format.AddTo(a).With("round_input", roundInput), bias is null ? parts : [.. parts, bias]);
