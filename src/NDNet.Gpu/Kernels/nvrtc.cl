@@ -32,6 +32,7 @@ typedef unsigned long long u64;
 #define NAN __int_as_float(0x7fc00000)
 
 #define bits_of_f32 __float_as_uint
+#define f32_of_bits __uint_as_float
 #define high_u64(a, b) __umul64hi((u64)(a), (u64)(b))
 #define magnitude_i64(x) ((i64)(x) < 0 ? 0 - (u64)(x) : (u64)(x))
 #define leading_zeros_u32(x) __clz((i32)(x))

@@ -26,6 +26,7 @@ typedef ulong u64;
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 #define bits_of_f32 as_uint
+#define f32_of_bits as_float
 #define high_u64(a, b) mul_hi((u64)(a), (u64)(b))
 #define magnitude_i64(x) abs((i64)(x))
 #define leading_zeros_u32(x) ((i32)clz((u32)(x)))

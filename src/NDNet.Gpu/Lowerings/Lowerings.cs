@@ -14,6 +14,7 @@ internal static class Lowerings
         ElementwiseLowerings.AddTo(table);
         OptimizerLowerings.AddTo(table);
         ProductLowerings.AddTo(table);
+        NarrowLowerings.AddTo(table);
         ReductionLowerings.AddTo(table);
         ScanLowerings.AddTo(table);
         StepLowerings.AddTo(table);

@@ -8,10 +8,10 @@ namespace NDNet.Tests.Gpu;
 public class GpuCatalogueTests
 {
     [Fact]
-    public void OnlyFactorizationsAndShapesThatDependOnDataLackALowering()
+    public void OnlyFactorizationsQuantizingAndShapesThatDependOnDataLackALowering()
     {
         IEnumerable<Op> lacking = EveryOp().Where(op => op is not (SubgraphOp or GradOp or LinalgOp) && !Lowerings.All.Has(op));
-        Assert.Equal(["check", "non_max_suppression", "nonzero", "positions"], lacking.Select(op => op.Name).Order());
+        Assert.Equal(["check", "non_max_suppression", "nonzero", "positions", "quantize"], lacking.Select(op => op.Name).Order());
     }
 
     [Fact]

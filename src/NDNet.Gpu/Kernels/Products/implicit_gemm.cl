@@ -4,7 +4,7 @@
 // As gemm. The columns of C are contiguous, and go on from group to group. most_rows is the largest m of any phase.
 KERNEL void implicit_gemm(GLOBAL T* c, GLOBAL const T* a, GLOBAL const T* b, GLOBAL const i64* phases, idx phase_count, idx most_rows,
     idx n, idx groups, idx row_box[], idx depth_box[], idx images[], idx a_group, idx b_column, idx b_group, idx piece_depth,
-    idx piece_stride, i32 a_along_k, i32 b_along_k)
+    idx piece_stride, i32 a_along_k, i32 b_along_k, GLOBAL const T* b_scales, GLOBAL const u8* b_zero_points, idx b_sizes[])
 {
     SHARED T panels[PANELS_SIZE] ALIGNED;
     idx piece = GROUP_ID;
@@ -14,6 +14,8 @@ KERNEL void implicit_gemm(GLOBAL T* c, GLOBAL const T* a, GLOBAL const T* b, GLO
     const idx top = take_digit(&piece, (most_rows + TILE_M - 1) / TILE_M) * TILE_M;
     const idx start = piece * piece_depth, end = MAX(start, MIN(start + piece_depth, phase.k));
     const Share of_a = share_of(a_along_k), of_b = share_of(b_along_k);
+    const Factor right = factor_of(b, b_scales, b_zero_points, b_sizes);
+    const Element zero = {0};
 
     Cell patches[FETCHES_A];
     UNROLL for (i32 i = 0; i < FETCHES_A; i++) {
@@ -30,13 +32,14 @@ KERNEL void implicit_gemm(GLOBAL T* c, GLOBAL const T* a, GLOBAL const T* b, GLO
     T sums[BLOCK_M * BLOCK_N] = {0};
     i32 filled = 0;
     for (idx depth = start; depth < end + TILE_K; depth += TILE_K) {
-        T from_a[FETCHES_A], from_b[FETCHES_B];
+        T from_a[FETCHES_A];
+        Element from_b[FETCHES_B];
         UNROLL for (i32 i = 0; i < FETCHES_A; i++) {
             from_a[i] = depth + of_a.k < end ? patch_element(a, images, patches[i], phase.depth, k_of_a) : (T)0;
         }
 
         UNROLL for (i32 j = 0; j < FETCHES_B; j++) {
-            from_b[j] = depth + of_b.k < end ? b[columns[j] + matrix_offset(phase.depth, k_of_b)] : (T)0;
+            from_b[j] = depth + of_b.k < end ? element_of(right, columns[j], matrix_offset(phase.depth, k_of_b)) : zero;
         }
 
         if (depth > start) {

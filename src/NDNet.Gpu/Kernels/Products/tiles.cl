@@ -2,6 +2,7 @@
 // registers. The group goes through K in steps of TILE_K, for each of which it holds a panel of A and one of B in local memory.
 // There are two such pairs, so the next is fetched while this one is multiplied, and a step needs one barrier.
 
+#include "factor.cl"
 #include "multiply_add.cl"
 
 #define ITEMS_M (TILE_M / BLOCK_M)
@@ -30,14 +31,14 @@ FUNCTION Share share_of(i32 lies_along_k)
     return share;
 }
 
-FUNCTION void fill_panels(LOCAL T* pair, Share of_a, const T* from_a, Share of_b, const T* from_b)
+FUNCTION void fill_panels(LOCAL T* pair, Share of_a, const T* from_a, Share of_b, const Element* from_b)
 {
     UNROLL for (i32 i = 0; i < FETCHES_A; i++) {
         pair[of_a.k * PITCH_A + of_a.first + i * FETCH_STEP] = from_a[i];
     }
 
     UNROLL for (i32 j = 0; j < FETCHES_B; j++) {
-        pair[TILE_K * PITCH_A + of_b.k * PITCH_B + of_b.first + j * FETCH_STEP] = from_b[j];
+        pair[TILE_K * PITCH_A + of_b.k * PITCH_B + of_b.first + j * FETCH_STEP] = value_of(from_b[j]);
     }
 }
 

@@ -15,10 +15,17 @@ internal static class ConvolutionProducts
     public static Operand Forward(GpuEmitter e, Operand images, Operand weight, Spec result, Attributes a)
     {
         var conv = new Convolution(images.Shape, weight.Shape, a);
-        var (down, across) = conv.Windows;
         bool channelsFirst = ChannelsAreAdjacent(images, conv.Inputs);
         weight = conv.Outputs <= PatchProduct.FewColumns ? SideBySide(e, weight, conv)
             : e.Arrange(weight, channelsFirst ? Layout.ChannelsLast : null);
+        return Forward(e, images, new Factor(weight), result, a);
+    }
+
+    /// <summary>The same, with a weight that is read as it lies.</summary>
+    public static Operand Forward(GpuEmitter e, Operand images, Factor weight, Spec result, Attributes a)
+    {
+        var conv = new Convolution(images.Shape, weight.Layout.Shape, a);
+        var (down, across) = conv.Windows;
         long[] w = weight.Layout.Strides;
         return new PatchProduct(images, weight, conv.Groups, conv.Outputs, w[0])
         {
@@ -35,7 +42,7 @@ internal static class ConvolutionProducts
         var conv = new Convolution(images.Shape, result.Shape, a);
         var (down, across) = conv.Windows;
         long channel = gradient.Layout.Strides[1];
-        return new PatchProduct(images, gradient, conv.Groups, conv.Outputs, channel)
+        return new PatchProduct(images, new(gradient), conv.Groups, conv.Outputs, channel)
         {
             Rows = Taps(images, conv, Layout.Dense(result.Shape, TapsFirst)),
             Depth = Pixels(images, conv, gradient.Layout),
@@ -61,7 +68,7 @@ internal static class ConvolutionProducts
         }
 
         long top = Conv2DInputBackwardOp.Lead(down), left = Conv2DInputBackwardOp.Lead(across);
-        return new PatchProduct(gradient, weight, conv.Groups, conv.Inputs, w[1])
+        return new PatchProduct(gradient, new(weight), conv.Groups, conv.Inputs, w[1])
         {
             Rows = new(result.Shape[0], [g[0], 1, 1], [c[0], c[2] * down.Stride, c[3] * across.Stride]),
             Depth = new(

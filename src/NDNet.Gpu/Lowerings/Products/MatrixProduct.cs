@@ -9,7 +9,7 @@ namespace NDNet.Gpu;
 internal sealed record MatrixProduct(Layout C, Layout A, Layout B)
 {
     /// <summary>With no more rows or columns than this, most of a tile would be empty.</summary>
-    private const int Few = 8;
+    public const int Few = 8;
 
     /// <summary>A batch is padded to this many axes, so that one program serves the usual ones.</summary>
     private const int UsualBatchAxes = 2;
@@ -50,9 +50,7 @@ internal sealed record MatrixProduct(Layout C, Layout A, Layout B)
             return c;
         }
 
-        var (kernel, grid, split, settings) = isThin ? product.InStrips(e.Limits) : product.InTiles(e.Limits, result.DType);
-        return split.Sum(e, result, order, c => e.Launch(
-            Typed(kernel, result.DType), grid, [c, a, b, .. product.Geometry(), split.Depth, result.Shape.Size, .. settings]));
+        return isThin ? product.InStrips(e, a, b, result, order) : product.InTiles(e, a, new(b), result, order);
     }
 
     /// <summary>Broadcasts A and B. Matrices of A that share one B become a single tall one, if they lie so.</summary>
@@ -69,6 +67,17 @@ internal sealed record MatrixProduct(Layout C, Layout A, Layout B)
     /// <summary>Gives a kernel what multiply_add.cl needs.</summary>
     public static DeviceKernel Typed(DeviceKernel kernel, DType dtype) =>
         dtype.IsFloat() ? kernel.Of(dtype) : kernel.Of(dtype).With("WRAPPING", dtype.Size() == 8 ? DType.UInt64 : DType.UInt32);
+
+    /// <summary>Launches the tiled kernel. <see cref="C"/> must be that of a dense result in this order.</summary>
+    public Operand InTiles(GpuEmitter e, Operand a, Factor b, Spec result, int[]? order)
+    {
+        var tiling = Tiling.For(e.Limits, result.DType, M, N, K, Batch);
+        long groups = tiling.Tiles(M, N) * Batch;
+        DepthSplit split = tiling.Split(e.Limits, groups, K);
+        return split.Sum(e, result, order, c => e.Launch(
+            tiling.Configure(b.Configure(Gemm, result.DType)), new WorkGrid(groups * split.Pieces, tiling.GroupSize),
+            [c, a, b.Array, .. Geometry(), split.Depth, result.Shape.Size, LiesAlongK(A, ^1, ^2), LiesAlongK(B, ^2, ^1), .. b.Arguments]));
+    }
 
     /// <summary>Whether elements are nearer to each other along K than along a matrix's other axis.</summary>
     private static bool LiesAlongK(Layout matrix, Index depth, Index other) =>
@@ -97,30 +106,20 @@ internal sealed record MatrixProduct(Layout C, Layout A, Layout B)
         return [M, N, K, C.Strides[^2], C.Strides[^1], A.Strides[^2], A.Strides[^1], B.Strides[^2], B.Strides[^1], batch.ToArray()];
     }
 
-    private Schedule InTiles(DeviceLimits limits, DType dtype)
-    {
-        var tiling = Tiling.For(limits, dtype, M, N, K, Batch);
-        long groups = tiling.Tiles(M, N) * Batch;
-        DepthSplit split = tiling.Split(limits, groups, K);
-        return new(
-            tiling.Configure(Gemm), new(groups * split.Pieces, tiling.GroupSize), split, [LiesAlongK(A, ^1, ^2), LiesAlongK(B, ^2, ^1)]);
-    }
-
-    private Schedule InStrips(DeviceLimits limits)
+    private Operand InStrips(GpuEmitter e, Operand a, Operand b, Spec result, int[]? order)
     {
         const int TermsPerLane = 4;
-        int rows = M == 1 ? 1 : 4, size = limits.GroupSize;
+        int rows = M == 1 ? 1 : 4, size = e.Limits.GroupSize;
         bool alongK = LiesAlongK(B, ^2, ^1);
 
         // Where B lies along its rows, enough work-items to read a whole run of it are kept for neighbouring columns.
         int mostLanes = alongK ? size : Math.Max(size / Math.Min(DeviceLimits.CoalescedRun, 1 << BitOperations.Log2((uint)N)), 1);
         int lanes = Math.Min(1 << BitOperations.Log2((uint)(K / TermsPerLane)), mostLanes);
         long strips = Batch * Kernel.CeilDiv(M, rows) * N;
-        var split = DepthSplit.For(K, Kernel.CeilDiv(strips * lanes, size), 4L * limits.ComputeUnits, least: 16L * lanes, unit: lanes);
+        var split = DepthSplit.For(K, Kernel.CeilDiv(strips * lanes, size), 4L * e.Limits.ComputeUnits, least: 16L * lanes, unit: lanes);
         strips *= split.Pieces;
-        return new(FewRows.With("ROWS", rows), WorkGrid.For(strips * lanes, limits), split, [strips, lanes, alongK]);
+        return split.Sum(e, result, order, c => e.Launch(
+            Typed(FewRows, result.DType).With("ROWS", rows), strips * lanes,
+            [c, a, b, .. Geometry(), split.Depth, result.Shape.Size, strips, lanes, alongK]));
     }
-
-    /// <summary>How a product is launched. The settings are its kernel's last arguments.</summary>
-    private readonly record struct Schedule(DeviceKernel Kernel, WorkGrid Grid, DepthSplit Split, object[] Settings);
 }

@@ -9,7 +9,7 @@ namespace NDNet.Gpu;
 /// <param name="Groups">How many groups the channels are in.</param>
 /// <param name="Columns">Of each group. In the result they are contiguous, group after group.</param>
 /// <param name="ColumnStride">In B.</param>
-internal sealed record PatchProduct(Operand Images, Operand B, int Groups, int Columns, long ColumnStride)
+internal sealed record PatchProduct(Operand Images, Factor B, int Groups, int Columns, long ColumnStride)
 {
     /// <summary>Groups with no more columns than this would leave a tile almost empty.</summary>
     public const int FewColumns = 4;
@@ -43,15 +43,16 @@ internal sealed record PatchProduct(Operand Images, Operand B, int Groups, int C
         long[] strides = Images.Layout.Strides, images = [Images.Shape[2], Images.Shape[3], strides[2], strides[3]];
         object[] shared =
         [
-            Images, B, e.Table(Phases.SelectMany(phase => phase.Numbers).ToArray()), Phases.Length, rows, Columns, Groups,
+            Images, B.Array, e.Table(Phases.SelectMany(phase => phase.Numbers).ToArray()), Phases.Length, rows, Columns, Groups,
             Rows.Numbers, Depth.Numbers, images, Images.Shape[1] / Groups * strides[1], ColumnStride, GroupStride,
         ];
         if (Columns <= FewColumns)
         {
             long items = batch * rows * Columns;
             var cut = DepthSplit.For(depth, items, 8L * e.Limits.ComputeUnits * e.Limits.GroupSize, least: 64, unit: 1);
-            return cut.Sum(e, result, order, c =>
-                e.Launch(Direct.Of(result.DType), items * cut.Pieces, [Cleared(c), .. shared, cut.Depth, result.Shape.Size, cut.Pieces]));
+            return cut.Sum(e, result, order, c => e.Launch(
+                B.Configure(Direct, result.DType), items * cut.Pieces,
+                [Cleared(c), .. shared, cut.Depth, result.Shape.Size, cut.Pieces, .. B.Arguments]));
         }
 
         var tiling = Tiling.For(e.Limits, result.DType, rows, Columns, depth, batch);
@@ -60,9 +61,12 @@ internal sealed record PatchProduct(Operand Images, Operand B, int Groups, int C
 
         // Where the channels are not the first to be counted, the pixels of a row are, whichever box they are in.
         bool imagesAlongK = Depth.PlanesFirst || (!Rows.PlanesFirst && depth > rows);
+
+        // Patches and codes together would spill if the compiler aimed at more groups.
+        DeviceKernel kernel = tiling.Configure(B.Configure(B.IsNarrow ? Tiled.With("ALL_REGISTERS", true) : Tiled, result.DType));
         return split.Sum(e, result, order, c => e.Launch(
-            tiling.Configure(Tiled.Of(result.DType)), new WorkGrid(groups * split.Pieces, tiling.GroupSize),
-            [Cleared(c), .. shared, split.Depth, result.Shape.Size, imagesAlongK, Math.Abs(ColumnStride) != 1]));
+            kernel, new WorkGrid(groups * split.Pieces, tiling.GroupSize),
+            [Cleared(c), .. shared, split.Depth, result.Shape.Size, imagesAlongK, Math.Abs(ColumnStride) != 1, .. B.Arguments]));
 
         Operand Cleared(Operand pieces) => LeavesGaps ? e.Fill(pieces, 0) : pieces;
     }

@@ -23,6 +23,17 @@ internal static class ProductLowerings
         table.Add(LayerLowering);
     }
 
+    /// <summary>Adds the bias to a layer's product, if there is one, and applies the ReLU that its op may have taken.</summary>
+    public static Operand Finish(GpuEmitter e, Op op, Operand product, Operand[] bias, Index channels)
+    {
+        if (bias is [var vector])
+        {
+            product = e.Apply(ArithmeticOps.Add, product, AlongAxis(vector, channels.GetOffset(product.Rank), product.Rank));
+        }
+
+        return op is ITakesRelu { WithRelu: null } ? e.Apply(ActivationOps.Relu, product) : product;
+    }
+
     private static Lowering? LayerLowering(Op op) => op switch
     {
         LinearOp => WithBias(op, Linear, channels: ^1),
@@ -33,16 +44,8 @@ internal static class ProductLowerings
         _ => null,
     };
 
-    private static Lowering WithBias(Op op, Weighted product, Index channels) => (e, x, y, a) =>
-    {
-        Operand result = product(e, x[0], x[1], y[0], a);
-        if (x is [_, _, var bias])
-        {
-            result = e.Apply(ArithmeticOps.Add, result, AlongAxis(bias, channels.GetOffset(result.Rank), result.Rank));
-        }
-
-        return [op is ITakesRelu { WithRelu: null } ? e.Apply(ActivationOps.Relu, result) : result];
-    };
+    private static Lowering WithBias(Op op, Weighted product, Index channels) =>
+        (e, x, y, a) => [Finish(e, op, product(e, x[0], x[1], y[0], a), x[2..], channels)];
 
     private static Operand AlongAxis(Operand vector, int axis, int rank) =>
         vector.View([vector.Shape[0], .. Enumerable.Repeat(1, rank - 1 - axis)]);

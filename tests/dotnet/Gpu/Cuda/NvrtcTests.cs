@@ -40,6 +40,25 @@ public class NvrtcTests(ITestOutputHelper output)
     }
 
     [Theory]
+    [InlineData(4)]
+    [InlineData(16)]
+    public void TheLargestNarrowProductsKeepTheirSumsInRegisters(int bits)
+    {
+        using var mock = new MockDriver();
+        Tiling tiling = Tiling.Fitting(mock.Open().Limits, DType.Float32)[0];
+        DeviceKernel[] kernels =
+        [
+            tiling.Configure(new("gemm.cl", "gemm")), tiling.Configure(new("implicit_gemm.cl", "implicit_gemm")),
+            new DeviceKernel("narrow_few_rows.cl", "narrow_few_rows").With("ROWS", 4),
+        ];
+        AssertCompile(
+            from kernel in kernels
+            let narrow = kernel.Of(DType.Float32).With("CODE_BITS", bits).With("IS_BFLOAT16", false)
+            let counts = Array.ConvertAll(kernel.Source.Parameters, parameter => parameter.IsList ? 8 : 1)
+            select ProgramText.Write(narrow, counts, tiling.GroupSize, DType.Int32, hasFloat64: true));
+    }
+
+    [Theory]
     [MemberData(nameof(Samples.Floats), MemberType = typeof(Samples))]
     public void AttentionsTallestTilingKeepsItsSumsInRegisters(DType dtype)
     {
@@ -85,7 +104,7 @@ public class NvrtcTests(ITestOutputHelper output)
     private static string? FaultOf(string program, string target)
     {
         var (hasCompiled, log) = Compile(ProgramCache.WithPrelude("nvrtc.cl", program), [.. Nvrtc.OptionsFor(target), "-Xptxas=-v"]);
-        bool isProduct = Regex.IsMatch(program, @"void (\w*gemm|few_rows|direct_convolution|attention\w*)\(");
+        bool isProduct = Regex.IsMatch(program, @"void (\w*gemm|\w*few_rows|direct_convolution|attention\w*)\(");
         string macros = string.Join(", ", Regex.Matches(program, @"(?m)^#define (T|TILE_\w|INDEX_TYPE) (.*)"));
         return !hasCompiled ? log
             : isProduct && !log.Contains(" 0 bytes spill stores", StringComparison.Ordinal) ? $"{macros}\n{log}"
