@@ -1,5 +1,7 @@
+using System.Diagnostics;
 using System.Numerics;
 using System.Runtime.CompilerServices;
+using NDNet.Storage;
 
 namespace NDNet.Kernels;
 
@@ -14,31 +16,36 @@ internal sealed record Blend(int Inputs, int[] Starts, int[] Sources, double[] W
 
     public int Outputs => Starts.Length - 1;
 
-    /// <summary>Terms of weight zero are left out, so that an infinity there does not turn into NaN.</summary>
-    public static Blend Of(int inputs, int outputs, Func<int, IEnumerable<(int Source, double Weight)>> terms)
+    /// <summary>The terms are counted first, so that a table which cannot fit is refused and none is made twice.</summary>
+    public static Blend Of(int inputs, int outputs, Func<int, Terms> termsOf)
     {
+        CheckFits(outputs, terms: 0);
         int[] starts = new int[outputs + 1];
-        var (sources, weights) = (new List<int>(), new List<double>());
         for (int output = 0; output < outputs; output++)
         {
-            foreach (var (source, weight) in terms(output))
-            {
-                if (weight != 0)
-                {
-                    sources.Add((uint)source < inputs ? source : throw new System.Diagnostics.UnreachableException());
-                    weights.Add(weight);
-                }
-            }
-
-            starts[output + 1] = sources.Count;
+            starts[output + 1] = starts[output] + termsOf(output).Count;
         }
 
-        return new(inputs, starts, [.. sources], [.. weights]);
+        CheckFits(outputs, starts[outputs]);
+        var blend = new Blend(inputs, starts, new int[starts[outputs]], new double[starts[outputs]]);
+        for (int output = 0; output < outputs; output++)
+        {
+            Terms terms = termsOf(output);
+            for (int i = 0; i < terms.Count; i++)
+            {
+                long source = terms.First + (long)i * terms.Step;
+                blend.Sources[starts[output] + i] = (ulong)source < (ulong)inputs ? (int)source : throw new UnreachableException();
+                blend.Weights[starts[output] + i] = i == 0 ? terms.FirstWeight : terms.OtherWeight;
+            }
+        }
+
+        return blend;
     }
 
     /// <summary>The adjoint, with which a gradient is gathered and never scattered.</summary>
     public Blend Transposed()
     {
+        CheckFits(2L * Inputs, Sources.Length);
         var result = new Blend(Outputs, new int[Inputs + 1], new int[Sources.Length], new double[Sources.Length]);
         Array.ForEach(Sources, source => result.Starts[source + 1]++);
         for (int input = 0; input < Inputs; input++)
@@ -57,6 +64,16 @@ internal sealed record Blend(int Inputs, int[] Starts, int[] Sources, double[] W
         }
 
         return result;
+    }
+
+    /// <summary>A kernel keeps the weights once more, in its own dtype.</summary>
+    private static void CheckFits(long starts, long terms) =>
+        Pool.CheckFits(starts * sizeof(int) + terms * (sizeof(int) + 2 * sizeof(double)));
+
+    /// <summary>Those of one output: so many inputs, a step apart. No weight is zero, which would turn an infinity into NaN.</summary>
+    public readonly record struct Terms(long First, int Count, int Step, double FirstWeight, double OtherWeight)
+    {
+        public static Terms Copy(int input) => new(input, 1, 1, 1, 1);
     }
 }
 

@@ -82,6 +82,7 @@ internal sealed class Conv2DInputBackwardOp() : Op("conv2d_input_backward", 2, s
         }
 
         var (down, across) = conv.Windows;
+        CheckPhasesFit(down, across);
         Operand g = e.Pad(x[0], [0, 0, Lead(down), Lead(across)], [0, 0, Trail(down), Trail(across)], Layout.ChannelsLast);
         Operand weight = x[1].View([conv.Groups, conv.Outputs, .. x[1].Shape[1..]]), result = e.Temp(y, Layout.ChannelsLast);
         Operand[] bias = [.. x[2..].Select(vector => e.Arrange(vector))];
@@ -147,6 +148,13 @@ internal sealed class Conv2DInputBackwardOp() : Op("conv2d_input_backward", 2, s
                     Lead(w) + (first - w.Position(0, tap)) / w.Stride, w.Dilation / shared);
             }
         }
+    }
+
+    /// <summary>A stride as long as a large window makes a product of each tap, and each takes memory to describe.</summary>
+    public static void CheckPhasesFit(Window down, Window across)
+    {
+        const double BytesEach = 2048;
+        Pool.CheckFits(long.CreateSaturating(BytesEach * Math.Min(down.Size, down.Stride) * Math.Min(across.Size, across.Stride)));
     }
 
     /// <summary>Whether some input positions are in none of the <see cref="Phases"/>.</summary>

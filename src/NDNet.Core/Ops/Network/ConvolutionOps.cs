@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using NDNet.Kernels;
 using NDNet.Storage;
 
@@ -49,8 +50,11 @@ internal readonly struct Convolution
     /// <summary>The offsets of the last three axes of an operand, taken as one.</summary>
     public static Offsets Nest(Operand x) => new(x.Stride(^3), x.Shape[^2], x.Stride(^2), x.Shape[^1], x.Stride(^1));
 
-    public BatchItem[] Batch(BatchItem step) =>
-        [.. Enumerable.Range(0, Groups).Select(g => new BatchItem(g * step.C, g * step.A, g * step.B, g * step.Addend))];
+    public BatchItem[] Batch(BatchItem step)
+    {
+        Pool.CheckFits((long)Groups * Unsafe.SizeOf<BatchItem>());
+        return [.. Enumerable.Range(0, Groups).Select(g => new BatchItem(g * step.C, g * step.A, g * step.B, g * step.Addend))];
+    }
 
     /// <summary>The patches of the padded images, as (N, C, kh, kw, OH, OW).</summary>
     public Operand Patches(Emitter e, Operand images) => Windows.Patches(Windows.Pad(e, images, Layout.ChannelsLast));

@@ -103,16 +103,13 @@ internal sealed class AvgPool2DOp() : ResampleOp("avg_pool2d")
         bool countsPadding = a.Flag("count_include_pad");
         return Blend.Of(w.Input, w.Output, Terms);
 
-        IEnumerable<(int, double)> Terms(int output)
+        Blend.Terms Terms(int output)
         {
             var (first, end) = w.TapsInside(output);
             long count = countsPadding
                 ? Math.Min(Kernel.CeilDiv(w.Input + after - w.Position(output, 0), w.Dilation), w.Size)
                 : end - first;
-            for (int tap = first; tap < end; tap++)
-            {
-                yield return ((int)w.Position(output, tap), 1.0 / count);
-            }
+            return new(w.Position(output, first), Math.Max(end - first, 0), w.Dilation, 1.0 / count, 1.0 / count);
         }
     }
 
@@ -139,7 +136,7 @@ internal sealed class AdaptiveAvgPool2DOp() : ResampleOp("adaptive_avg_pool2d")
         return Blend.Of(inputs, outputs, output =>
         {
             int first = (int)((long)output * inputs / outputs), count = (int)Kernel.CeilDiv((output + 1L) * inputs, outputs) - first;
-            return Enumerable.Range(first, count).Select(cell => (cell, 1.0 / count));
+            return new(first, count, 1, 1.0 / count, 1.0 / count);
         });
     }
 }
@@ -184,7 +181,7 @@ internal sealed class Resize2DOp() : ResampleOp("resize2d")
         bool isCopied = inputs == outputs && (!isSingle || scale == 1 || Length(images, 1 - axis, a) == images[3 - axis]);
         return Blend.Of(inputs, outputs, Terms);
 
-        IEnumerable<(int, double)> Terms(int output)
+        Blend.Terms Terms(int output)
         {
             double place = isCopied ? output : Math.Clamp(isSingle ? SinglePlace(output) : Snapped(Place(output)), 0, inputs - 1);
             int cell = (int)(mode switch
@@ -194,7 +191,7 @@ internal sealed class Resize2DOp() : ResampleOp("resize2d")
                 "round_prefer_ceil" => Math.Floor(place + 0.5),
                 _ => Math.Floor(place),
             });
-            return mode == "linear" ? [(cell, 1 - (place - cell)), (cell + 1, place - cell)] : [(cell, 1)];
+            return mode == "linear" && place > cell ? new(cell, 2, 1, 1 - (place - cell), place - cell) : Blend.Terms.Copy(cell);
         }
 
         double Place(double output) => coordinates switch

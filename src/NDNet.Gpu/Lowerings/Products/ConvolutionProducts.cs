@@ -59,6 +59,7 @@ internal static class ConvolutionProducts
     {
         var conv = new Convolution(result.Shape, weight.Shape, a);
         var (down, across) = conv.Windows;
+        Conv2DInputBackwardOp.CheckPhasesFit(down, across);
         weight = conv.Inputs <= PatchProduct.FewColumns ? SideBySide(e, weight, conv) : e.Arrange(weight, Layout.ChannelsLast);
         long[] g = gradient.Layout.Strides, w = weight.Layout.Strides, c = Layout.Dense(result.Shape, Layout.ChannelsLast).Strides;
         Conv2DInputBackwardOp.Phase[] rows = [.. Conv2DInputBackwardOp.Phases(down)], columns = [.. Conv2DInputBackwardOp.Phases(across)];
