@@ -1,4 +1,4 @@
-"""Quantized models on a device, which holds their weights narrow and does not round their inputs."""
+"""Quantized models on a device, which holds their weights narrow and rounds no input."""
 
 from pathlib import Path
 
