@@ -2,7 +2,6 @@ using NDNet.Autograd;
 using NDNet.Graphs;
 using NDNet.Kernels;
 using NDNet.Ops;
-using NDNet.Storage;
 
 namespace NDNet.Layers;
 
