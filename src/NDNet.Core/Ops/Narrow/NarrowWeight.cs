@@ -59,7 +59,7 @@ internal sealed class NarrowWeight(NarrowFormat format, Term[] parts)
         }
     }
 
-    public Term Dequantize() => parts[0].Apply(NarrowOps.Dequantize, format.Attributes, parts[1..]);
+    public Term Dequantize() => parts[0].Apply(NarrowOps.Dequantize, format.Attributes, [.. parts.Skip(1)]);
 
     public Term Linear(Term x, Term? bias, bool roundInput = true) => Product(NarrowOps.Linear, x, bias, Attributes.None, roundInput);
 
