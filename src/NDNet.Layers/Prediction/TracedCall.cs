@@ -47,5 +47,5 @@ internal sealed class TracedCall
     public bool Matches(TracedCall other) => Graph.Matches(other.Graph) && FixedSources.SequenceEqual(other.FixedSources);
 
     /// <summary>The weights are the snapshot's own already, and narrow ones never change. Any other array may change later.</summary>
-    private bool IsConstant(Value value) => !value.IsLayerState && value.Owner is not NarrowMemory && !Carried.ContainsKey(value);
+    private bool IsConstant(Value value) => !value.IsWeight && !Carried.ContainsKey(value);
 }

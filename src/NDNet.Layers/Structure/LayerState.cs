@@ -12,6 +12,9 @@ internal static class LayerState
         /// <summary>Whether the array is a layer's parameter or buffer.</summary>
         public bool IsLayerState => array.Owner is Owner;
 
+        /// <summary>Whether it is that, or a part of a narrow weight. A predictor's plan can read either without a copy.</summary>
+        public bool IsWeight => array.Owner is Owner or NarrowMemory;
+
         public void MakeLayerState(bool isParameter) => array.Owner = isParameter ? Parameters : Buffers;
     }
 

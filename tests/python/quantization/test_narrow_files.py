@@ -12,10 +12,11 @@ import ndnet.onnx
 from ndnet import nn
 from ndnet._bridge import call
 from ndnet._cli import main
-from support.format_fixtures import fixtures
+from support.format_fixtures import fixtures, sample
 from support.narrow import FORMS, Mixed, decoded, error, forms, listing, widened
 from support.onnx_exports import Exported
 from support.small_models import format_of, layer, normal, same
+from support.tables.checks import as_tuple
 
 IDS = np.array([[1, 19, 0], [7, 7, 3]])
 SHARES = {"float16": 0.51, "bfloat16": 0.51, "int8": 0.27, "int4": 0.17}
@@ -49,6 +50,18 @@ def test_the_fixtures_have_every_form_in_the_documented_layout():
     assert found == {
         (form, *kind) for form in FORMS for kind in [(False, 2), (True, 2), (False, 4)]
     }
+
+
+@pytest.mark.parametrize("name", ["branch", "dynamic_shapes"])
+def test_a_model_that_reads_data_is_quantized_in_every_branch(name, tmp_path):
+    (path,) = (path for path in fixtures() if path.stem == name)
+    model, inputs = nd.load(path), sample(path, "input")
+    nd.save(nd.quantize(model, "float16"), tmp_path / "model")
+    loaded = nd.load(tmp_path / "model")
+    assert list(forms(loaded)) == [key for key, p in model.named_parameters() if p.ndim == 2] != []
+    assert nd.verify(tmp_path / "model") == 0
+    assert 0 < error(sample(tmp_path / "model", "output")[0], sample(path, "output")[0]) < 2e-3
+    same(as_tuple(nd.Predictor(loaded)(*inputs))[0], sample(tmp_path / "model", "output")[0])
 
 
 def test_the_tolerance_covers_the_rounding_of_activations_and_no_more(tmp_path):

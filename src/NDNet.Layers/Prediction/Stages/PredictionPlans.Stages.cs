@@ -32,9 +32,9 @@ internal sealed partial class PredictionPlans
     public (Plan Plan, IEnumerable<HeldMemory> Held) CompileStage(Graph graph, Value[] captured)
     {
         using Lock.Scope held = _gate.EnterScope();
-        captured = Array.ConvertAll(captured, value => value.IsLayerState ? value : _constants.Intern(value));
+        captured = Array.ConvertAll(captured, value => value.IsWeight ? value : _constants.Intern(value));
         Plan plan = _compiler.Compile(Fusions.ForPrediction(graph), [.. new Value?[graph.Sources.Length - captured.Length], .. captured]);
-        return (plan, plan.Held.Concat(captured.Where(value => !value.IsLayerState).Select(value => new HeldMemory(value, value.Spec.Bytes))));
+        return (plan, plan.Held.Concat(captured.Where(value => !value.IsWeight).Select(value => new HeldMemory(value, value.Spec.Bytes))));
     }
 
     public void WarnOfLeaving() => (_backend as DeviceBackend)?.Warn(
