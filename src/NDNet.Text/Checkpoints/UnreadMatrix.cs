@@ -43,9 +43,12 @@ internal sealed class UnreadMatrix(string path, long position, Element element, 
                 parts = Array.ConvertAll(format.Parts, Value.AllocateUnpooled);
             }
 
-            foreach (var (part, piece) in parts.Zip(chunk.Parts))
+            // Left to the collector, the chunks would add tens of megabytes to the peak.
+            rows.Region.Release();
+            foreach (var (part, piece) in parts.Zip(chunk.Parts.Cast<Value>()))
             {
-                Eager.Write(RowsOf(part, panels, piece.Shape[0]), (Value)piece);
+                Eager.Write(RowsOf(part, panels, piece.Shape[0]), piece);
+                piece.Region.Release();
             }
 
             panels += chunk.Parts[0].Shape[0];
