@@ -120,4 +120,4 @@ def test_the_model_is_never_in_memory_as_float32_nor_twice(tmp_path):
     sizes = {"vocab_size": 2**16, "hidden_size": 1024, "tie_word_embeddings": True}
     pretrained.reference("LlamaForCausalLM", **sizes).bfloat16().save_pretrained(tmp_path / "large")
     grown = int(run(sys.executable, "-c", MEASURE, tmp_path / "small", tmp_path / "large").output())
-    assert grown < 1.9 * 2**16 * 1024
+    assert grown < 1.3 * 2**16 * 1024
