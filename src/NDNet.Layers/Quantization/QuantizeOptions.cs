@@ -1,5 +1,8 @@
 namespace NDNet.Layers;
 
+// The members are named for types, as those of DType are.
+#pragma warning disable CA1720
+
 /// <summary>A narrow form in which weights can be held.</summary>
 public enum WeightFormat
 {
