@@ -40,7 +40,8 @@ internal static class MadeUpSample
 
     /// <summary>A loop that ends on real data need not end on any other.</summary>
     private static bool MayNeverEnd(StoredNode node) => (node.Op == DynamicOps.Loop || node.Op is WhileLoopOp)
-        && Array.Find(node.Attributes, attribute => attribute.Name == "max_iterations").Value is null or Formula.Constant { Value: > MaxIterations };
+        && Array.Find(node.Attributes, attribute => attribute.Name == "max_iterations").Value
+            is null or Formula.Constant { Value: > MaxIterations };
 
     private static IEnumerable<IReadOnlyDictionary<string, int>> SizesToTry(StoredEntry entry)
     {

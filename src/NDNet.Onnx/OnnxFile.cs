@@ -12,13 +12,13 @@ public static class OnnxFile
     /// </summary>
     /// <param name="path">The file. Its external data must lie in the same folder.</param>
     /// <param name="options">Inputs to fix, and where warnings go.</param>
-    /// <exception cref="InvalidDataException">The model is malformed, or uses operators that NDNet lacks. All of those are listed.</exception>
+    /// <exception cref="InvalidDataException">The model is malformed, or uses operators that NDNet lacks. All are listed.</exception>
     /// <exception cref="ArgumentException">The options fix an input that the model lacks, or to a value that does not suit it.</exception>
     public static Layer Load(string path, OnnxOptions? options = null) =>
         Source.Open(path, stream => Importer.Import(stream, path, options ?? new()));
 
     /// <summary>As <see cref="Load(string, OnnxOptions?)"/>, for a model without external data.</summary>
-    /// <param name="stream">It is read to its end, and left open. One that cannot seek is first copied into memory.</param>
+    /// <param name="stream">The rest of it is the model. It is left open. One that cannot seek is first copied into memory.</param>
     /// <param name="options">Inputs to fix, and where warnings go.</param>
     /// <inheritdoc cref="Load(string, OnnxOptions?)" path="/exception"/>
     public static Layer Load(Stream stream, OnnxOptions? options = null)

@@ -32,7 +32,8 @@ internal sealed class OpenRanks
         StoredTensorInfo[] state = [.. _model.State.Values.SelectMany(ModelAssembly.DescribeState)];
         string[] paths = [.. state.Select(tensor => Members.Split(tensor.Name).Parent)
             .Concat(_model.Graph.AllNodes.Select(node => node.Scope)).SelectMany(path => CallTree.Lineage(path)).Prepend("").Distinct()];
-        StoredLayerInfo[] layers = Array.ConvertAll(paths, path => new StoredLayerInfo(path, path.Length == 0 ? "OnnxModel" : "Block", true, null));
+        StoredLayerInfo[] layers = Array.ConvertAll(
+            paths, path => new StoredLayerInfo(path, path.Length == 0 ? "OnnxModel" : "Block", true, null));
         ModelAssembly.CheckMembers(layers, state);
 
         var graph = new StoredGraph([], Array.ConvertAll(paths, path => new StoredCall(path, 0, 0, 0, [], [])));
@@ -62,7 +63,8 @@ internal sealed class OpenRanks
     {
         Require(
             inputs.Length == _declared.Length,
-            $"The model expects {_declared.Length} inputs ({string.Join(", ", _declared.Select(input => input.Name))}), got {inputs.Length}.");
+            $"The model expects {_declared.Length} inputs ({string.Join(", ", _declared.Select(input => input.Name))}), "
+                + $"got {inputs.Length}.");
         OnnxValue[] ranked = [.. _declared.Zip(
             inputs, (input, array) => new OnnxValue(input.Name, input.DType, input.Axes ?? new AxisSignature[array.Rank]))];
         string ranks = string.Join(", ", ranked.Select(input => input.Axes!.Length));
@@ -102,6 +104,7 @@ internal sealed class OpenRanks
         }
 
         _shared.AddConstants(constants);
-        return entry with { Graph = new(entry.Graph.NodesReading(name => new(-1, names.GetValueOrDefault(name, name))), entry.Graph.Calls) };
+        StoredNode[] nodes = entry.Graph.NodesReading(name => new(-1, names.GetValueOrDefault(name, name)));
+        return entry with { Graph = new(nodes, entry.Graph.Calls) };
     }
 }

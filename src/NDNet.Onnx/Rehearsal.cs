@@ -16,7 +16,7 @@ internal static class Rehearsal
     [
         "x Gather table.weight ids",
         "shape Shape x", "batch Gather shape zero", "rows Unsqueeze batch front", "split Concat rows heads",
-        "y linear x layer.weight layer.bias", "q Reshape y split", "query Transpose q", "key Transpose query",
+        "y linear x layer.weight layer.bias", "q Reshape y split", "key Transpose q",
         "scores MatMul q key", "weights Softmax scores", "mixed MatMul weights q", "sum Add mixed q",
         "mean ReduceMean sum last", "centred Sub sum mean", "square Mul centred centred", "variance ReduceMean square last",
         "padded Add variance half", "deviation Sqrt padded", "normal Div centred deviation", "scaled Mul normal norm.weight",
@@ -84,9 +84,17 @@ internal static class Rehearsal
         {
             "Concat" => new() { ["axis"] = 0L },
             "linear" => new() { ["transB"] = 1L },
-            "Transpose" => new() { ["perm"] = words[0] == "key" ? (long[])[0, 2, 1] : [0, 1, 2] },
+            "Transpose" => new() { ["perm"] = (long[])[0, 2, 1] },
             _ => [],
         };
-        return new() { Op = words[1], Opset = Opsets.Newest, Inputs = words[2..], Outputs = [words[0]], Attributes = attributes, Scope = "layer" };
+        return new()
+        {
+            Op = words[1],
+            Opset = Opsets.Newest,
+            Inputs = words[2..],
+            Outputs = [words[0]],
+            Attributes = attributes,
+            Scope = "layer",
+        };
     }
 }

@@ -13,14 +13,16 @@ internal static class OnnxFacade
     public static unsafe Layer LoadBytes(NDarray bytes, IReadOnlyDictionary<string, NDarray> inputs)
     {
         Value contents = bytes.Value.Contiguous();
-        using Stream stream = contents.Spec.Bytes == 0 ? new MemoryStream() : new UnmanagedMemoryStream(contents.Address, contents.Spec.Bytes);
+        long length = contents.Spec.Bytes;
+        using Stream stream = length == 0 ? new MemoryStream() : new UnmanagedMemoryStream(contents.Address, length);
         Layer model = OnnxFile.Load(stream, Options(inputs));
         GC.KeepAlive(contents);
         return model;
     }
 
     /// <summary>The operators that a file may use.</summary>
-    public static string[] Operators() => [.. OperatorTable.All.Names.Where(name => !char.IsLower(name[0]) || name.Contains('.')), "Constant"];
+    public static string[] Operators() =>
+        [.. OperatorTable.All.Names.Where(name => !char.IsLower(name[0]) || name.Contains('.')), "Constant"];
 
     private static OnnxOptions Options(IReadOnlyDictionary<string, NDarray> inputs) =>
         new() { Inputs = inputs, OnWarning = message => Warnings.Warn($"onnx.load: {message}") };

@@ -33,7 +33,9 @@ internal sealed class ModelAssembly
     public static void CheckMembers(StoredLayerInfo[] layers, StoredTensorInfo[] state)
     {
         int members = layers.Length + state.Length;
-        Expect(members <= DescriptionReader.MaxMembers, $"the model has {members} layers and weights, past {DescriptionReader.MaxMembers}.");
+        Expect(
+            members <= DescriptionReader.MaxMembers,
+            $"the model has {members} layers and weights, past {DescriptionReader.MaxMembers}.");
         LayerTree.Check(layers);
     }
 

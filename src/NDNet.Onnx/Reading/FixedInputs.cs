@@ -28,7 +28,11 @@ internal static class FixedInputs
         if (input.Axes is { } axes)
         {
             // A number will do for an input of one element.
-            value = value.Shape.Count == 0 && Array.TrueForAll(axes, axis => axis.Length == 1) ? value.Reshape([.. axes.Select(_ => 1)]) : value;
+            if (value.Rank == 0 && Array.TrueForAll(axes, axis => axis.Length == 1))
+            {
+                value = value.Reshape([.. axes.Select(_ => 1)]);
+            }
+
             var expected = new Layers.ArraySignature(input.Name, dtype, axes);
             Require(expected.Fits(value.Shape), $"the model expects '{input.Name}' of shape {expected.ShapeText}, got {value.Shape}.");
         }

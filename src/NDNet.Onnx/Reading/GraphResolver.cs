@@ -9,7 +9,7 @@ internal sealed class GraphResolver
     /// <summary>Once functions are written out, and counting their calls.</summary>
     public const int MaxNodes = 500_000;
 
-    /// <summary>Of the characters of names and the numbers of attributes. Through functions, a small file can call for any amount.</summary>
+    /// <summary>Of the characters of names and the numbers of attributes. Functions can multiply them at will.</summary>
     private const long MaxExpansion = 1 << 27;
 
     /// <summary>What keeping a name or an attribute costs beside its contents, as so many characters.</summary>
@@ -61,6 +61,11 @@ internal sealed class GraphResolver
         _arrays.TryGetValue(tensor, out NDarray? known) ? known : _arrays[tensor] = _reader.Read(tensor, name);
 
     private static string Key(string domain, string name, string overload) => $"{domain}\0{name}\0{overload}";
+
+    /// <summary>The operators that rewrites make are in lower case, and no file may ask for those.</summary>
+    private static string OperatorOf(NodeProto node) => node.Domain.Length > 0 ? $"{node.Domain}.{node.Op}"
+        : char.IsAsciiLetterLower(node.Op[0]) ? $"ai.onnx.{node.Op}"
+        : node.Op;
 
     /// <summary>Null for a reference to an attribute that the call leaves out.</summary>
     private static BoundAttribute? Bind(AttributeProto attribute, NameScope scope) =>
@@ -123,7 +128,8 @@ internal sealed class GraphResolver
     /// <param name="nodes">Where to add them.</param>
     /// <param name="depth">How many graphs and calls lie around them.</param>
     /// <param name="results">For a function: the names that the call has for its outputs. Each that a node makes is taken out.</param>
-    private void AddNodes(List<NodeProto> protos, NameScope scope, List<OnnxNode> nodes, int depth, Dictionary<string, string>? results = null)
+    private void AddNodes(
+        List<NodeProto> protos, NameScope scope, List<OnnxNode> nodes, int depth, Dictionary<string, string>? results = null)
     {
         _nodes += protos.Count;
         Expect(_nodes <= MaxNodes, $"the model has more than {MaxNodes} nodes, once its functions are written out.");
@@ -164,15 +170,15 @@ internal sealed class GraphResolver
         Charge(proto.Domain.Length + proto.Op.Length + proto.Overload.Length + proto.Name.Length);
         var node = new OnnxNode
         {
-            // The operators that rewrites make are in lower case, and no file may ask for those.
-            Op = proto.Domain.Length > 0 ? $"{proto.Domain}.{proto.Op}" : char.IsAsciiLetterLower(proto.Op[0]) ? $"ai.onnx.{proto.Op}" : proto.Op,
+            Op = OperatorOf(proto),
             Name = proto.Name.Length > 0 ? proto.Name : scope.Call?.Name ?? "",
             Notes = proto.Notes.Count == 0 && scope.Call is { } call ? call.Notes : proto.Notes,
             Opset = scope.Opsets.Of(proto.Domain) ?? _model.Opsets.Of(proto.Domain) ?? (proto.Domain.Length == 0 ? Opsets.Newest : 1),
             Inputs = [],
             Outputs = [.. proto.Outputs.ConvertAll(name => Find(name)!)],
         };
-        node.Inputs = [.. proto.Inputs.ConvertAll(name => Find(name) ?? throw Errors.File($"{node} has a dangling input: nothing makes '{name}'."))];
+        node.Inputs = [.. proto.Inputs.ConvertAll(
+            name => Find(name) ?? throw Errors.File($"{node} has a dangling input: nothing makes '{name}'."))];
         return node;
 
         string? Find(string name)

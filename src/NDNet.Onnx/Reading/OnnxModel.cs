@@ -16,10 +16,10 @@ internal sealed class OnnxModel
     /// <summary>Which of the tensors are initializers.</summary>
     public HashSet<string> Initializers { get; init; } = [];
 
-    /// <summary>The file's types of the tensors that were widened: float16 and bfloat16 to float32, int4 to int8 and uint4 to uint8.</summary>
+    /// <summary>The file's types of the tensors that were widened: 16-bit floats to float32, and 4-bit integers to 8 bits.</summary>
     public Dictionary<string, ElementType> WidenedFrom { get; } = [];
 
-    /// <summary>The initializers that are also listed as inputs, and so may be given in a call. They are not among the graph's inputs.</summary>
+    /// <summary>The initializers that are also listed as inputs. They are not among the graph's inputs.</summary>
     public List<OnnxValue> OptionalInputs { get; } = [];
 
     /// <summary>What value_info declares, which may be wrong.</summary>
@@ -34,7 +34,7 @@ internal sealed class OnnxModel
     /// <summary>The tensors that layers hold, by their names in <see cref="Tensors"/>. All others are constants.</summary>
     public Dictionary<string, OnnxState> State { get; } = [];
 
-    /// <summary>For each optional input that a call can really give, the name in <see cref="Tensors"/> of the state that it replaces.</summary>
+    /// <summary>For each optional input that a call can give, the name in <see cref="Tensors"/> of the state that it replaces.</summary>
     public Dictionary<string, string> Defaults { get; } = [];
 
     public bool IsFloatInitializer(string name) => Initializers.Contains(name) && Tensors[name].DType.IsFloat();

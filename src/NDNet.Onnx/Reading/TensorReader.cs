@@ -91,7 +91,7 @@ internal sealed class TensorReader(Stream stream, string? path)
         return new Source(numbers).ReadArray(element, shape, Region.AllocateUnpooled);
     }
 
-    /// <summary>Gives numbers that are listed one by one as raw data. It keeps one more than is expected, to show that there are more.</summary>
+    /// <summary>Gives numbers that are listed one by one as raw data. It keeps at most one more than is expected.</summary>
     private MemoryStream ReadNumbers(TensorProto tensor, int size, long expected)
     {
         var bytes = new MemoryStream();
@@ -111,7 +111,8 @@ internal sealed class TensorReader(Stream stream, string? path)
     {
         Value values = ReadValue(tensor.SparseValues!, owner), indices = ReadValue(tensor.SparseIndices!, owner);
         Expect(
-            values.Rank == 1 && indices.DType == DType.Int64 && (indices.Shape == values.Shape || indices.Shape == [values.Shape[0], shape.Count]),
+            values.Rank == 1 && indices.DType == DType.Int64
+                && (indices.Shape == values.Shape || indices.Shape == [values.Shape[0], shape.Count]),
             $"{owner} has sparse values of shape {values.Shape}, and {indices.DType.Name()} indices of shape {indices.Shape}.");
         int size = values.DType.Size();
         _sparseBytes += shape.Size * size;

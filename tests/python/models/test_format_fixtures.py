@@ -43,6 +43,11 @@ def test_stored_adapters_are_merged():
     assert nd.Predictor(model)(*sample(path, "input")) == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_stored_optional_input_may_be_given():
+    (path,) = (path for path in fixtures() if path.stem == "optional_inputs")
+    assert nd.load(path)([[0, 0, 0]], bias=[3, 4]).tolist() == [[3, 4]]
+
+
 def test_they_cover_every_stored_op():
     missing = set(call("ModelFacade.OpNames")).difference(*map(features, fixtures()))
     assert not missing, "Run support.format_fixtures in tests/python."

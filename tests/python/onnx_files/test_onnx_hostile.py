@@ -52,10 +52,11 @@ FILES = {
         "loads",
     ),
     "long sum of weights": (hostile.chain(20_000, "Add", "k", "k", ADD, {"k": floats(2)}), "loads"),
-    "long formula": (hostile.chain(20_000, "Max", "s", "k", RESHAPE, {"k": ints(1, 2)}), ""),
-    "long quotient": (hostile.chain(20_000, "Div", "s", "s", RESHAPE), ""),
-    "repeated squares": (hostile.chain(200, "Mul", "s", None, RESHAPE), ""),
-    "doubled arrays": (hostile.chain(200, "Concat", "s", None, RESHAPE, axis=0), "ValueError"),
+    "long formula": (hostile.chain(20_000, "Max", "s", "k", RESHAPE, {"k": ints(1, 2)}), "loads"),
+    # A signed quotient takes about ten ops, so this chain is as long as the others.
+    "long quotient": (hostile.chain(2_000, "Div", "s", "s", RESHAPE), "loads"),
+    "repeated squares": (hostile.chain(200, "Mul", "s", None, RESHAPE), "loads"),
+    "doubled arrays": (hostile.chain(200, "Concat", "s", None, RESHAPE, axis=0), "too long"),
 }
 
 

@@ -360,10 +360,16 @@ def integer_products():
     }
 
 
+def optional_inputs():
+    nodes = [node("MatMul", ["x", "weight"], ["a"]), node("Add", ["a", "bias"], ["y"])]
+    tensors = {"weight": floats(3, 2), "bias": floats(2)}
+    return nd.onnx.load(model_of(nodes, {"x": ["n", 3], "bias": [2]}, tensors)), {}
+
+
 MODELS = [formulas, members, training_graph, special_numbers, carried_state, seq2seq, control_flow]
 MODELS += [buffer_writes, arithmetic, maximum, limits, text]
 MODELS += [derivatives, adapters, table, kv_cache]
-MODELS += [branch, dynamic_shapes, sampling, integer_products]
+MODELS += [branch, dynamic_shapes, sampling, integer_products, optional_inputs]
 MODELS += [narrow(form) for form in FORMS]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 

@@ -15,9 +15,7 @@ _OPSETS = [helper.make_opsetid("", 18), helper.make_opsetid("local", 1)]
 def chain(count, op="Add", start="x", other="x", last=None, tensors=None, inputs=X, **settings):
     """Each node reads the one before it, and the last one's result is called v."""
     names = [start, *(f"v{i}" for i in range(count - 1)), "v"]
-    nodes = [
-        node(op, [a, other or a], [b], **settings) for a, b in pairwise(names)
-    ]
+    nodes = [node(op, [a, other or a], [b], **settings) for a, b in pairwise(names)]
     nodes = [node("Shape", ["x"], ["s"]), *nodes, last or node("Neg", ["v"], ["y"])]
     return model_of(nodes, inputs, tensors)
 
@@ -29,9 +27,7 @@ def functions(depth, calls, leaf=None, recursive=False):
     for level in range(depth + 1):
         names = ["a", *(f"t{i}" for i in range(calls - 1)), "b"]
         callee = "F0" if recursive else f"F{level + 1}"
-        body = [
-            node(callee, [a], [b], domain="local") for a, b in pairwise(names)
-        ]
+        body = [node(callee, [a], [b], domain="local") for a, b in pairwise(names)]
         body = body if level < depth else leaf or [node("Neg", ["a"], ["b"])]
         proto.functions.append(helper.make_function("local", f"F{level}", "a", "b", body, _OPSETS))
     return proto

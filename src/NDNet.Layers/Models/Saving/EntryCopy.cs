@@ -39,11 +39,14 @@ internal static class EntryCopy
         StoredGraph CopyGraph(StoredGraph graph) => new(Array.ConvertAll(graph.NodesReading(CopyTensor), CopyNode), graph.Calls);
 
         StoredNode CopyNode(StoredNode node) =>
-            new(node.Op, node.Layer, node.Inputs, node.Outputs, Array.ConvertAll(node.Attributes, Converted)) { Subgraphs = node.Subgraphs };
+            new(node.Op, node.Layer, node.Inputs, node.Outputs, Array.ConvertAll(node.Attributes, Converted))
+            {
+                Subgraphs = node.Subgraphs,
+            };
 
-        Reference CopyTensor(string name) => new(
-            -1,
-            loaded.Tensors[name] is not StateArray and var constant ? tensors.NameOf(constant.AsType(loaded.Current(constant.DType)).Value) : name);
+        Reference CopyTensor(string name) => loaded.Tensors[name] is not StateArray and var constant
+            ? new(-1, tensors.NameOf(constant.AsType(loaded.Current(constant.DType)).Value))
+            : new(-1, name);
 
         (string, Formula) Converted((string Name, Formula Value) attribute) => attribute.Value is Formula.Constant constant
             ? (attribute.Name, Formula.Of(loaded.Current(attribute.Name, constant.Value)))

@@ -38,11 +38,13 @@ internal sealed class AttributeProto
             Kind.Float => single as double? ?? 0.0,
             Kind.Int => single as long? ?? 0L,
             Kind.String => single as string ?? "",
-            _ when kind == Kind.Floats || floats.Count > 0 => floats.ConvertAll(bits => (double)BitConverter.Int32BitsToSingle((int)bits)).ToArray(),
+            _ when kind == Kind.Floats || floats.Count > 0 => Array.ConvertAll(floats.ToArray(), Real),
             _ when kind == Kind.Ints || integers.Count > 0 => integers.ToArray(),
             _ when kind == Kind.Strings || texts.Count > 0 => texts.ToArray(),
             _ => single,
         };
+
+        static double Real(long bits) => BitConverter.Int32BitsToSingle((int)bits);
     }
 
     private enum Field
@@ -78,6 +80,6 @@ internal sealed class AttributeProto
     /// <summary>In a function: the attribute of the call whose value this takes. Otherwise "".</summary>
     public string Reference { get; } = "";
 
-    /// <summary>A long, a double, a string, an array of one of those, or a message; null if it is of a kind that no operator takes.</summary>
+    /// <summary>A long, a double, a string, an array of one of those, or a message; null for a kind that no operator takes.</summary>
     public object? Value { get; }
 }

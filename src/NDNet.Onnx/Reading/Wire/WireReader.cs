@@ -9,7 +9,7 @@ namespace NDNet.Onnx;
 /// </summary>
 internal sealed class WireReader(Stream stream) : IDisposable
 {
-    /// <summary>Of messages, names and numbers outside tensors. Each takes far more memory than the two bytes that it may have in a file.</summary>
+    /// <summary>Of messages, names and numbers outside tensors. Each takes far more room in memory than in a file.</summary>
     public const int MaxParts = 10_000_000;
 
     private readonly long _length = stream.Length;
