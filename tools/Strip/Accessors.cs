@@ -8,7 +8,7 @@ internal static class Accessors
 {
     public static void Inline(ModuleDefinition module)
     {
-        foreach (Instruction call in module.Methods().SelectMany(Instructions.Code).Where(IsCall))
+        foreach (Instruction call in module.Methods().SelectMany(Instructions.Code).Where(IsPlainCall))
         {
             if (call.Operand is MethodReference callee && callee.IsOfNDNet() && OnlyAccessIn(callee.Resolve()) is { } access)
             {
@@ -25,7 +25,9 @@ internal static class Accessors
         }
     }
 
-    private static bool IsCall(Instruction instruction) => instruction.OpCode.Code is Code.Call or Code.Callvirt;
+    /// <summary>A prefix, such as <c>constrained.</c>, is valid only before the call that it belongs to.</summary>
+    private static bool IsPlainCall(Instruction instruction) =>
+        instruction.OpCode.Code is Code.Call or Code.Callvirt && instruction.Previous?.OpCode.OpCodeType != OpCodeType.Prefix;
 
     private static Instruction? OnlyAccessIn(MethodDefinition method)
     {

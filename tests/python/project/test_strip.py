@@ -5,10 +5,10 @@ import shutil
 
 from support.processes import built, dotnet
 
-# Those of messages, records, files and plans.
+# Those of messages, records, accessors, files and plans.
 # The others would add minutes, or reflect on internals.
 CLASSES = [
-    *("ErrorTests", "ErrorNameTests", "KnownCaseTests", "RecordTests"),
+    *("ErrorTests", "ErrorNameTests", "KnownCaseTests", "RecordTests", "AccessorTests"),
     *("FixtureTests", "ModelFileTests", "NpyTests", "NpzTests", "SafetensorsTests"),
     *("AutogradTests", "PlanCacheTests", "PredictorTests", "SettingsTests", "TokenizerTests"),
 ]
