@@ -125,6 +125,40 @@ public class NarrowFormatTests
         Assert.Throws<ArgumentException>(() => weight.Embed(NarrowSamples.Of(DType.Int64, [1], _ => 20).Value));
     }
 
+    /// <summary>These ops are stored, so a file may give them any attributes and inputs.</summary>
+    [Theory]
+    [InlineData(0)]
+    [InlineData(2)]
+    public void AnExactProductRefusesWhatDoesNotMatchItsCodes(int axes)
+    {
+        int[] taps = [.. Enumerable.Repeat(1, axes)];
+        Op op = axes == 0 ? IntegerProductOps.Linear : IntegerProductOps.Conv;
+        var weight = NarrowWeight.FromCodes(NarrowForm.Int8, Signed([20, 64, .. taps]), null, null);
+        Attributes a = weight.Format.AddTo(_samples.Windows(axes, groups: 1));
+        Term x = Signed([2, 64, .. taps]), zero = Signed([]), codes = weight.Parts[0];
+        Assert.Equal(20, x.Apply(op, a, zero, codes).Shape[1]);
+
+        foreach (Attributes forged in new[]
+        {
+            Shaped([33, 64, .. taps]), Shaped([20, 63, .. taps]), Shaped([20, 64, 1, 1, 1]), Shaped([20, 0, .. taps]),
+            Shaped([-20, -64, .. taps]), Shaped([20, 1 << 30, .. taps]), Shaped([20]), a.With("block", 16), a.With("form", "int4"),
+            a.With("form", "float16"), a.With("zero_points", true),
+        })
+        {
+            Assert.Throws<ArgumentException>(() => x.Apply(op, forged, zero, codes));
+        }
+
+        Assert.Throws<ArgumentException>(() => Signed([2, 65, .. taps]).Apply(op, a, zero, codes));
+        Assert.Throws<ArgumentException>(() => x.AsType(DType.Int16).Apply(op, a, zero.AsType(DType.Int16), codes));
+        Assert.Throws<ArgumentException>(() => x.Apply(op, a, Signed([3]), codes));
+        Assert.Throws<ArgumentException>(() => x.Apply(op, a, zero, codes.AsType(DType.Int8)));
+        Assert.Throws<ArgumentException>(() => x.Apply(op, a.With("zero_points", true), zero, codes, zero.AsType(DType.UInt8)));
+
+        Term Signed(int[] shape) => _samples.Extremes(DType.Int8, shape).Value;
+
+        Attributes Shaped(int[] shape) => a.With("shape", shape);
+    }
+
     private static float[] Rounded(NarrowForm form, params float[] row) =>
         NarrowWeight.Quantize(ND.Array(row, [1, row.Length]).Value, form, "weight").Dequantize().AsArray().As<float>().ToArray();
 }
