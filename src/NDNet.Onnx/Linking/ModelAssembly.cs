@@ -73,7 +73,11 @@ internal sealed class ModelAssembly
     private StoredLayerInfo[] DescribeLayers()
     {
         HashSet<string> parents = [.. _linker.Layers.Keys.Select(path => Members.Split(path).Parent)];
-        return [.. _linker.Layers.Select(layer => new StoredLayerInfo(layer.Key, Kind(layer.Key, layer.Value), true, null))];
+
+        // A tied parameter is listed under the name that comes first in the tree, which should be its own.
+        HashSet<string> first = ["", .. _linker.State.Where(state => state.Aliases.Length > 0).SelectMany(state => CallTree.Lineage(state.Path))];
+        return [.. _linker.Layers.OrderBy(layer => !first.Contains(layer.Key))
+            .Select(layer => new StoredLayerInfo(layer.Key, Kind(layer.Key, layer.Value), true, null))];
 
         string Kind(string path, HashSet<string> operators) => path.Length == 0 ? "OnnxModel"
             : operators.Count != 1 || parents.Contains(path) ? "Block"

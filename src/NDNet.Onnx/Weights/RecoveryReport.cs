@@ -1,3 +1,5 @@
+using System.Globalization;
+
 namespace NDNet.Onnx;
 
 /// <summary>Tells where a model, though it computes what the file says, would not train as its original did; and what to do.</summary>
@@ -12,6 +14,7 @@ internal sealed class RecoveryReport(OnnxModel model, Dataflow flow, Action<stri
     {
         if (listing.IsSignature)
         {
+            OverwrittenBiases(listing, table);
             Unlisted(listing, table);
         }
         else if (listing.ByPath.Count == 0)
@@ -19,6 +22,32 @@ internal sealed class RecoveryReport(OnnxModel model, Dataflow flow, Action<stri
             Folded(table);
             Undecided(table);
         }
+    }
+
+    /// <summary>Fills a message with how many names there are, and the first few.</summary>
+    private static string Word(List<string> names, string format) => string.Format(
+        CultureInfo.InvariantCulture, format, names.Count,
+        string.Join(", ", names.Take(MostNames).Select(name => $"'{name}'")) + (names.Count > MostNames ? ", …" : ""));
+
+    /// <summary>
+    /// When onnxscript 0.5 folds a BatchNorm, it names the new bias after the layer's input. So of two layers that have one input,
+    /// both get the bias of the second, and the file is wrong in any runtime.
+    /// </summary>
+    private void OverwrittenBiases(StateListing listing, StateTable table)
+    {
+        const string Fault = "the file does not compute what PyTorch did. In folding BatchNorms, the exporter gave one bias to layers that "
+            + "have the same input: {1}. Export with optimize=False.";
+        List<OnnxNode> layers = [.. flow.Nodes
+            .Where(node => table.Find(node.Input(2))?.Origin is { } bias && bias.EndsWith("_bias", StringComparison.Ordinal) && !listing.Knows(bias))
+            .GroupBy(node => $"{node.Inputs[0]}\udc00{table.Find(node.Inputs[2])!.Origin}").Where(group => group.Count() > 1).SelectMany(group => group)];
+        List<string> paths = layers.ConvertAll(node => node.Scope);
+        if (layers.Exists(node => node.Op == "Conv" && model.Tensors.GetValueOrDefault(node.Inputs[1]) is { Rank: > 0 } weight
+            && weight.Shape[0] != model.Tensors[node.Inputs[2]].Size))
+        {
+            throw Errors.File($"{Word(paths, Fault)}");
+        }
+
+        Tell(paths, Fault);
     }
 
     /// <summary>PyTorch's newer exporter lists what there was. Unless it has been optimized, the file lacks only what is never used.</summary>
@@ -66,8 +95,7 @@ internal sealed class RecoveryReport(OnnxModel model, Dataflow flow, Action<stri
     {
         if (names.Count > 0)
         {
-            string shown = string.Join(", ", names.Take(MostNames).Select(name => $"'{name}'")) + (names.Count > MostNames ? ", …" : "");
-            warn(string.Format(System.Globalization.CultureInfo.InvariantCulture, format, names.Count, shown));
+            warn(Word(names, format));
         }
     }
 }

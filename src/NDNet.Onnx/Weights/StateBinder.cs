@@ -90,12 +90,19 @@ internal sealed class StateBinder(OnnxModel model, Dataflow flow, Purposes purpo
 
         if (MadeUpNames.Includes(name) && node.Scope.Length > 0)
         {
-            _usages[name].Path ??= $"{node.Scope}.{Purposes.Role(node, operand.Index) ?? Purposes.TermRole(node) ?? name}";
+            _usages[name].Path ??= BesideBias(operand) ?? $"{node.Scope}.{Purposes.Role(node, operand.Index) ?? Purposes.TermRole(node) ?? name}";
             return new(_usages[name].Path!, purpose >= Purpose.Term);
         }
 
         return new(name, purpose >= Purpose.Term);
     }
+
+    /// <summary>A bias keeps its name where the weight loses it: in_proj_bias tells of in_proj_weight.</summary>
+    private static string? BesideBias(Operand operand) =>
+        operand is { Index: 1, Node: { Op: LinearFusion.Op, Inputs: [_, _, var bias] } node }
+        && bias.EndsWith("bias", StringComparison.Ordinal) && LayerPath.IsWithin(bias, node.Scope)
+            ? bias[..^"bias".Length] + "weight"
+            : null;
 
     /// <summary>Gives a BatchNormalization buffers of its own, and makes it the op that updates them.</summary>
     private void BindStatistics(OnnxNode node)

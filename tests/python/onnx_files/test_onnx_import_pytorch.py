@@ -172,7 +172,7 @@ def test_onnx_runtime_agrees_also_after_saving(exported, tmp_path, name, dynamo)
     _, axes, *calls = MODELS[name]
     path = exported(name, bool(dynamo))[1]
     model, told = load_with_warnings(path)
-    assert len(told) == (name in ("mobilenet", "resnet18")), "only they have norms that are folded"
+    assert bool(told) == (name in ("mobilenet", "resnet18")), "only they have norms that are folded"
     assert_agrees(model, path, *calls)
 
     nd.save(model, tmp_path / "model.ndnet")

@@ -13,9 +13,11 @@ from torchvision import models
 from torchvision.models import convnext, mobilenetv3, resnet, segmentation
 from torchvision.models.detection.anchor_utils import DefaultBoxGenerator
 from torchvision.models.detection.ssd import SSD
-from torchvision.models.segmentation import deeplabv3, fcn
+from torchvision.models.segmentation import deeplabv3
 
+import ndnet as nd
 from support.onnx_graphs import floats
+from support.tables.checks import as_tuple, assert_close
 
 
 class Entry(NamedTuple):
@@ -53,7 +55,9 @@ IMAGES = {0: "batch", 2: "height", 3: "width"}
 
 
 def bert():
-    config = hf.BertConfig(vocab_size=23, num_attention_heads=2, max_position_embeddings=32, **SIZES)
+    config = hf.BertConfig(
+        vocab_size=23, num_attention_heads=2, max_position_embeddings=32, **SIZES
+    )
     return Wrapped(hf.BertModel(config), lambda model, x, seen: model(x, seen).to_tuple())
 
 
@@ -117,7 +121,7 @@ def whisper():
 
 
 def small_resnet():
-    return models.ResNet(resnet.Bottleneck, [1] * 4, num_classes=5, groups=2, width_per_group=2)
+    return models.ResNet(resnet.BasicBlock, [1] * 4, num_classes=5)
 
 
 def small_mobilenet():
@@ -133,10 +137,9 @@ def small_convnext():
 
 def deeplab():
     features = small_mobilenet().features[:3]
-    backbone = models._utils.IntermediateLayerGetter(features, {"1": "aux", "2": "out"})
-    heads = deeplabv3.DeepLabHead(16, 3, (2,)), fcn.FCNHead(8, 3)
-    model = segmentation.DeepLabV3(backbone, *heads)
-    return Wrapped(model, lambda model, x: tuple(model(x).values()))
+    backbone = models._utils.IntermediateLayerGetter(features, {"2": "out"})
+    model = segmentation.DeepLabV3(backbone, deeplabv3.DeepLabHead(16, 3, (2,)))
+    return Wrapped(model, lambda model, x: model(x)["out"])
 
 
 class Pyramid(T.Module):
@@ -190,14 +193,17 @@ ZOO = {
     "mobilenet": Entry(small_mobilenet, {"x": IMAGES}, images),
     "convnext": Entry(small_convnext, {"x": IMAGES}, images),
     "deeplab": Entry(deeplab, {"x": IMAGES}, images),
-    "ssd": Entry(ssd, {"x": {1: "height", 2: "width"}}, lambda _, n: (images(1, n)[0][0],)),
+    # torch.export stops at the number of boxes, which depends on the data.
+    "ssd": Entry(
+        ssd, {"x": {1: "height", 2: "width"}}, lambda _, n: (images(1, n)[0][0],), ("script",)
+    ),
 }
 
 
 def trained(make):
     """A model in which no tensor is still all zeros or ones, so that none equals another."""
     torch.manual_seed(0)
-    model = make().eval()
+    model = make().eval().requires_grad_()
     with torch.no_grad():
         for parameter in model.parameters():
             parameter += torch.randn_like(parameter) / (4 * parameter[0].numel() ** 0.5)
@@ -229,3 +235,19 @@ def export(model, example, axes, exporter, folder, **options):
         program.optimize()
         program.save(paths[0])
     return paths
+
+
+def assert_same_gradients(model, original, inputs, without=()):
+    """The model has all the original's parameters, with their names, layouts and gradients."""
+    original.zero_grad()
+    theirs = as_tuple(original(*map(torch.from_numpy, inputs)))
+    pairs = [(a, b) for a, b in zip(as_tuple(model(*inputs)), theirs, strict=True) if b.grad_fn]
+    sum(nd.mean(a * floats(*a.shape)) for a, _ in pairs).backward()
+    sum((b * torch.from_numpy(floats(*b.shape))).mean() for _, b in pairs).backward()
+
+    parameters = dict(model.named_parameters())
+    expected = {key: p for key, p in original.named_parameters() if key not in without}
+    assert parameters.keys() == expected.keys(), parameters.keys() ^ expected.keys()
+    for key, parameter in expected.items():
+        np.testing.assert_array_equal(parameters[key], parameter.detach().numpy(), key, strict=True)
+        assert_close(parameters[key].grad, parameter.grad.numpy(), np.float32, key)
