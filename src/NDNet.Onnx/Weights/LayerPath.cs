@@ -11,7 +11,8 @@ internal static class LayerPath
     /// <summary>A name as a path that layers accept, which is the name itself wherever possible.</summary>
     public static string From(string name)
     {
-        string[] atoms = Array.ConvertAll(name.Split('.'), atom => atom is "" or Members.ReservedName or "__metadata__" ? atom + "_" : atom);
+        string[] atoms = Array.ConvertAll(
+            name.Split('.'), atom => atom is "" or Members.ReservedName or "__metadata__" ? atom + "_" : atom);
         return string.Join(atoms.Length <= MaxDepth ? '.' : '_', atoms);
     }
 

@@ -2,7 +2,7 @@ using NDNet.Storage;
 
 namespace NDNet.Onnx;
 
-/// <summary>Makes one node, "linear", of a MatMul by a matrix that the file holds, with the Transpose before it and the Add after it.</summary>
+/// <summary>Makes one node, "linear", of a MatMul by a stored matrix, with the Transpose before it and the Add after it.</summary>
 internal sealed class LinearFusion(OnnxModel model)
 {
     public const string Op = "linear";
@@ -32,7 +32,10 @@ internal sealed class LinearFusion(OnnxModel model)
             HashSet<OnnxNode> neighbours = [.. graph.Nodes];
             foreach (OnnxNode add in graph.Nodes.FindAll(node => node is { Op: "Add", Inputs.Length: 2, Attributes.Count: 0 }))
             {
-                _ = AbsorbProduct(add, add.Inputs[0], add.Inputs[1], neighbours) || AbsorbProduct(add, add.Inputs[1], add.Inputs[0], neighbours);
+                if (!AbsorbProduct(add, add.Inputs[0], add.Inputs[1], neighbours))
+                {
+                    _ = AbsorbProduct(add, add.Inputs[1], add.Inputs[0], neighbours);
+                }
             }
         }
 
@@ -41,9 +44,11 @@ internal sealed class LinearFusion(OnnxModel model)
 
     private static bool IsPlainMatMul(OnnxNode node) => node is { Op: "MatMul", Inputs.Length: 2, Outputs.Length: 1, Attributes.Count: 0 };
 
-    private NDarray? Matrix(string name) => model.Tensors.GetValueOrDefault(name) is { Rank: 2 } matrix && matrix.DType.IsFloat() ? matrix : null;
+    private NDarray? Matrix(string name) =>
+        model.Tensors.GetValueOrDefault(name) is { Rank: 2 } matrix && matrix.DType.IsFloat() ? matrix : null;
 
-    private bool FlipsMatrix(OnnxNode node) => node is { Op: "Transpose", Inputs: [var input], Outputs.Length: 1 } && Matrix(input) is not null
+    private bool FlipsMatrix(OnnxNode node) =>
+        node is { Op: "Transpose", Inputs: [var input], Outputs.Length: 1 } && Matrix(input) is not null
         && node.Attributes.All(attribute => attribute is { Key: "perm", Value: long[] and [1, 0] });
 
     private void AbsorbTranspose(OnnxNode transpose)

@@ -80,7 +80,7 @@ internal sealed partial class NodeScopes
         var rootOrNone => rootOrNone,
     };
 
-    /// <summary>The older exporter writes a node of layer1.0.conv1 as /layer1/layer1.0/conv1/Conv, and NDNet as layer1.0.conv1/Conv.</summary>
+    /// <summary>The older exporter writes a node of layer1.0.fc as /layer1/layer1.0/fc/Gemm, and NDNet as layer1.0.fc/Gemm.</summary>
     private string? Named(string name)
     {
         string[] parts = name.Split('/');

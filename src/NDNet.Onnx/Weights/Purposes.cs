@@ -52,8 +52,8 @@ internal sealed class Purposes
         or "RMSNormalization";
 
     private static bool Moves(OnnxNode node, int index) => node.Op == "Concat" || (index == 0 && node.Op
-        is "Cast" or "CastLike" or "Expand" or "Flatten" or "Identity" or "Reshape" or "SequenceAt" or "Slice" or "Split" or "SplitToSequence"
-        or "Squeeze" or "Tile" or "Transpose" or "Unsqueeze");
+        is "Cast" or "CastLike" or "Expand" or "Flatten" or "Identity" or "Reshape" or "SequenceAt" or "Slice" or "Split"
+        or "SplitToSequence" or "Squeeze" or "Tile" or "Transpose" or "Unsqueeze");
 
     private static Purpose Computes(OnnxNode node, int index) => Role(node, index) switch
     {
@@ -79,8 +79,15 @@ internal sealed class Purposes
             // The frequencies of a rotary or sinusoidal embedding multiply the positions into angles.
             bool isFrequency = toCosine && toSine && (node.Op == "Mul" || (node.Op == "MatMul" && index == 0));
             Raise(node.Inputs[index], moves ? later : isFrequency ? Purpose.Statistic : Computes(node, index));
-            _ = (node.Op == "Cos" || (moves && toCosine)) && _cosines.Add(node.Inputs[index]);
-            _ = (node.Op == "Sin" || (moves && toSine)) && _sines.Add(node.Inputs[index]);
+            if (node.Op == "Cos" || (moves && toCosine))
+            {
+                _ = _cosines.Add(node.Inputs[index]);
+            }
+
+            if (node.Op == "Sin" || (moves && toSine))
+            {
+                _ = _sines.Add(node.Inputs[index]);
+            }
         }
 
         foreach (OnnxGraph branch in node.Op == "If" ? node.Subgraphs : [])

@@ -38,8 +38,10 @@ internal sealed class RecoveryReport(OnnxModel model, Dataflow flow, Action<stri
         const string Fault = "the file does not compute what PyTorch did. In folding BatchNorms, the exporter gave one bias to layers that "
             + "have the same input: {1}. Export with optimize=False.";
         List<OnnxNode> layers = [.. flow.Nodes
-            .Where(node => table.Find(node.Input(2))?.Origin is { } bias && bias.EndsWith("_bias", StringComparison.Ordinal) && !listing.Knows(bias))
-            .GroupBy(node => $"{node.Inputs[0]}\udc00{table.Find(node.Inputs[2])!.Origin}").Where(group => group.Count() > 1).SelectMany(group => group)];
+            .Where(node => table.Find(node.Input(2))?.Origin is { } bias && !listing.Knows(bias)
+                && bias.EndsWith("_bias", StringComparison.Ordinal))
+            .GroupBy(node => $"{node.Inputs[0]}\udc00{table.Find(node.Inputs[2])!.Origin}")
+            .Where(group => group.Count() > 1).SelectMany(group => group)];
         List<string> paths = layers.ConvertAll(node => node.Scope);
         if (layers.Exists(node => node.Op == "Conv" && model.Tensors.GetValueOrDefault(node.Inputs[1]) is { Rank: > 0 } weight
             && weight.Shape[0] != model.Tensors[node.Inputs[2]].Size))
@@ -50,14 +52,15 @@ internal sealed class RecoveryReport(OnnxModel model, Dataflow flow, Action<stri
         Tell(paths, Fault);
     }
 
-    /// <summary>PyTorch's newer exporter lists what there was. Unless it has been optimized, the file lacks only what is never used.</summary>
+    /// <summary>PyTorch's newer exporter lists what there was. A file that is not optimized lacks only what is never used.</summary>
     private void Unlisted(StateListing listing, StateTable table)
     {
         bool isOptimized = model.Initializers.Any(name => !listing.Knows(name))
             || flow.Nodes.Exists(node => SignatureMatch.CallOf(node) is null && node.Inputs.Any(input => table.Find(input) is not null));
         HashSet<string> held = [.. table.Tensors.SelectMany(tensor => tensor.Paths)];
         Tell(
-            [.. listing.ByPath.Values.Where(state => isOptimized && Learns(state) && !held.Contains(state.Path)).Select(state => state.Path)],
+            [.. listing.ByPath.Values.Where(state => isOptimized && Learns(state) && !held.Contains(state.Path))
+                .Select(state => state.Path)],
             "the model runs as exported, but would not train as it did in PyTorch. The exporter dropped, folded or merged {0} of its "
             + "weights: {1}. To keep them, export with optimize=False.");
 
@@ -84,11 +87,13 @@ internal sealed class RecoveryReport(OnnxModel model, Dataflow flow, Action<stri
         bool isPyTorch = flow.Nodes.Exists(node => node.Name.StartsWith('/'));
         HashSet<string> held = [.. table.Tensors.Select(tensor => tensor.Origin)];
         Tell(
-            [.. model.Initializers.Where(name => isPyTorch && model.IsFloatInitializer(name) && !held.Contains(name) && MadeUpNames.IsPath(name)
-                && flow.Readers(name).Exists(reader => reader.Node.Op is "Add" or "Sub" or "Mul" or "Div" or "Exp" or "Sigmoid" or "Softplus"
-                    or "Softmax" or "Tanh" or "Einsum"))],
+            [.. model.Initializers.Where(name => isPyTorch && model.IsFloatInitializer(name) && !held.Contains(name)
+                && MadeUpNames.IsPath(name) && flow.Readers(name).Exists(Computes))],
             "the file does not say whether {0} of its tensors were parameters, so they stay constant: {1}. To train them, export with "
             + "dynamo=True, optimize=False.");
+
+        static bool Computes(Operand reader) =>
+            reader.Node.Op is "Add" or "Sub" or "Mul" or "Div" or "Exp" or "Sigmoid" or "Softplus" or "Softmax" or "Tanh" or "Einsum";
     }
 
     private void Tell(List<string> names, string format)

@@ -37,7 +37,9 @@ internal static class RepeatedTensors
             }
 
             // A node's name tells which call it is part of. A function's nodes have no such name, but a Linear is known by its bias.
-            string call = node.Name.LastIndexOf('/') is >= 0 and int slash ? node.Name[..slash] : node.Op == LinearFusion.Op ? node.Outputs[0] : "";
+            string call = node.Name.LastIndexOf('/') is >= 0 and int slash ? node.Name[..slash]
+                : node.Op == LinearFusion.Op ? node.Outputs[0]
+                : "";
             string use = FormattableString.Invariant($"{node.Op} {operand.Index}");
             int count = counts.GetValueOrDefault($"{use} {call}") + 1;
             counts[$"{use} {call}"] = count;

@@ -25,7 +25,8 @@ internal sealed partial class SignatureMatch
         }
 
         List<Operand> operands = flow.Operands.FindAll(operand => model.IsFloatInitializer(operand.Name));
-        foreach (IGrouping<OnnxNode, Operand> inputs in operands.Where(operand => CallOf(operand.Node) is not null).GroupBy(input => input.Node))
+        List<Operand> noted = operands.FindAll(operand => CallOf(operand.Node) is not null);
+        foreach (IGrouping<OnnxNode, Operand> inputs in noted.GroupBy(input => input.Node))
         {
             MatchCall(inputs.Key, inputs);
         }
@@ -91,12 +92,17 @@ internal sealed partial class SignatureMatch
             else if ((state ?? named) is { } found)
             {
                 Claim(input, found);
-                _ = isLinear && state is not null && LinearFusion.TakesTransposed(input) && _transposed.Add((node, input.Index));
+                if (isLinear && state is not null && LinearFusion.TakesTransposed(input))
+                {
+                    _ = _transposed.Add((node, input.Index));
+                }
             }
         }
 
         static OnnxState? OnlyOne(OnnxState[] given, string? role) =>
-            Array.FindAll(given, state => LayerPath.Last(state.Path).Contains(role ?? "", StringComparison.Ordinal)) is [var only] ? only : null;
+            Array.FindAll(given, state => LayerPath.Last(state.Path).Contains(role ?? "", StringComparison.Ordinal)) is [var only]
+                ? only
+                : null;
     }
 
     /// <summary>Whether an input is the ones or zeros of a call that was given no state, perhaps merged with a fresh layer's.</summary>
@@ -125,7 +131,8 @@ internal sealed partial class SignatureMatch
     private void MatchRewritten(Dataflow flow, List<Operand> inputs)
     {
         var surroundings = flow.Nodes.Zip(NodeScopes.Interpolate(flow.Nodes.ConvertAll(NodeScopes.Noted))).ToDictionary();
-        var twins = Listing.ByPath.Keys.Where(IsLeftOver).GroupBy(WithoutNumbers).ToDictionary(kind => kind.Key, kind => new Queue<string>(kind));
+        var twins = Listing.ByPath.Keys.Where(IsLeftOver).GroupBy(WithoutNumbers)
+            .ToDictionary(kind => kind.Key, kind => new Queue<string>(kind));
         foreach (Operand input in inputs)
         {
             string around = surroundings[input.Node], path = input.Name;
@@ -143,7 +150,8 @@ internal sealed partial class SignatureMatch
     }
 
     /// <summary>A BatchNorm's state is left over because it was folded, and so does not count.</summary>
-    private bool IsLeftOver(string path) => Listing.Find(path) is { } state && !_claimed.Contains(state) && !_model.Initializers.Contains(path)
+    private bool IsLeftOver(string path) =>
+        Listing.Find(path) is { } state && !_claimed.Contains(state) && !_model.Initializers.Contains(path)
         && Listing.Find($"{LayerPath.Parent(path)}.running_mean") is null;
 
     private string? Namesake(string path, string around)

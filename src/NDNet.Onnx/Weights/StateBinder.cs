@@ -64,7 +64,8 @@ internal sealed class StateBinder(OnnxModel model, Dataflow flow, Purposes purpo
             tensor = tensor.Transpose();
         }
 
-        operand.Name = (_ties.Find(state, name, tensor, isTransposed, table) ?? table.Hold(state, tensor, name, isRestored: isTransposed)).Key;
+        HeldTensor? tied = _ties.Find(state, name, tensor, isTransposed, table);
+        operand.Name = (tied ?? table.Hold(state, tensor, name, isRestored: isTransposed)).Key;
     }
 
     /// <summary>Folding a normalization gives a layer a bias, which the newer exporter names after the layer's input.</summary>
@@ -90,7 +91,8 @@ internal sealed class StateBinder(OnnxModel model, Dataflow flow, Purposes purpo
 
         if (MadeUpNames.Includes(name) && node.Scope.Length > 0)
         {
-            _usages[name].Path ??= BesideBias(operand) ?? $"{node.Scope}.{Purposes.Role(node, operand.Index) ?? Purposes.TermRole(node) ?? name}";
+            _usages[name].Path ??= BesideBias(operand)
+                ?? $"{node.Scope}.{Purposes.Role(node, operand.Index) ?? Purposes.TermRole(node) ?? name}";
             return new(_usages[name].Path!, purpose >= Purpose.Term);
         }
 
@@ -107,7 +109,8 @@ internal sealed class StateBinder(OnnxModel model, Dataflow flow, Purposes purpo
     /// <summary>Gives a BatchNormalization buffers of its own, and makes it the op that updates them.</summary>
     private void BindStatistics(OnnxNode node)
     {
-        if (node.Inputs is not [_, var scale, _, var mean, var variance] || !model.IsFloatInitializer(mean) || !model.IsFloatInitializer(variance)
+        if (node.Inputs is not [_, var scale, _, var mean, var variance]
+            || !model.IsFloatInitializer(mean) || !model.IsFloatInitializer(variance)
             || node.Outputs.Skip(1).Any(output => output.Length > 0) || node.Attributes.GetValueOrDefault("spatial") is 0L)
         {
             return;
@@ -179,7 +182,8 @@ internal sealed class StateBinder(OnnxModel model, Dataflow flow, Purposes purpo
 
         public bool IsOnlyLookedUp { get; } = readers.TrueForAll(reader => reader.Node.Op is "Gather" or "GatherND");
 
-        public bool HasSeveralRoles { get; } = readers.Exists(reader => reader.Index != readers[0].Index || reader.Node.Op != readers[0].Node.Op);
+        public bool HasSeveralRoles { get; } =
+            readers.Exists(reader => reader.Index != readers[0].Index || reader.Node.Op != readers[0].Node.Op);
 
         /// <summary>What stands in for a made-up name. All the uses share it, since they are tied.</summary>
         public string? Path { get; set; }

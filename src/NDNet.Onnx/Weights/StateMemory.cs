@@ -12,7 +12,9 @@ internal static class StateMemory
 
         // Separating merged tensors can make far more of them than the file holds.
         double bytes = model.State.Keys.Sum(key => (double)(model.Tensors[key].Value.Narrow?.Bytes ?? model.Tensors[key].Value.Spec.Bytes));
-        Expect(bytes <= Pool.Limit, $"its weights take {Text.Bytes(long.CreateSaturating(bytes))}, but the heap's limit is {Text.Bytes(Pool.Limit)}.");
+        Expect(
+            bytes <= Pool.Limit,
+            $"its weights take {Text.Bytes(long.CreateSaturating(bytes))}, but the heap's limit is {Text.Bytes(Pool.Limit)}.");
 
         var users = new Dictionary<Region, int>(ReferenceEqualityComparer.Instance);
         foreach (NDarray tensor in model.Tensors.Values)

@@ -2,7 +2,7 @@ using NDNet.Layers;
 
 namespace NDNet.Onnx;
 
-/// <summary>Finds a table that also serves as a head's weight, of which exporters write a transposed copy, and gives it both paths.</summary>
+/// <summary>Finds a table that is also a head's weight, of which exporters write a transposed copy, and gives it both paths.</summary>
 internal sealed class TiedWeights
 {
     private readonly OnnxModel _model;
@@ -20,14 +20,15 @@ internal sealed class TiedWeights
         _listing = listing;
         foreach (Operand lookup in listing.ByPath.Count == 0 ? flow.Operands.FindAll(IsLookup) : [])
         {
-            if (model.IsFloatInitializer(lookup.Name) && !MadeUpNames.Includes(lookup.Name) && Fingerprint(model.Tensors[lookup.Name]) is { } key)
+            if (model.IsFloatInitializer(lookup.Name) && !MadeUpNames.Includes(lookup.Name)
+                && Fingerprint(model.Tensors[lookup.Name]) is { } key)
             {
                 _ = _tables.TryAdd(key, lookup.Name);
             }
         }
     }
 
-    /// <summary>Adds the path that a tied weight has in each layer that reads it. The first path is the one that PyTorch gives first.</summary>
+    /// <summary>Adds the path that a tied weight has in each layer that reads it, in PyTorch's order.</summary>
     public static void Name(Dataflow flow, StateListing listing, StateTable table)
     {
         HashSet<string> taken = [.. table.Tensors.Select(held => held.Paths[0])], parents = [];

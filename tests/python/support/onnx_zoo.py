@@ -206,7 +206,7 @@ def trained(make):
     model = make().eval().requires_grad_()
     with torch.no_grad():
         for parameter in model.parameters():
-            parameter += torch.randn_like(parameter) / (4 * parameter[0].numel() ** 0.5)
+            parameter.add_(torch.randn_like(parameter) / (4 * parameter[0].numel() ** 0.5))
         for norm in (m for m in model.modules() if isinstance(m, T.BatchNorm2d)):
             norm.running_mean.uniform_(-0.2, 0.2)
             norm.running_var.uniform_(0.5, 1.5)
