@@ -10,6 +10,7 @@ internal static class MadeUpSample
 {
     private const long MaxBytes = 64 << 20;
     private const long MaxIterations = 100_000;
+    private const int MaxTotals = 8;
 
     /// <summary>What a branch needs of the lengths shows only when it is taken. Those that take sound want a power of two.</summary>
     private static readonly int[] OtherLengths = [64, 256, 512];
@@ -46,9 +47,14 @@ internal static class MadeUpSample
     private static IEnumerable<IReadOnlyDictionary<string, int>> SizesToTry(StoredEntry entry)
     {
         HashSet<string?> batches = [.. entry.Inputs.Where(input => input.Axes.Count > 1).Select(input => input.Axes[0].Name)];
-        return OtherLengths.Where(_ => !batches.IsSupersetOf(entry.Sizes.Keys))
+        string[] others = [.. entry.Sizes.Keys.Where(axis => !batches.Contains(axis))];
+        return OtherLengths.Where(_ => others.Length > 0)
             .Select(length => entry.Sizes.ToDictionary(size => size.Key, size => batches.Contains(size.Key) ? size.Value : length))
-            .Prepend(entry.Sizes);
+            .Concat(others.Take(others.Length > 1 ? MaxTotals : 0).Select(AsTotal)).Prepend(entry.Sizes);
+
+        // A mask covers the past and the new tokens, which does not show in any shape where it is only indexed.
+        Dictionary<string, int> AsTotal(string axis) =>
+            new(entry.Sizes) { [axis] = others.Where(other => other != axis).Sum(other => entry.Sizes[other]) };
     }
 
     /// <summary>Floats between 0 and 1, where few functions fail. One integer does for ids, masks and counts alike.</summary>
