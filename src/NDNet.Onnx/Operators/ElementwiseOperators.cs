@@ -85,9 +85,9 @@ internal static class ElementwiseOperators
             return second;
         }
 
-        int trailing = n[0].Rank - n.Axis(n[0], 0) - second.Rank;
-        Require(trailing >= 0, $"{second.Rank} axes from axis {n.Int("axis")} on do not fit in {n[0].Rank}.");
-        return second.ExpandDims([.. Enumerable.Range(second.Rank, trailing)]);
+        int axis = n.Axis(n[0], 0);
+        Require(axis + second.Rank <= n[0].Rank, $"{second.Rank} axes from axis {axis} on do not fit in {n[0].Rank}.");
+        return second.Aligned(axis, n[0].Rank);
     }
 
     private static Tensor Combine(Use n, Op op) => n.Tensors().Aggregate((total, next) => total.Map(op, next));
@@ -144,20 +144,16 @@ internal static class ElementwiseOperators
         return Tensor.Where(isFraction, x.Like(0), x.Map(ArithmeticOps.Pow, power.Map(ArithmeticOps.Abs)));
     }
 
-    /// <summary>A bound that is left out is the dtype's last finite number.</summary>
+    /// <summary>A bound that is left out lets infinities pass, as in ONNX's function for it. Before opset 11 it is an attribute.</summary>
     private static Tensor Clip(Use n)
     {
         Tensor x = n[0];
-        if (n.Opset < 11)
-        {
-            return x.Map(ArithmeticOps.Clip, x.Like(n.Float("min", float.MinValue)), x.Like(n.Float("max", float.MaxValue)));
-        }
+        var (lowest, highest) = Scalar.Range(x.DType);
+        return x.Clip(Bound(1, "min", lowest), Bound(2, "max", highest));
 
-        double largest = x.DType == DType.Float32 ? float.MaxValue : double.MaxValue;
-        var (lowest, highest) = x.DType.IsFloat() ? ((Scalar)(-largest), (Scalar)largest) : Scalar.Range(x.DType);
-        return x.Map(ArithmeticOps.Clip, Bound(1, lowest), Bound(2, highest));
-
-        Tensor Bound(int index, Scalar missing) => n.Optional(index)?.Reshape() ?? n.Builder.Filled([], x.DType, missing);
+        Tensor Bound(int index, string attribute, Scalar missing) => n.Has(index) ? n[index].Reshape()
+            : n.Opset < 11 && n.Attribute(attribute) is not null ? x.Like(n.Float(attribute, 0))
+            : n.Builder.Filled([], x.DType, missing);
     }
 
     private static Tensor IsInf(Use n)

@@ -57,6 +57,8 @@ internal sealed partial class Tensor
 
     public Tensor Cast(DType dtype) => dtype == DType ? this : Elementwise(ConversionOps.AsType, [this], dtype, ("dtype", dtype));
 
+    public Tensor Clip(Tensor low, Tensor high) => Map(ArithmeticOps.Clip, low, high);
+
     /// <summary>Applies an op of one input whose result has that input's shape.</summary>
     public Tensor Map(Op op, params (string, object?)[] settings) => Elementwise(op, [this], ResultType(op), settings);
 

@@ -37,6 +37,9 @@ internal sealed partial class Tensor
     /// <summary>All the elements, as a vector.</summary>
     public Tensor Flatten() => Rank == 0 ? ExpandDims(0) : Flatten(0, Rank - 1);
 
+    /// <summary>Adds axes of length 1 at the end, so that its own start at this axis of an array of this rank.</summary>
+    public Tensor Aligned(int axis, int rank) => ExpandDims([.. Enumerable.Range(Rank, rank - axis - Rank)]);
+
     /// <summary>Integers as the int64 that ops take for positions.</summary>
     public Tensor AsIndices()
     {

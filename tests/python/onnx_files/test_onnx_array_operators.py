@@ -7,6 +7,7 @@ from onnx import TensorProto
 from onnx.reference import ReferenceEvaluator
 
 import ndnet as nd
+from ndnet import nn
 from support.onnx_graphs import (
     assert_agrees,
     floats,
@@ -150,6 +151,50 @@ def test_opset_6_broadcasts_from_an_axis(op, function):
     for axis, aligned in [(0, second[..., None, None]), (1, second[..., None]), (None, second)]:
         model = stored(single(op, list(x.shape), second, opset=6, broadcast=1, axis=axis))
         np.testing.assert_array_equal(model(x), function(x, aligned), strict=True)
+
+
+@pytest.mark.parametrize("opset", [6, 13])
+@pytest.mark.parametrize(("low", "high"), [(None, None), (0.0, None), (None, 0.0), (-1.0, 1.0)])
+def test_a_missing_bound_of_a_clip_lets_infinities_pass(opset, low, high, tmp_path):
+    x = np.float32([-np.inf, -2, 2, np.inf, np.nan])
+    if opset == 6:
+        proto = single("Clip", ["n"], opset=opset, min=low, max=high)
+    else:
+        proto = single("Clip", ["n"], *(b if b is None else np.float32(b) for b in (low, high)))
+    nd.save(stored(proto), tmp_path / "model")
+    expected = np.clip(x, -np.inf if low is None else low, np.inf if high is None else high)
+    np.testing.assert_array_equal(nd.load(tmp_path / "model")(x), expected, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.uint64])
+def test_the_largest_integer_is_no_bound(dtype):
+    x, largest = (dtype, ["n"]), np.iinfo(dtype).max
+    clipped = stored(single("Clip", x, dtype(1)))(np.array([0, largest], dtype))
+    np.testing.assert_array_equal(clipped, np.array([1, largest], dtype), strict=True)
+    least = stored(single("ReduceMin", x))(np.array([], dtype))
+    np.testing.assert_array_equal(least, np.array([largest], dtype), strict=True)
+
+
+def test_a_squeeze_without_axes_is_saved_after_a_layer_is_replaced(tmp_path):
+    nodes = chain("Gemm x fc.weight fc.bias -> h transB=1 \n Squeeze h -> s \n Tanh s -> y")
+    tensors = {"fc.weight": floats(1, 3), "fc.bias": floats(1)}
+    model, head = stored(model_of(nodes, {"x": ["n", 3]}, tensors)), nn.Dense(3, 1)
+    model.replace("fc", head)
+    nd.save(model, tmp_path / "model", floats(4, 3))
+    for x in (floats(1, 3), floats(5, 3)):
+        expected = np.tanh(np.asarray(head(x).detach()).squeeze())
+        assert_close(nd.load(tmp_path / "model")(x), expected, np.float32)
+
+
+def test_a_sequence_is_reversed_only_within_its_steps():
+    proto, _ = given_as_data("ReverseSequence", ints(0, 0, 0))
+    model = stored(proto)
+    assert model(floats(0, 3), ints(0, 0, 0)).shape == (0, 3)
+    for length in (-1, 3):
+        with pytest.raises(ValueError, match=f"row 1 has length {length}"):
+            model(floats(2, 3), ints(0, length, 2))
+    constant = single("ReverseSequence", [4, 3], ints(0, 4, 2))
+    assert_agrees(stored(constant), constant, floats(4, 3))
 
 
 def test_a_pad_may_cut_into_the_other_side():

@@ -145,7 +145,25 @@ def test_upsample_of_opset_6():
     assert_same(stored(case.model())(x), x.repeat(2, 2).repeat(3, 3))
 
 
+def test_a_deformable_convolution_takes_any_size():
+    sizes = [(1, 4, 5), (2, 7, 3)]
+    weight = floats(3, 2, 2, 2)
+    calls = [(floats(n, 2, h, w), weight, floats(n, 8, h - 1, w - 1)) for n, h, w in sizes]
+    source = Case("DeformConv", {}, calls).model()
+    model = stored(source)
+    for inputs in calls:
+        named = {f"x{i}": array for i, array in enumerate(inputs)}
+        assert_close(model(*inputs), ReferenceEvaluator(source).run(None, named)[0], np.float32)
+
+
+def test_columns_must_be_as_many_as_the_windows():
+    case = Case("Col2Im", {}, [(floats(1, 5, 4),)], (ints(1, 6), ints(1, 2)))
+    with pytest.raises(ValueError, match="axis 2 of the columns must have the length 5"):
+        stored(case.model())
+
+
 IMAGE = floats(1, 2, 4, 4)
+ONE_CELL = {"kernel_shape": [1, 1]}
 
 
 @pytest.mark.parametrize(
@@ -168,6 +186,11 @@ IMAGE = floats(1, 2, 4, 4)
         ("Resize", {"mode": "cubic"}, [None, None, ints(1, 2, -3, 4)], "sizes cannot be negative"),
         ("RoiAlign", {}, [floats(3, 5), ints(0, 0, 0)], r"boxes of shape \(boxes, 4\)"),
         ("RoiAlign", {}, [floats(1, 4), ints(1)], "out of bounds"),
+        ("RoiAlign", {}, [floats(1, 4), ints(-1)], "out of bounds"),
+        ("MaxUnpool", ONE_CELL, [np.full(IMAGE.shape, -1)], "out of bounds"),
+        ("MaxUnpool", ONE_CELL, [np.zeros((1, 4, 4, 2), int)], "axis 1 of the indices .* 2"),
+        ("DeformConv", {}, [floats(1, 2, 1, 1), floats(1, 4, 4, 2)], "axis 1 of the offsets .* 2"),
+        ("DeformConv", {}, [floats(1, 2, 1, 1), IMAGE, None, floats(1, 1, 2, 8)], "of the masks"),
     ],
 )
 def test_a_bad_node_is_named(op, attributes, constants, message):

@@ -43,7 +43,7 @@ internal static class IndexingOperators
         if (!ids.IsNeverNegative)
         {
             Tensor count = ids.LikeInteger(table.Shape[0]);
-            Tensor isFromEnd = ids.Map(ArithmeticOps.Clip, -count, ids.Like(-1)).Map(ComparisonOps.Equal, ids);
+            Tensor isFromEnd = ids.Clip(-count, ids.Like(-1)).Map(ComparisonOps.Equal, ids);
             ids = Tensor.Where(isFromEnd, ids + count, ids);
         }
 
@@ -97,13 +97,20 @@ internal static class IndexingOperators
 
     private static Tensor ReverseSequence(Use n)
     {
-        Tensor x = n[0], lengths = n[1].AsIndices();
+        Tensor x = n[0];
         int time = x.Axis(n.Int("time_axis", 0)), batch = x.Axis(n.Int("batch_axis", 1));
         Require(time != batch, $"the time axis and the batch axis must differ.");
-        Require(lengths.Rank == 1, $"the lengths must be a vector, got {lengths.Rank} axes.");
-        n.Builder.CheckEqual(lengths.Shape[0], x.Shape[batch], "each sequence needs one length.");
-        lengths = lengths.ExpandDims([.. Axes.Range(x.Rank).Except([batch])]);
+        Tensor lengths = CheckedLengths(n[1].AsIndices().OfShape([x.Shape[batch]], "the lengths"), x.Shape[time]).Aligned(batch, x.Rank);
         Tensor steps = n.Builder.Positions(x.Shape[time], time, x.Rank);
         return x.TakeAlong(time, Tensor.Where(steps < lengths, lengths - 1 - steps, steps));
+    }
+
+    /// <summary>The op that checks lengths takes no 0. That becomes 1, which also reverses nothing.</summary>
+    private static Tensor CheckedLengths(Tensor lengths, Expr steps)
+    {
+        Tensor given = Tensor.Where(lengths.Map(ComparisonOps.Equal, lengths.Like(0)), lengths.Like(1), lengths);
+        Tensor rows = given.ExpandDims(1).BroadcastTo(given.Shape[0], Expr.Max(steps, 1));
+        return given.Builder.Emit(
+            SequenceOps.SequenceMask, [rows, given], [(DType.Int64, given.Shape), (DType.Bool, rows.Shape)], [], [])[0];
     }
 }

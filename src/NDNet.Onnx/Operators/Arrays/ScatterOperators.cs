@@ -29,7 +29,7 @@ internal static class ScatterOperators
     {
         Tensor x = n[0];
         int[] axes = Axes.Range(indices.Length);
-        Tensor updates = Fit(n[2], x.Gather(axes, indices).Shape);
+        Tensor updates = n[2].OfShape(x.Gather(axes, indices).Shape, "the updates");
         string reduction = n.Choice("reduction", "none", "add", "mul", "max", "min");
         if (reduction == "none")
         {
@@ -46,18 +46,6 @@ internal static class ScatterOperators
             _ => flat * Products(flat.Shape, places, values),
         };
         return result.Reshape(x.Shape);
-    }
-
-    /// <summary>The op would broadcast updates of another shape.</summary>
-    private static Tensor Fit(Tensor updates, Expr[] shape)
-    {
-        Require(updates.Rank == shape.Length, $"the updates must have {shape.Length} axes, got {updates.Rank}.");
-        for (int axis = 0; axis < shape.Length; axis++)
-        {
-            updates.Builder.CheckEqual(updates.Shape[axis], shape[axis], $"the updates and their places differ along axis {axis}.");
-        }
-
-        return updates;
     }
 
     /// <summary>The last value for a place stays, so sorting them leaves the largest or the smallest, or any NaN.</summary>
@@ -92,15 +80,12 @@ internal static class ScatterOperators
         string mode = n.Choice("mode", "linear", "circular");
         Require(axis > 0, $"the axis cannot be that of the batch.");
         Expr steps = update.Shape[update.Axis(axis)];
-        update = Fit(update, cache.With(axis, steps));
+        update = update.OfShape(cache.With(axis, steps), "the updates");
 
-        Tensor starts = n.Has(2) ? Fit(n[2].AsIndices(), [cache.Shape[0]]).ExpandDims(1) : n.Builder.Integer(0);
-        Tensor places = starts + n.Builder.Range(steps), length = n.Builder.Integer(cache.Shape[axis]);
-
-        // A negative place must be out of bounds, and not count from the end.
-        places = mode == "circular"
-            ? places.Map(ArithmeticOps.Remainder, length)
-            : Tensor.Where(places < places.Like(0), places - length, places);
+        Tensor starts = n.Has(2) ? n[2].AsIndices().OfShape([cache.Shape[0]], "the indices").ExpandDims(1) : n.Builder.Integer(0);
+        Tensor places = starts + n.Builder.Range(steps);
+        Expr length = cache.Shape[axis];
+        places = mode == "circular" ? places.Map(ArithmeticOps.Remainder, places.LikeInteger(length)) : places.NotFromEnd(length);
         Tensor rows = n.Builder.Positions(cache.Shape[0], 0, 2);
         return cache.Scatter([0, axis], [rows, places], update.Permute([0, axis, .. Axes.Range(update.Rank).Except([0, axis])]));
     }

@@ -21,14 +21,14 @@ internal static class SelectionOperators
 
     private static bool IsAllOnes(Tensor x) => x.Elements?.All(element => element == 1) ?? x.Filler is true or 1L or 1.0;
 
-    private static Tensor Positions(Tensor condition) => NonZero(condition).Select(0, 0);
+    private static Tensor TruePlaces(Tensor condition) => NonZero(condition).Select(0, 0);
 
     /// <summary>The condition may be shorter than the axis, or longer.</summary>
     private static Tensor Compress(Use n)
     {
         var (x, axis) = AlongAxis(n);
         Require(n[1].Rank == 1, $"the condition must be a vector, got {n[1].Rank} axes.");
-        return x.Take(axis, Positions(n[1].Slice(0, null, x.Shape[axis])));
+        return x.Take(axis, TruePlaces(n[1].Slice(0, null, x.Shape[axis])));
     }
 
     /// <summary>Without an axis, the operator works on all the elements.</summary>
@@ -43,7 +43,7 @@ internal static class SelectionOperators
         Tensor isNew = sorted.Map(ComparisonOps.NotEqual, previous).Reduce(ReductionOps.Any, [1], keepDims: false)
             | (n.Builder.Range(order.Shape[0]) < order.Like(1));
 
-        Tensor starts = Positions(isNew), firsts = order.Take(0, starts);
+        Tensor starts = TruePlaces(isNew), firsts = order.Take(0, starts);
         Tensor inverse = (isNew.Cast(DType.Int64).Map(ScanOps.CumulativeSum, ("axis", 0)) - 1).Take(0, order.ArgSort());
         Tensor counts = starts.Pad(0, 0, 1, starts.LikeInteger(order.Shape[0])).Narrow(0, 1, starts.Shape[0]) - starts;
         if (!n.Flag("sorted", true))

@@ -131,7 +131,7 @@ internal static class SlicingOperators
         {
             return x.Take(axis, mode == "wrap"
                 ? places.Map(ArithmeticOps.Remainder, builder.Integer(Expr.Max(length, 1)))
-                : places.Map(ArithmeticOps.Clip, builder.Integer(0), builder.Integer(length - 1)));
+                : places.Clip(builder.Integer(0), builder.Integer(length - 1)));
         }
 
         Tensor period = builder.Integer(Expr.Max((2 * length) - 2, 1)), phase = places.Map(ArithmeticOps.Remainder, period);

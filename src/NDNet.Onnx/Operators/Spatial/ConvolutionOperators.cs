@@ -74,7 +74,9 @@ internal static class ConvolutionOperators
         AxisWindow[] windows = AxisWindow.Read(n, lengths, block);
         Require(!block.Contains(0), $"block_shape must be positive.");
         Expr channels = Expr.FloorDiv(columns.Shape[1], Expr.Product(block));
-        Tensor x = columns.Reshape([columns.Shape[0], channels, .. block, .. windows.Select(window => window.Output)]);
+        Expr[] outputs = Array.ConvertAll(windows, window => window.Output);
+        Tensor x = columns.OfShape(columns.With(2, Expr.Product(outputs)), "the columns")
+            .Reshape([columns.Shape[0], channels, .. block, .. outputs]);
 
         // Each axis of taps goes in front of its axis of windows.
         x = x.Permute([0, 1, .. Enumerable.Range(2, windows.Length).SelectMany(axis => (int[])[axis, axis + windows.Length])]);

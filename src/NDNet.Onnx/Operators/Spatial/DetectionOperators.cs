@@ -29,7 +29,7 @@ internal static class DetectionOperators
         Expr boxes = n.Builder.Match(n[1].Shape[0], n[2].Shape[0]);
 
         // The whole batch is one row of cells, and a box's image is a first tap.
-        Tensor chosen = n.Builder.Range(x.Shape[0]).Take(0, n[2]).Reshape(1, 1, boxes, 1, 1);
+        Tensor chosen = n.Builder.Range(x.Shape[0]).Take(0, n[2].AsIndices().NotFromEnd(x.Shape[0])).Reshape(1, 1, boxes, 1, 1);
         Taps taps = new Taps(chosen, x.Like(1).Reshape(1, 1, 1, 1, 1), x.Shape[0]).Across(Bins(n, 2, height)).Across(Bins(n, 3, width));
         Tensor cells = x.Permute(0, 2, 3, 1).Flatten(0, 2).Swap(0, 1).ExpandDims(0);
         Tensor pooled = IsMean(n) ? taps.Read(cells) : Largest(taps, cells);

@@ -27,7 +27,4 @@ internal static class Images
 
         Expr Size(int[] merged) => Expr.Product(merged.Select(axis => x.Shape[axis]));
     }
-
-    /// <summary>Gives an array further axes of length 1, so that its own start at this axis of an array of this rank.</summary>
-    public static Tensor Aligned(this Tensor x, int axis, int rank) => x.ExpandDims([.. Enumerable.Range(x.Rank, rank - axis - x.Rank)]);
 }

@@ -51,7 +51,7 @@ internal sealed class Interpolation
 
     public Tensor Gather(Tensor x, ResizedAxis[] axes)
     {
-        Tensor y = IsNearest || x.DType.IsFloat() ? x : x.Cast(x.DType.Size() <= 2 ? DType.Float32 : DType.Float64);
+        Tensor y = IsNearest ? x : x.AsFloats();
         Tensor? isOutside = null;
         Expr[] lengths = Array.ConvertAll(axes, axis => axis.Length ?? (axis.Scale! * x.Builder.Float32(x.Shape[axis.Axis])).Truncated());
 
@@ -133,7 +133,7 @@ internal sealed class Interpolation
     /// <summary>ONNX Runtime truncates a linear blend of integers, and rounds the others, which may also overshoot.</summary>
     private Tensor ToIntegers(Tensor y, DType dtype)
     {
-        double count = Math.Pow(256, dtype.Size()), least = dtype.Name().StartsWith('u') ? 0 : -count / 2;
-        return (_antialias || _mode == "cubic" ? (y + 0.5).Floor().Clip(y.Like(least), y.Like(least + count - 1)) : y).Cast(dtype);
+        var (lowest, highest) = Scalar.Range(dtype);
+        return (_antialias || _mode == "cubic" ? (y + 0.5).Floor().Clip(y.Like(lowest.Real), y.Like(highest.Real)) : y).Cast(dtype);
     }
 }

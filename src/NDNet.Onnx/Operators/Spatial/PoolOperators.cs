@@ -1,5 +1,4 @@
 using NDNet.Ops;
-using NDNet.Storage;
 
 namespace NDNet.Onnx;
 
@@ -77,7 +76,7 @@ internal static class PoolOperators
     {
         AxisWindow[] windows = Windows(n);
         bool isColumnMajor = n.Flag("storage_order");
-        Tensor x = n[0].DType.IsFloat() ? n[0] : n[0].Cast(n[0].DType.Size() <= 2 ? DType.Float32 : DType.Float64);
+        Tensor x = n[0].AsFloats();
         Tensor y = windows.Length == 1 ? Pool(PoolingOps.MaxPool1D, x, windows, []) : PoolInPairs(PoolingOps.MaxPool2D, x, windows);
         return [y.Cast(n[0].DType), n.Wants(1) ? Winners(x, windows, isColumnMajor) : null];
     }
@@ -115,8 +114,9 @@ internal static class PoolOperators
             window => ((window.Input - 1) * window.Stride) + window.Span - window.Before - window.After)];
         Expr[] shape = n.Setting(2) ?? pooledFrom;
         Require(shape.Length == x.Rank, $"output_shape must be {x.Rank} numbers, got {shape.Length}.");
-        Tensor values = x.Flatten(), places = n[1].AsIndices().Reshape(values.Shape);
-        return n.Builder.Filled([Expr.Product(shape)], x.DType, 0).Scatter([0], [places], values).Reshape(shape);
+        Expr size = Expr.Product(shape);
+        Tensor places = n[1].AsIndices().OfShape(x.Shape, "the indices").NotFromEnd(size).Flatten();
+        return n.Builder.Filled([size], x.DType, 0).Scatter([0], [places], x.Flatten()).Reshape(shape);
     }
 
     private static Tensor LocalResponseNormalization(Use n)

@@ -1,4 +1,5 @@
 using NDNet.Ops;
+using NDNet.Storage;
 
 namespace NDNet.Onnx;
 
@@ -9,7 +10,8 @@ internal static class Sampling
 
     public static Tensor Ceiling(this Tensor places) => places.Map(ViewOps.Detach).Map(FloatOps.Ceil);
 
-    public static Tensor Clip(this Tensor x, Tensor low, Tensor high) => x.Map(ArithmeticOps.Clip, low, high);
+    /// <summary>Integers as floats that are wide enough for them.</summary>
+    public static Tensor AsFloats(this Tensor x) => x.DType.IsFloat() ? x : x.Cast(x.DType.Size() <= 2 ? DType.Float32 : DType.Float64);
 
     /// <summary>A length as a float32 without axes.</summary>
     public static Tensor Float32(this GraphBuilder builder, Expr length) => builder.Integer(length).Cast(DType.Float32);

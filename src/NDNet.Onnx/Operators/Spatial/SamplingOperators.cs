@@ -63,12 +63,17 @@ internal static class SamplingOperators
         int count = convolution.Windows.Length;
         Expr[] outputs = convolution.Shape[2..];
         Expr images = x.Shape[0] * groups, places = Expr.Product([.. weight.Shape[2..], .. outputs]);
-        Tensor offsets = n[2].Reshape([images, .. weight.Shape[2..], count, .. outputs]);
+        Expr cells = Expr.Product(weight.Shape[2..]);
+        Tensor offsets = n[2].OfShape([x.Shape[0], groups * cells * count, .. outputs], "the offsets")
+            .Reshape([images, .. weight.Shape[2..], count, .. outputs]);
         Taps taps = convolution.Windows.Select(Along).Aggregate((outer, inner) => outer.Across(inner));
         Tensor patches = taps.Read(x.Reshape(images, Expr.FloorDiv(x.Shape[1], groups), Expr.Product(x.Shape[2..])));
-        patches = n.Has(4) ? patches * n[4].Reshape(images, 1, places) : patches;
+        if (n.Has(4))
+        {
+            patches *= n[4].OfShape([x.Shape[0], groups * cells, .. outputs], "the masks").Reshape(images, 1, places);
+        }
 
-        Tensor columns = patches.Reshape(x.Shape[0], x.Shape[1] * Expr.Product(weight.Shape[2..]), Expr.Product(outputs));
+        Tensor columns = patches.Reshape(x.Shape[0], x.Shape[1] * cells, Expr.Product(outputs));
         return n.Builder.Emit(
             ConvolutionOps.Conv1D, [columns, weight.Flatten(1, weight.Rank - 1).ExpandDims(2), n.Optional(3)], x.DType,
             [.. convolution.Shape[..2], columns.Shape[2]], [("groups", convolution.Groups), .. AxisWindow.Settings(AxisWindow.Unit(1))])
@@ -77,8 +82,8 @@ internal static class SamplingOperators
         Taps Along(AxisWindow window, int axis)
         {
             Tensor starts = (n.Builder.Range(window.Output) * window.Stride) - n.Builder.Integer(window.Before);
-            Tensor cells = starts.Aligned(axis, count) + (n.Builder.Range(window.Size) * window.Dilation).Aligned(axis, 2 * count);
-            return Taps.Linear((offsets.Select(1 + count, axis) + cells.Cast(x.DType)).Reshape(images, 1, places), window.Input);
+            Tensor unmoved = starts.Aligned(axis, count) + (n.Builder.Range(window.Size) * window.Dilation).Aligned(axis, 2 * count);
+            return Taps.Linear((offsets.Select(1 + count, axis) + unmoved.Cast(x.DType)).Reshape(images, 1, places), window.Input);
         }
     }
 }
