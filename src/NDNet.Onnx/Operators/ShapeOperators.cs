@@ -45,17 +45,12 @@ internal static class ShapeOperators
 
         // Where a dynamic axis may have the length 1, the result has one of two ranks, as that of an If may.
         // Both sides then record the same op, without axes, so that a trace of the model holds for every length.
-        int[] ones = [.. Axes.Range(x.Rank).Where(axis => IsOne(x.Shape[axis]))];
+        int[] ones = [.. Axes.Range(x.Rank).Where(axis => Holds(Expr.Equal(x.Shape[axis], 1)))];
         return x.FixedShape is not null
             ? x.Squeeze(ones)
             : n.Builder.Emit(ViewOps.Squeeze, [x], x.DType, [.. x.Shape.Where((_, axis) => !ones.Contains(axis))]);
 
-        // The other lengths come first: that side describes the result, and is the one that a subgraph keeps.
-        bool IsOne(Expr length)
-        {
-            Expr isOne = Expr.Equal(length, 1), isOther = Expr.Not(isOne);
-            return n.Translator.Knows(isOne) ?? !n.Translator.Knows(isOther) ?? throw new UnlikeBranchesException(isOther);
-        }
+        bool Holds(Expr condition) => n.Translator.Knows(condition) ?? throw new UnlikeBranchesException(condition);
     }
 
     private static Tensor Unsqueeze(Use n)

@@ -180,21 +180,27 @@ def test_a_squeeze_without_axes_is_saved_after_a_layer_is_replaced(tmp_path):
     tensors = {"fc.weight": floats(1, 3), "fc.bias": floats(1)}
     model, head = stored(model_of(nodes, {"x": ["n", 3]}, tensors)), nn.Dense(3, 1)
     model.replace("fc", head)
-    nd.save(model, tmp_path / "model", floats(4, 3))
+    nd.save(model, tmp_path / "model", example=floats(4, 3))
     for x in (floats(1, 3), floats(5, 3)):
         expected = np.tanh(np.asarray(head(x).detach()).squeeze())
         assert_close(nd.load(tmp_path / "model")(x), expected, np.float32)
 
 
 def test_a_sequence_is_reversed_only_within_its_steps():
-    proto, _ = given_as_data("ReverseSequence", ints(0, 0, 0))
-    model = stored(proto)
+    inputs = {"x": ["t", "n"], "lengths": (np.int64, ["n"])}
+    model = stored(model_of(chain("ReverseSequence x lengths -> y"), inputs))
     assert model(floats(0, 3), ints(0, 0, 0)).shape == (0, 3)
     for length in (-1, 3):
         with pytest.raises(ValueError, match=f"row 1 has length {length}"):
             model(floats(2, 3), ints(0, length, 2))
-    constant = single("ReverseSequence", [4, 3], ints(0, 4, 2))
-    assert_agrees(stored(constant), constant, floats(4, 3))
+    model = stored(single("ReverseSequence", [3, 3], ints(0, 3, 2)))
+    reversed_ = model(np.arange(9, dtype=np.float32).reshape(3, 3))
+    np.testing.assert_array_equal(reversed_, [[0, 7, 5], [3, 4, 2], [6, 1, 8]])
+
+
+def test_gather_nd_needs_indices_for_the_whole_batch():
+    with pytest.raises(ValueError, match="axis 0 of the indices must have the length 3"):
+        stored(single("GatherND", [3, 4], ints(1, 2).reshape(2, 1), batch_dims=1))
 
 
 def test_a_pad_may_cut_into_the_other_side():

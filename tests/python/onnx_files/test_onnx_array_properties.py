@@ -32,6 +32,9 @@ def build(operator, use, dice):
                 for axis, length in enumerate(array.shape)
             ]
             declared[name] = (array.dtype, shape)
+    # ONNX Runtime 1.24 crashes on a reduction of no elements whose last input has no name.
+    while not names[-1]:
+        names.pop()
     outputs = [f"y{index}" for index in range(use.outputs)]
     nodes = [node(operator, names, outputs, **use.attributes)]
     return model_of(nodes, declared, constants, outputs, use.opset), given

@@ -46,13 +46,15 @@ REFUSED = {
 }
 
 # The cases to which NDNet gives another answer.
-LIKE_ONNX_RUNTIME = r"resize_downsample_scales_\w+_align_corners|maxunpool_export_with_output_shape"
+SHAPED = r"resize_downsample_scales_\w+_align_corners|maxunpool_export_with_output_shape"
+LIKE_ONNX_RUNTIME = rf"{SHAPED}|qlinearmatmul_\dD_int8_float32"
 DIFFERENT = {
     "The test expects the random numbers of NumPy's generator": (
         r"bernoulli.*|training_dropout(_default)?(_mask)?"
     ),
-    "`Resize` with `align_corners`, and `MaxUnpool` with a shape, follow ONNX Runtime": (
-        LIKE_ONNX_RUNTIME
+    "`Resize` with `align_corners`, and `MaxUnpool` with a shape, follow ONNX Runtime": SHAPED,
+    "`QLinearMatMul` saturates, as it is defined to, and the test wraps round": (
+        r"qlinearmatmul_\dD_int8_.*"
     ),
     "The test of an inverse `DFT` expects a float32's rounding error": r"dft_inverse(_opset19)?",
 }

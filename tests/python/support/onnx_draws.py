@@ -298,7 +298,7 @@ def trilu(d):
 @draws("ReverseSequence")
 def reverse_sequence(d):
     x, time = d.array(d.shape(2, empty=False)), d.flag()
-    lengths = d.ints(0, x.shape[time], x.shape[1 - time])
+    lengths = d.ints(1, x.shape[time], x.shape[1 - time])
     return Use(x, lengths, time_axis=time, batch_axis=1 - time)
 
 

@@ -70,6 +70,7 @@ internal static class IndexingOperators
         Tensor x = n[0], indices = n[1];
         long shared = n.Int("batch_dims", 0);
         Require(shared >= 0 && shared < Math.Min(x.Rank, indices.Rank), $"batch_dims must be below the rank of both inputs, got {shared}.");
+        indices = indices.OfShape([.. x.Shape[..(int)shared], .. indices.Shape[(int)shared..]], "the indices");
         Tensor[] places =
         [
             .. Axes.Range((int)shared).Select(axis => n.Builder.Positions(indices.Shape[axis], axis, indices.Rank - 1)),
