@@ -203,6 +203,14 @@ def test_gather_nd_needs_indices_for_the_whole_batch():
         stored(single("GatherND", [3, 4], ints(1, 2).reshape(2, 1), batch_dims=1))
 
 
+@pytest.mark.parametrize(("op", "identity"), [("ReduceSum", 0), ("ReduceMin", np.inf)])
+def test_a_reduction_of_no_elements_keeps_to_its_axes(op, identity):
+    x = floats(0, 2)
+    first = stored(single(op, ["n", 2], ints(-2), keepdims=0))
+    np.testing.assert_array_equal(first(x), np.float32([identity, identity]), strict=True)
+    assert stored(single(op, ["n", 2], noop_with_empty_axes=1))(x).shape == (0, 2)
+
+
 def test_a_pad_may_cut_into_the_other_side():
     proto = single("Pad", ["n"], ints(-4, 5), np.float32(7))
     assert_agrees(stored(proto), proto, floats(3), floats(6))

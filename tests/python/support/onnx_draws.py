@@ -323,7 +323,10 @@ def range_(d):
 def reduce(d, x=None):
     x = d.array(dtype=d.one_of("float32", "float32", "int32")) if x is None else x
     axes = d.one_of(None, *[Setting(d.axes(x.ndim, least=0))] * 3)
-    return Use(x, axes, keepdims=d.flag(), noop_with_empty_axes=d.flag())
+    if x.size == 0 and axes is not None:
+        # Of no elements, ONNX Runtime 1.24 overlooks negative axes and noop_with_empty_axes.
+        axes = Setting(axes.array % x.ndim)
+    return Use(x, axes, keepdims=d.flag(), noop_with_empty_axes=d.flag() if x.size else 0)
 
 
 @draws("ReduceMean", "ReduceLogSum", "ReduceLogSumExp")
