@@ -149,6 +149,10 @@ internal sealed class CallTree
         }
 
         /// <summary>A layer gives something, even if only its shape is wanted.</summary>
-        public void Close(Predicate<Tensor> isReadLater) => call.Outputs.AddRange(_made.FindAll(isReadLater) is [_, ..] wanted ? wanted : _made[^1..]);
+        public void Close(Predicate<Tensor> isReadLater)
+        {
+            List<Tensor> wanted = _made.FindAll(isReadLater);
+            call.Outputs.AddRange(wanted.Count > 0 ? wanted : _made[^1..]);
+        }
     }
 }

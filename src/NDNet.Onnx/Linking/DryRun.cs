@@ -22,27 +22,7 @@ internal sealed class DryRun(CallTree tree, Func<Atom, long?> inputLength, bool 
         Array.ForEach(block.Outputs, output => ShapeOf(output));
     }
 
-    /// <summary>Null if it depends on data.</summary>
-    public Shape? ShapeOf(Tensor tensor)
-    {
-        if (tensor.Producer is { IsDerived: true } producer && !_shapes.ContainsKey(tensor))
-        {
-            Check(producer);
-        }
-
-        return _shapes.TryGetValue(tensor, out Shape? shape) ? shape : Stated(tensor);
-    }
-
-    private Shape? Stated(Tensor tensor) =>
-        Array.ConvertAll(tensor.Shape, length => length.Evaluate(ValueOf)) is var lengths && !lengths.Contains(null)
-            ? Shape.From(Array.ConvertAll(lengths, length => length!.Value))
-            : (Shape?)null;
-
-    private long? ValueOf(Atom atom) => atom is not Atom.Length { Tensor: var tensor, Axis: var axis } ? null
-        : tensor.Producer is null ? inputLength(atom)
-        : ShapeOf(tensor)?[axis];
-
-    /// <summary>Null if they work.</summary>
+    /// <summary>Null if the block works.</summary>
     public InvalidDataException? FailureOf(Block block)
     {
         try
@@ -55,6 +35,30 @@ internal sealed class DryRun(CallTree tree, Func<Atom, long?> inputLength, bool 
             return error;
         }
     }
+
+    /// <summary>Null if it depends on data, or if its instruction is not needed.</summary>
+    private Shape? ShapeOf(Tensor tensor)
+    {
+        if (tensor.Producer is { IsDerived: true } producer && !_shapes.ContainsKey(tensor))
+        {
+            Check(producer);
+        }
+
+        return tensor.Producer is null ? Stated(tensor) : _shapes.GetValueOrDefault(tensor);
+    }
+
+    private Shape? Stated(Tensor tensor)
+    {
+        long?[] lengths = Array.ConvertAll(tensor.Shape, length => length.Evaluate(ValueOf));
+        return lengths.Contains(null) ? (Shape?)null : Shape.From(Array.ConvertAll(lengths, length => length!.Value));
+    }
+
+    private long? ValueOf(Atom atom) => atom switch
+    {
+        Atom.Length { Tensor.Producer: null } => inputLength(atom),
+        Atom.Length length => ShapeOf(length.Tensor)?[length.Axis],
+        _ => null,
+    };
 
     private void CheckChoice(Instruction instruction)
     {

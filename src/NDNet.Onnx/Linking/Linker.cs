@@ -73,9 +73,14 @@ internal sealed class Linker
     private void Write(Instruction instruction)
     {
         Reference[] inputs = Array.ConvertAll(instruction.Inputs, Refer);
+
+        // A formula takes a length from the value last seen to have it, so the first input is seen last.
         for (int i = inputs.Length - 1; i >= 0; i--)
         {
-            _ = inputs[i].Tensor is null ? _frame.See(instruction.Inputs[i], inputs[i].Value) : 0;
+            if (inputs[i].Tensor is null)
+            {
+                _ = _frame.See(instruction.Inputs[i], inputs[i].Value);
+            }
         }
 
         var formulas = new FormulaWriter(_frame.AxisOfLength, NumberOf);
@@ -92,11 +97,13 @@ internal sealed class Linker
         int[] outputs = [.. Enumerable.Range(_values, instruction.Outputs.Length)];
         _values += outputs.Length;
         _nodes.Add(null);
-        StoredSubgraph[] subgraphs = [.. instruction.Subgraphs.Select((block, role) => WriteSubgraph(block, ((SubgraphOp)instruction.Op).Roles[role]))];
+        StoredSubgraph[] subgraphs =
+            [.. instruction.Subgraphs.Select((block, role) => WriteSubgraph(block, ((SubgraphOp)instruction.Op).Roles[role]))];
         _nodes[index] = new(instruction.Op, layer, inputs, outputs, attributes) { Subgraphs = subgraphs };
+        Dictionary<Tensor, int> numbers = instruction.IsDerived ? _frame.Derived : _numbers;
         for (int i = 0; i < outputs.Length; i++)
         {
-            (instruction.IsDerived ? _frame.Derived : _numbers)[instruction.Outputs[i]] = _frame.See(instruction.Outputs[i], outputs[i]);
+            numbers[instruction.Outputs[i]] = _frame.See(instruction.Outputs[i], outputs[i]);
         }
     }
 

@@ -28,7 +28,8 @@ internal sealed class ModelAssembly
     }
 
     public static IEnumerable<StoredTensorInfo> DescribeState(OnnxState state) => state.Aliases
-        .Select(alias => new StoredTensorInfo(alias, state.IsParameter, false, state.Path)).Prepend(new(state.Path, state.IsParameter, false, null));
+        .Select(alias => new StoredTensorInfo(alias, state.IsParameter, false, state.Path))
+        .Prepend(new(state.Path, state.IsParameter, false, null));
 
     public static void CheckMembers(StoredLayerInfo[] layers, StoredTensorInfo[] state)
     {
@@ -58,12 +59,14 @@ internal sealed class ModelAssembly
     {
         StoredLayerInfo[] layers = DescribeLayers();
         StoredTensorInfo[] state = [.. _linker.State.SelectMany(DescribeState)];
-        DType? floatType = _linker.State.Select(tensor => (DType?)_linker.Tensors[tensor.Path].DType).FirstOrDefault(dtype => dtype!.Value.IsFloat());
+        DType? floatType = _linker.State.Select(tensor => (DType?)_linker.Tensors[tensor.Path].DType)
+            .FirstOrDefault(dtype => dtype!.Value.IsFloat());
         CheckMembers(layers, state);
-        StoredModel built = _search.Search(sizes => new(new Description(floatType, layers, state, [DescribeEntry(sizes)]), _linker.Tensors, _model.Metadata));
+        StoredModel built = _search.Search(sizes =>
+            new(new Description(floatType, layers, state, [DescribeEntry(sizes)]), _linker.Tensors, _model.Metadata));
         if (_search.Fixed.Count > 0)
         {
-            warn($"the model works only with {string.Join(", ", _search.Fixed.Select(axis => FormattableString.Invariant($"{axis.Key.Name}={axis.Value}")).Distinct())}.");
+            warn($"the model works only with {SignatureSearch.Spell(_search.Fixed)}.");
         }
 
         return built;
@@ -75,13 +78,23 @@ internal sealed class ModelAssembly
         HashSet<string> parents = [.. _linker.Layers.Keys.Select(path => Members.Split(path).Parent)];
 
         // A tied parameter is listed under the name that comes first in the tree, which should be its own.
-        HashSet<string> first = ["", .. _linker.State.Where(state => state.Aliases.Length > 0).SelectMany(state => CallTree.Lineage(state.Path))];
+        HashSet<string> first =
+            ["", .. _linker.State.Where(state => state.Aliases.Length > 0).SelectMany(state => CallTree.Lineage(state.Path))];
         return [.. _linker.Layers.OrderBy(layer => !first.Contains(layer.Key))
             .Select(layer => new StoredLayerInfo(layer.Key, Kind(layer.Key, layer.Value), true, null))];
 
-        string Kind(string path, HashSet<string> operators) => path.Length == 0 ? "OnnxModel"
-            : operators.Count != 1 || parents.Contains(path) ? "Block"
-            : string.Concat(operators.Single().Split('.')[^1].Split('_').Select(word => char.ToUpperInvariant(word[0]) + word[1..]));
+        string Kind(string path, HashSet<string> operators)
+        {
+            if (path.Length == 0)
+            {
+                return "OnnxModel";
+            }
+
+            return operators.Count == 1 && !parents.Contains(path) ? Title(operators.Single()) : "Block";
+        }
+
+        static string Title(string op) =>
+            string.Concat(op.Split('.')[^1].Split('_').Select(word => char.ToUpperInvariant(word[0]) + word[1..]));
     }
 
     private StoredEntry DescribeEntry(Dictionary<InputAxis, int> sizes)
@@ -91,11 +104,12 @@ internal sealed class ModelAssembly
         LengthLimits limits = LengthLimits.None(inputs);
         foreach (var (axis, name) in names)
         {
-            limits = limits.With(name, new(null, (int?)_search.Greatest(axis)));
+            limits = limits.With(name, new(null, (int?)axis.Greatest));
         }
 
         ArraySignature[] outputs = Describe(_model.Graph.Outputs, _builder.Main.Outputs, names);
-        return new(Arguments.Forward, inputs, outputs, names.ToDictionary(axis => axis.Value, axis => sizes[axis.Key]), _linker.Graph, null, null)
+        Dictionary<string, int> sizesByName = names.ToDictionary(axis => axis.Value, axis => sizes[axis.Key]);
+        return new(Arguments.Forward, inputs, outputs, sizesByName, _linker.Graph, null, null)
         {
             Limits = limits,
             Optional = DescribeDefaults(_model, _linker.Tensors),
@@ -105,17 +119,34 @@ internal sealed class ModelAssembly
     /// <summary>Axes that may differ need different names, so the second "len" becomes "len_2".</summary>
     private Dictionary<InputAxis, string> NameAxes()
     {
-        HashSet<string> declared = [.. _builder.Constraints.Axes.Select(axis => axis.Name)], used = [];
-        return _builder.Constraints.Axes.Where(axis => axis.Leader == axis && !_search.Fixed.ContainsKey(axis)).ToDictionary(
-            axis => axis,
-            axis => used.Add(axis.Name)
-                ? axis.Name
-                : Enumerable.Range(2, int.MaxValue - 2).Select(n => FormattableString.Invariant($"{axis.Name}_{n}")).First(declared.Add));
+        HashSet<string> taken = [.. _builder.Constraints.Axes.Select(axis => axis.Name)];
+        Dictionary<string, int> counts = [];
+        Dictionary<InputAxis, string> names = [];
+        foreach (InputAxis axis in _search.Free)
+        {
+            names[axis] = counts.TryAdd(axis.Name, 1) ? axis.Name : Numbered(axis.Name);
+        }
+
+        return names;
+
+        string Numbered(string stem)
+        {
+            string name;
+            do
+            {
+                counts[stem]++;
+                name = FormattableString.Invariant($"{stem}_{counts[stem]}");
+            }
+            while (!taken.Add(name));
+
+            return name;
+        }
     }
 
     private ArraySignature[] Describe(OnnxValue[] declared, Tensor[] tensors, Dictionary<InputAxis, string> names)
     {
-        return [.. declared.Zip(tensors, (value, tensor) => new ArraySignature(value.Name, tensor.DType, Array.ConvertAll(tensor.Shape, Axis)))];
+        return [.. declared.Zip(tensors, (value, tensor) =>
+            new ArraySignature(value.Name, tensor.DType, Array.ConvertAll(tensor.Shape, Axis)))];
 
         AxisSignature Axis(Expr length) => length.Evaluate(FixedLength) is { } constant
             ? new(int.CreateSaturating(constant), null)

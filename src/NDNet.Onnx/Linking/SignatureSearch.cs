@@ -8,10 +8,15 @@ namespace NDNet.Onnx;
 /// </summary>
 internal sealed class SignatureSearch(GraphBuilder builder, CallTree tree)
 {
+    /// <summary>The greatest length that is tried as the solution of an equation.</summary>
     private const int MaxSolution = 4096;
 
+    /// <summary>After so many equations without a solution, a candidate is left as it is.</summary>
+    private const int MaxUnsolved = 8;
+
     /// <summary>For the axes after the first. A model may need some minimum, or a multiple of its strides.</summary>
-    private static readonly int[] UsualLengths = [32, 8, 64, 224, 2, 3, 4, 5, 6, 7, 12, 16, 1, 28, 96, 128, 256, 299, 384, 512, 1024, 4096, 16000];
+    private static readonly int[] UsualLengths =
+        [32, 8, 64, 224, 2, 3, 4, 5, 6, 7, 12, 16, 1, 28, 96, 128, 256, 299, 384, 512, 1024, 4096, 16000];
 
     private readonly LengthConstraints _constraints = builder.Constraints;
     private readonly Dictionary<InputAxis, int> _fixed = [];
@@ -19,7 +24,12 @@ internal sealed class SignatureSearch(GraphBuilder builder, CallTree tree)
     /// <summary>The axes that are declared dynamic, but work at one length only.</summary>
     public IReadOnlyDictionary<InputAxis, int> Fixed => _fixed;
 
-    private InputAxis[] Free => [.. _constraints.Axes.Where(axis => axis.Leader == axis && !_fixed.ContainsKey(axis))];
+    /// <summary>The axes whose lengths a caller chooses.</summary>
+    public InputAxis[] Free => [.. _constraints.Axes.Where(axis => axis.Leader == axis && !_fixed.ContainsKey(axis))];
+
+    /// <summary>As "batch=2, time=32".</summary>
+    public static string Spell(IReadOnlyDictionary<InputAxis, int> sizes) =>
+        string.Join(", ", sizes.Select(size => FormattableString.Invariant($"{size.Key.Name}={size.Value}")).Distinct());
 
     /// <summary>Builds the model with the first lengths that pass a dry run and that it accepts.</summary>
     public StoredModel Search(Func<Dictionary<InputAxis, int>, StoredModel> build)
@@ -41,8 +51,8 @@ internal sealed class SignatureSearch(GraphBuilder builder, CallTree tree)
         }
 
         var (failure, tried) = first!.Value;
-        string at = string.Join(", ", tried.Select(size => FormattableString.Invariant($"{size.Key.Name}={size.Value}")).Distinct());
-        throw Errors.File($"{failure.Message}{(at.Length > 0 ? $" That is with {at}, and no other usual lengths work." : "")}", failure);
+        string lengths = tried.Count > 0 ? $" That is with {Spell(tried)}, and no other usual lengths work." : "";
+        throw Errors.File($"{failure.Message}{lengths}", failure);
     }
 
     private Func<Atom, long?> LengthsAt(Dictionary<InputAxis, int> sizes) => atom =>
@@ -59,9 +69,14 @@ internal sealed class SignatureSearch(GraphBuilder builder, CallTree tree)
         foreach (LengthEquation equation in _constraints.Equations.Where(equation => !equation.Broadcasts))
         {
             Expr difference = equation.Left - equation.Right;
-            if (difference.Terms is [.., { Factors: [var atom] } slope] && _constraints.AxisOf(atom) is { } axis
-                && (difference - (slope.Coefficient * (Expr)atom)).Constant is { } constant
-                && Int128.DivRem(-(Int128)constant, slope.Coefficient) is var (root, rest) && rest == 0 && root >= 0 && root <= int.MaxValue)
+            if (difference.Terms is not [.., { Factors: [var atom] } slope] || _constraints.AxisOf(atom) is not { } axis
+                || (difference - (slope.Coefficient * (Expr)atom)).Constant is not { } constant)
+            {
+                continue;
+            }
+
+            var (root, rest) = Int128.DivRem(-(Int128)constant, slope.Coefficient);
+            if (rest == 0 && root >= 0 && root <= int.MaxValue)
             {
                 _ = _fixed.TryAdd(axis.Leader, (int)root);
             }
@@ -78,7 +93,7 @@ internal sealed class SignatureSearch(GraphBuilder builder, CallTree tree)
         {
             foreach (int length in UsualLengths)
             {
-                var sizes = free.ToDictionary(axis => axis, axis => (int)Math.Min(inner.Contains(axis) ? length : batch ?? length, Greatest(axis) ?? int.MaxValue));
+                var sizes = free.ToDictionary(axis => axis, axis => Capped(axis, inner.Contains(axis) ? length : batch ?? length));
                 Solve(sizes);
                 if (seen.Add(string.Join(',', sizes.Values)))
                 {
@@ -86,16 +101,16 @@ internal sealed class SignatureSearch(GraphBuilder builder, CallTree tree)
                 }
             }
         }
-    }
 
-    /// <summary>The least of the ends of the axes that a leader stands for.</summary>
-    public long? Greatest(InputAxis leader) => _constraints.Axes.Where(axis => axis.Leader == leader).Min(axis => axis.Greatest);
+        static int Capped(InputAxis axis, int length) => (int)Math.Min(length, axis.Greatest ?? length);
+    }
 
     /// <summary>Mends each equation that fails, as total = past + new does, by changing an axis that no earlier one has settled.</summary>
     private void Solve(Dictionary<InputAxis, int> sizes)
     {
         Func<Atom, long?> lengths = LengthsAt(sizes);
         HashSet<InputAxis> changed = [];
+        int unsolved = 0;
         foreach (LengthEquation equation in _constraints.Equations.Where(equation => !Holds(equation, lengths, loosely: true)))
         {
             // An axis that stands alone on its side is the one that follows from the others.
@@ -103,6 +118,15 @@ internal sealed class SignatureSearch(GraphBuilder builder, CallTree tree)
             if (Array.Find(axes, axis => Adjust(axis, equation)) is { } adjusted)
             {
                 _ = changed.Add(adjusted);
+            }
+            else if (axes.Length > 0)
+            {
+                unsolved++;
+            }
+
+            if (unsolved == MaxUnsolved)
+            {
+                break;
             }
         }
 
@@ -112,7 +136,10 @@ internal sealed class SignatureSearch(GraphBuilder builder, CallTree tree)
         bool Adjust(InputAxis axis, LengthEquation equation)
         {
             int before = sizes[axis];
-            foreach (int length in Enumerable.Range(1, MaxSolution))
+
+            // An empty axis solves too many equations, so it is tried only where one asks for it.
+            bool asksForEmpty = !equation.Broadcasts && (equation.Left == 0 || equation.Right == 0);
+            foreach (int length in Enumerable.Range(asksForEmpty ? 0 : 1, MaxSolution))
             {
                 sizes[axis] = length;
                 if (Holds(equation, lengths, loosely: false))
@@ -144,5 +171,6 @@ internal sealed class SignatureSearch(GraphBuilder builder, CallTree tree)
         }
     }
 
-    private bool Works(Dictionary<InputAxis, int> sizes) => new DryRun(tree, LengthsAt(sizes), everyBranch: false).FailureOf(builder.Main) is null;
+    private bool Works(Dictionary<InputAxis, int> sizes) =>
+        new DryRun(tree, LengthsAt(sizes), everyBranch: false).FailureOf(builder.Main) is null;
 }

@@ -26,10 +26,17 @@ internal static class ShapeOperators
         Expr[] shape = n[1].Items();
         return x.Reshape(n.Flag("allowzero") ? shape : [.. shape.Select(CopyIfZero)]);
 
-        // A 0 that was worked out from lengths is that of an empty axis.
-        Expr CopyIfZero(Expr length, int axis) => length == 0 ? x.Shape[x.Axis(axis)]
-            : length.ReadsData && axis < x.Rank ? Expr.Select(Expr.Equal(length, 0), x.Shape[axis], length)
-            : length;
+        Expr CopyIfZero(Expr length, int axis)
+        {
+            if (length == 0)
+            {
+                return x.Shape[x.Axis(axis)];
+            }
+
+            // A 0 that arithmetic on lengths gives is that of an empty axis.
+            bool mayCopy = length.ReadsData || (length.Atom is Atom.Function { Name: "select" } choice && choice.Arguments.Contains(0));
+            return mayCopy && axis < x.Rank ? Expr.Select(Expr.Equal(length, 0), x.Shape[axis], length) : length;
+        }
     }
 
     private static Tensor Squeeze(Use n)

@@ -30,7 +30,11 @@ internal sealed class Translator(OnnxModel model)
     }
 
     /// <summary>Records a graph's nodes where the builder stands, and gives its outputs. A subgraph may be translated again.</summary>
-    public GraphValue[] Translate(OnnxGraph graph, GraphValue[] inputs)
+    /// <param name="graph">The graph.</param>
+    /// <param name="inputs">Its inputs.</param>
+    /// <param name="isBranch">Whether it is a side of an If, whose results may then vary in rank.</param>
+    /// <exception cref="UnlikeBranchesException">They do.</exception>
+    public GraphValue[] Translate(OnnxGraph graph, GraphValue[] inputs, bool isBranch = false)
     {
         Require(inputs.Length == graph.Inputs.Length, $"its subgraph takes {graph.Inputs.Length} inputs, but is given {inputs.Length}.");
         foreach (var (declared, value) in graph.Inputs.Zip(inputs))
@@ -41,7 +45,7 @@ internal sealed class Translator(OnnxModel model)
         OnnxNode? outer = Builder.Node;
         try
         {
-            return Translate(graph, start: 0);
+            return TranslateFrom(graph, start: 0, isBranch, finishFirst: null);
         }
         finally
         {
@@ -50,8 +54,15 @@ internal sealed class Translator(OnnxModel model)
     }
 
     /// <summary>A condition's value, if it is constant or the branch that is being translated has settled it.</summary>
-    public bool? Knows(Expr condition) =>
-        condition.Constant is { } value ? value != 0 : _assumptions.TryGetValue(condition, out bool holds) ? holds : null;
+    public bool? Knows(Expr condition)
+    {
+        if (condition.Constant is { } value)
+        {
+            return value != 0;
+        }
+
+        return _assumptions.TryGetValue(condition, out bool holds) ? holds : null;
+    }
 
     public GraphValue[] Assuming(Expr condition, bool holds, Func<GraphValue[]> translate)
     {
@@ -91,7 +102,8 @@ internal sealed class Translator(OnnxModel model)
 
     private Tensor Declare(OnnxValue input)
     {
-        var tensor = new Tensor(Builder, input.DType!.Value, [.. input.Axes!.Select(axis => axis.Length is { } length ? length : (Expr?)null)]);
+        Expr?[] shape = [.. input.Axes!.Select(axis => axis.Length is { } length ? length : (Expr?)null)];
+        var tensor = new Tensor(Builder, input.DType!.Value, shape);
         for (int axis = 0; axis < tensor.Rank; axis++)
         {
             if (tensor.Shape[axis].Atom is Atom.Length length)
@@ -103,32 +115,43 @@ internal sealed class Translator(OnnxModel model)
         return tensor;
     }
 
-    private GraphValue[] Translate(OnnxGraph graph, int start)
+    /// <summary>Translates the nodes from a place on. The first may be an If that was broken off, with the means to finish it.</summary>
+    private GraphValue[] TranslateFrom(OnnxGraph graph, int start, bool isBranch, Func<GraphValue[]>? finishFirst)
     {
         Step();
         for (int place = start; place < graph.Nodes.Count; place++)
         {
+            OnnxNode node = graph.Nodes[place];
             try
             {
-                Translate(graph.Nodes[place]);
+                Record(node, () => place == start && finishFirst is not null ? finishFirst() : Apply(node));
             }
             catch (UnlikeBranchesException unlike)
             {
-                return Fork(graph, place, unlike.Condition);
+                Builder.Node = node;
+                return Named(node, () => Fork(graph, isBranch, unlike.Condition, () => TranslateFrom(graph, place, isBranch, unlike.Rest)));
             }
         }
 
         return Array.ConvertAll(graph.Outputs, output => ValueOf(output.Name));
     }
 
-    /// <summary>Translates an If and all that follows it once for each side. Only the model's own outputs may still differ in rank.</summary>
-    private GraphValue[] Fork(OnnxGraph graph, int place, Expr condition) => Named(graph.Nodes[place], () =>
+    /// <summary>
+    /// Translates the rest of a graph once for each value of a condition. If the results still differ in rank, a branch hands the fork
+    /// on to the graph around it. The model's own outputs may differ, and a loop's may not.
+    /// </summary>
+    private GraphValue[] Fork(OnnxGraph graph, bool isBranch, Expr condition, Func<GraphValue[]> rest)
     {
-        var branches = new Branches(this, condition, _ => Translate(graph, place));
-        return branches.AreAlike || graph == model.Graph
-            ? branches.Join()
+        var branches = new Branches(this, condition, _ => rest());
+        if (branches.AreAlike || graph == model.Graph)
+        {
+            return branches.Join();
+        }
+
+        return isBranch
+            ? throw new UnlikeBranchesException(condition, rest)
             : branches.Only(side: true, "its results would have another number of axes.");
-    });
+    }
 
     private void Step()
     {
@@ -148,11 +171,11 @@ internal sealed class Translator(OnnxModel model)
         }
     }
 
-    private void Translate(OnnxNode node)
+    private void Record(OnnxNode node, Func<GraphValue?[]> translate)
     {
         Step();
         Builder.Node = node;
-        GraphValue?[] outputs = Named(node, () => Apply(node));
+        GraphValue?[] outputs = Named(node, translate);
         for (int i = 0; i < node.Outputs.Length; i++)
         {
             if (node.Outputs[i].Length > 0)

@@ -36,20 +36,26 @@ internal sealed class Use(OnnxNode node, Translator translator)
     public bool Wants(int index) => index < node.Outputs.Length && node.Outputs[index].Length > 0;
 
     /// <summary>An input that may be a sequence.</summary>
-    public GraphValue Value(int index) => Has(index) ? translator.ValueOf(node.Inputs[index]) : throw Errors.Value($"input {index} is required.");
+    public GraphValue Value(int index) =>
+        Has(index) ? translator.ValueOf(node.Inputs[index]) : throw Errors.Value($"input {index} is required.");
 
     public Tensor? Optional(int index) => Has(index) ? this[index] : null;
 
     /// <summary>The inputs from a position on, of which there is at least one.</summary>
-    public Tensor[] Tensors(int start = 0) => [.. Enumerable.Range(start, Math.Max(node.Inputs.Length - start, 1)).Select(index => this[index])];
+    public Tensor[] Tensors(int start = 0) =>
+        [.. Enumerable.Range(start, Math.Max(node.Inputs.Length - start, 1)).Select(index => this[index])];
 
     /// <summary>Integers that are an input, or in older opsets an attribute. Null if they are neither.</summary>
     public Expr[]? Setting(int index, string attribute = "") =>
-        Has(index) ? this[index].Items() : Ints(attribute) is { } list ? Array.ConvertAll(list, item => (Expr)item) : null;
+        Optional(index)?.Items() ?? Ints(attribute)?.Select(item => (Expr)item).ToArray();
 
     /// <summary>As <see cref="Setting"/>, for one integer.</summary>
-    public Expr? Integer(int index) => !Has(index) ? null
-        : this[index].Items() is [var only] ? only : throw Errors.Value($"input {index} must hold one number.");
+    public Expr? Integer(int index) => Optional(index)?.Items() switch
+    {
+        null => null,
+        [var only] => only,
+        _ => throw Errors.Value($"input {index} must hold one number."),
+    };
 
     /// <summary>As <see cref="Setting"/>, for numbers that must be known during the import, as axes mostly must.</summary>
     public int[]? Fixed(int index, string attribute = "") => Setting(index, attribute) is { } items

@@ -5,40 +5,65 @@ namespace NDNet.Onnx;
 /// <summary>What goes beyond sums and products. Each makes a new atom, unless the arguments' bounds or form settle the result.</summary>
 internal sealed partial class Expr
 {
-    public static Expr Min(Expr a, Expr b) => AtMost(a, b) ? a : AtMost(b, a) ? b
-        : new Atom.Function("min", Sorted(a, b), Math.Min(a.Least, b.Least), Math.Min(a.Greatest, b.Greatest));
+    public static Expr Min(Expr a, Expr b) => InOrder(a, b)?.Lesser
+        ?? new Atom.Function("min", Sorted(a, b), Math.Min(a.Least, b.Least), Math.Min(a.Greatest, b.Greatest));
 
-    public static Expr Max(Expr a, Expr b) => AtMost(a, b) ? b : AtMost(b, a) ? a
-        : new Atom.Function("max", Sorted(a, b), Math.Max(a.Least, b.Least), Math.Max(a.Greatest, b.Greatest));
+    public static Expr Max(Expr a, Expr b) => InOrder(a, b)?.Greater
+        ?? new Atom.Function("max", Sorted(a, b), Math.Max(a.Least, b.Least), Math.Max(a.Greatest, b.Greatest));
 
     /// <summary>1 if a &lt; b, and else 0.</summary>
-    public static Expr Less(Expr a, Expr b) =>
-        AtMost(b, a) ? 0 : a.Constant < b.Constant || (a - b).Greatest < 0 ? 1 : (Expr)new Atom.Function("less", [a, b], 0, 1);
+    public static Expr Less(Expr a, Expr b)
+    {
+        if (AtMost(b, a))
+        {
+            return 0;
+        }
+
+        bool isAlwaysLess = a.Constant < b.Constant || (a - b).Greatest < 0;
+        return isAlwaysLess ? 1 : (Expr)new Atom.Function("less", [a, b], 0, 1);
+    }
 
     /// <summary>1 if a = b, and else 0.</summary>
-    public static Expr Equal(Expr a, Expr b) =>
-        a == b ? 1 : Less(a, b) == 1 || Less(b, a) == 1 ? 0 : (Expr)new Atom.Function("equal", Sorted(a, b), 0, 1);
+    public static Expr Equal(Expr a, Expr b)
+    {
+        if (a == b)
+        {
+            return 1;
+        }
+
+        bool alwaysDiffer = Less(a, b) == 1 || Less(b, a) == 1;
+        return alwaysDiffer ? 0 : (Expr)new Atom.Function("equal", Sorted(a, b), 0, 1);
+    }
 
     public static Expr Not(Expr condition) => 1 - condition;
 
     /// <summary>The condition is 0 or 1. Only the side that it chooses is evaluated.</summary>
-    public static Expr Select(Expr condition, Expr chosen, Expr other) => condition == 1 || chosen == other ? chosen
-        : condition == 0 ? other
-        : new Atom.Function(
-            "select", [condition, chosen, other], Math.Min(chosen.Least, other.Least), Math.Max(chosen.Greatest, other.Greatest));
+    public static Expr Select(Expr condition, Expr chosen, Expr other) => condition.Constant switch
+    {
+        0 => other,
+        1 => chosen,
+        _ when chosen == other => chosen,
+        _ => new Atom.Function(
+            "select", [condition, chosen, other], Math.Min(chosen.Least, other.Least), Math.Max(chosen.Greatest, other.Greatest)),
+    };
 
     /// <summary>⌊a / b⌋.</summary>
     public static Expr FloorDiv(Expr a, Expr b)
     {
         Require(b != 0, $"arithmetic on lengths divides by zero.");
+        if (a.Constant is { } x && b.Constant is { } y)
+        {
+            return (long)FormulaFunctions.Apply("floordiv", x, y)!;
+        }
+
         if (b.Constant is not (> 0 and long divisor))
         {
             double most = Math.Max(Math.Abs(a.Least), Math.Abs(a.Greatest));
-            return a.Constant is { } x && b.Constant is { } y ? (long)FormulaFunctions.Apply("floordiv", x, y)!
-                : Quotient(a, b) ?? new Atom.Function("floordiv", [a, b], a.Least >= 0 && b.Least >= 0 ? 0 : -most, most);
+            return Quotient(a, b) ?? new Atom.Function("floordiv", [a, b], a.Least >= 0 && b.Least >= 0 ? 0 : -most, most);
         }
 
-        Expr rest = Remainder(a, divisor), whole = Sum([.. (a - rest).Terms.Select(term => term.Over(b.Terms[0])!)]);
+        Expr rest = Remainder(a, divisor);
+        Expr whole = Sum([.. (a - rest).Terms.Select(term => term.Over(b.Terms[0])!)]);
         if (rest.Least >= 0 && rest.Greatest < divisor)
         {
             return whole;
@@ -69,9 +94,14 @@ internal sealed partial class Expr
     /// <summary>The length to which two lengths broadcast, if they do: b if a is 1, and else a.</summary>
     public static Expr Broadcast(Expr a, Expr b)
     {
-        if (a == b || a == 1 || b == 1 || a.Constant is not null || b.Constant is not null)
+        if (a == 1 || b == 1)
         {
-            return a == 1 || (b != 1 && a.Constant is null) ? b : a;
+            return a == 1 ? b : a;
+        }
+
+        if (a == b || a.Constant is not null || b.Constant is not null)
+        {
+            return a.Constant is null ? b : a;
         }
 
         Expr[] all = Sorted([.. Parts(a).Union(Parts(b))]);
@@ -112,10 +142,29 @@ internal sealed partial class Expr
     private static long? Apply(string function, long? a, long? b) => a is null || b is null ? null
         : FormulaFunctions.Apply(function, a, b) switch { bool holds => holds ? 1 : 0, var number => (long?)number };
 
-    private static bool AtMost(Expr a, Expr b) => (a.Constant, b.Constant) is ({ } x, { } y) ? x <= y
-        : (a - b).Greatest <= 0
+    /// <summary>Null unless one is known never to pass the other.</summary>
+    private static (Expr Lesser, Expr Greater)? InOrder(Expr a, Expr b)
+    {
+        if (AtMost(a, b))
+        {
+            return (a, b);
+        }
+
+        return AtMost(b, a) ? (b, a) : null;
+    }
+
+    /// <summary>Whether a ≤ b is known to hold always.</summary>
+    private static bool AtMost(Expr a, Expr b)
+    {
+        if (a.Constant is { } x && b.Constant is { } y)
+        {
+            return x <= y;
+        }
+
+        return (a - b).Greatest <= 0
             || (a.Atom is Atom.Function { Name: "min" } least && least.Arguments.Contains(b))
             || (b.Atom is Atom.Function { Name: "max" } most && most.Arguments.Contains(a));
+    }
 
     /// <summary>What is left of a once multiples of the divisor are taken out.</summary>
     private static Expr Remainder(Expr a, long divisor) => Sum([.. a.Terms

@@ -124,7 +124,8 @@ internal sealed class GraphBuilder
         Require(condition != 0, $"{message}");
         if (condition.Constant is null)
         {
-            _ = Emit(DynamicOps.Check, [Integer(0)], DType.Int64, [], ("condition", new Condition(condition)), ("message", $"In {Node}, {message}"));
+            (string, object?)[] settings = [("condition", new Condition(condition)), ("message", $"In {Node}, {message}")];
+            _ = Emit(DynamicOps.Check, [Integer(0)], DType.Int64, [], settings);
         }
     }
 

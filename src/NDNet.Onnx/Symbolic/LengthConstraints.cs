@@ -6,6 +6,7 @@ namespace NDNet.Onnx;
 internal sealed class InputAxis(Atom.Length length, string name)
 {
     private InputAxis? _tiedTo;
+    private long? _greatest;
 
     public Atom.Length Length => length;
 
@@ -19,23 +20,34 @@ internal sealed class InputAxis(Atom.Length length, string name)
             InputAxis leader = this;
             while (leader._tiedTo is { } next)
             {
-                leader = next;
+                // Each look halves the chain.
+                leader._tiedTo = next._tiedTo ?? next;
+                leader = leader._tiedTo;
             }
 
             return leader;
         }
     }
 
-    /// <summary>The greatest length that works, as when a table of positions ends.</summary>
-    public long? Greatest { get; set; }
+    /// <summary>The greatest length that works for it and for those tied to it, as when a table of positions ends.</summary>
+    public long? Greatest => Leader._greatest;
+
+    private (int Input, int Axis) Place => (length.Tensor.Id, length.Axis);
+
+    public void Limit(long greatest) => Leader._greatest = Math.Min(Greatest ?? long.MaxValue, greatest);
 
     public void Tie(InputAxis other)
     {
-        InputAxis first = Leader, second = other.Leader;
-        if (first != second)
+        var (earlier, later) = Leader.Place.CompareTo(other.Leader.Place) < 0 ? (Leader, other.Leader) : (other.Leader, Leader);
+        if (earlier == later)
         {
-            bool isEarlier = (first.Length.Tensor.Id, first.Length.Axis).CompareTo((second.Length.Tensor.Id, second.Length.Axis)) < 0;
-            (isEarlier ? second : first)._tiedTo = isEarlier ? first : second;
+            return;
+        }
+
+        later._tiedTo = earlier;
+        if (later._greatest is { } greatest)
+        {
+            Limit(greatest);
         }
     }
 }
@@ -62,12 +74,18 @@ internal sealed class LengthConstraints
     /// <returns>Whether the signature will make the two equal.</returns>
     public bool Add(Expr a, Expr b, bool broadcasts)
     {
-        if (AreNamedAlike(a, b) || (!broadcasts && AxisOf(a.Atom) is not null && AxisOf(b.Atom) is not null))
+        if (!broadcasts && AxisOf(a.Atom) is { } left && AxisOf(b.Atom) is { } right)
+        {
+            left.Tie(right);
+            return true;
+        }
+
+        if (AreNamedAlike(a, b))
         {
             InputAxis[] axes = [.. a.Leaves.Concat(b.Leaves).Select(atom => AxisOf(atom)!)];
             foreach (InputAxis axis in axes)
             {
-                axis.Tie(Array.Find(axes, other => other.Name == axis.Name || a.Atom is Atom.Length)!);
+                axis.Tie(axes.First(other => other.Name == axis.Name));
             }
 
             return true;
@@ -83,37 +101,47 @@ internal sealed class LengthConstraints
     }
 
     /// <summary>As <see cref="Expr.Broadcast"/>, which it can often simplify.</summary>
-    public Expr Broadcast(Expr a, Expr b) =>
-        Add(a, b, broadcasts: true) || IsCutTo(b, a) ? a : IsCutTo(a, b) ? b : Expr.Broadcast(a, b);
+    public Expr Broadcast(Expr a, Expr b)
+    {
+        if (Add(a, b, broadcasts: true) || IsCutTo(b, a))
+        {
+            return a;
+        }
 
-    /// <summary>Whether a length is min(whole, n), as that of a table's first rows. It then broadcasts with the whole only up to n.</summary>
+        return IsCutTo(a, b) ? b : Expr.Broadcast(a, b);
+    }
+
+    /// <summary>Whether a length is min(whole, n), as that of a table's first rows. It broadcasts with the whole only up to n.</summary>
     private bool IsCutTo(Expr length, Expr whole)
     {
-        if (length.Atom is not Atom.Function { Name: "min" } least || least.Arguments.Except([whole]).ToArray() is not [{ Constant: > 1 } end])
+        if (length.Atom is not Atom.Function { Name: "min" } least
+            || least.Arguments.Except([whole]).ToArray() is not [{ Constant: > 1 and long end }])
         {
             return false;
         }
 
-        if (AxisOf(whole.Atom) is { } axis)
-        {
-            axis.Greatest = Math.Min(axis.Greatest ?? long.MaxValue, end.Constant.Value);
-        }
-
+        AxisOf(whole.Atom)?.Limit(end);
         return true;
     }
 
     /// <summary>Whether two lengths are one formula in the names that the file gives its axes.</summary>
-    private bool AreNamedAlike(Expr a, Expr b) => Spell(a) is { } spelled && spelled == Spell(b);
+    private bool AreNamedAlike(Expr a, Expr b) =>
+        a.Leaves.Concat(b.Leaves).All(atom => AxisOf(atom) is not null) && Spell(a) == Spell(b);
 
-    private string? Spell(Expr length) => Join('+', length.Terms.Select(term =>
-        Join('*', term.Factors.Select(Spell)) is { } factors ? FormattableString.Invariant($"{term.Coefficient}*{factors}") : null));
+    private string Spell(Expr length) => string.Join('+', length.Terms.Select(Spell).Order(StringComparer.Ordinal));
 
-    private string? Spell(Atom atom) => atom is Atom.Function call
-        ? Array.ConvertAll(call.Arguments, Spell) is var arguments && !arguments.Contains(null)
-            ? $"{call.Name}({string.Join(',', arguments)})"
-            : null
-        : AxisOf(atom)?.Name is { } name ? FormattableString.Invariant($"{name.Length}:{name}") : null;
+    private string Spell(Expr.Term term) =>
+        FormattableString.Invariant($"{term.Coefficient}*{string.Join('*', term.Factors.Select(Spell).Order(StringComparer.Ordinal))}");
 
-    private static string? Join(char separator, IEnumerable<string?> parts) =>
-        parts.ToArray() is var all && !all.Contains(null) ? string.Join(separator, all.Order(StringComparer.Ordinal)) : null;
+    private string Spell(Atom atom)
+    {
+        if (atom is Atom.Function call)
+        {
+            return $"{call.Name}({string.Join(',', call.Arguments.Select(Spell))})";
+        }
+
+        // Its length comes first, since a name may look like a formula.
+        string name = AxisOf(atom)!.Name;
+        return FormattableString.Invariant($"{name.Length}:{name}");
+    }
 }

@@ -23,9 +23,8 @@ internal static class ShapeCheck
             inputs[i] = new(instruction.Inputs[i].DType, shape);
         }
 
-        return instruction.Subgraphs.Length == 0 && !DynamicOps.Has(instruction.Op) && instruction.Evaluate(valueOf) is Attributes attributes
-            ? instruction.Op.Check(inputs, attributes)
-            : null;
+        bool hasRule = instruction.Subgraphs.Length == 0 && !DynamicOps.Has(instruction.Op);
+        return hasRule && instruction.Evaluate(valueOf) is Attributes attributes ? instruction.Op.Check(inputs, attributes) : null;
     }
 
     /// <summary>Later nodes rely on a stated shape, so a wrong one could give a wrong answer in silence.</summary>
@@ -39,8 +38,8 @@ internal static class ShapeCheck
 
         if (!agrees)
         {
-            throw new UnreachableException(
-                $"In {instruction.Origin}, {instruction.Op.Name} gives {actual}, and not {dtype.Name()} ({string.Join(", ", stated.AsEnumerable())}).");
+            string expected = $"{dtype.Name()} ({string.Join(", ", stated.AsEnumerable())})";
+            throw new UnreachableException($"In {instruction.Origin}, {instruction.Op.Name} gives {actual}, and not {expected}.");
         }
     }
 }

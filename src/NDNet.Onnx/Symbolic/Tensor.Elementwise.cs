@@ -94,11 +94,8 @@ internal sealed partial class Tensor
         for (int i = 0; i < results.Length; i++)
         {
             Expr[] x = Array.ConvertAll(operands, operand => operand[i]);
-            Expr? result = op == ConversionOps.AsType ? dtype == DType.Bool ? Expr.Not(Expr.Equal(x[0], 0)) : x[0]
-                : op == ConversionOps.Where ? Expr.Select(x[0], x[1], x[2])
-                : values[0].DType == DType.Bool ? FoldBools(op.Name, x)
-                : FoldIntegers(op.Name, x);
-            if (result is null || !IsExact(result, dtype, isChoice: x.Contains(result) && op != ArithmeticOps.Add))
+            Expr? result = FoldElement(op, x, values[0].DType, dtype);
+            if (result is null || !IsExact(result, op, dtype))
             {
                 return null;
             }
@@ -109,9 +106,37 @@ internal sealed partial class Tensor
         return inputs[0].Builder.FromElements(dtype, shape, results);
     }
 
-    private static bool IsExact(Expr result, DType dtype, bool isChoice) => result.Size <= Expr.MaxSize && (dtype == DType.Int32
-        ? Array.TrueForAll(result.Terms, term => term.Coefficient is >= int.MinValue and <= int.MaxValue)
-        : isChoice || Array.TrueForAll(result.Terms, term => term.Coefficient is > -MaxCoefficient and < MaxCoefficient));
+    private static Expr? FoldElement(Op op, Expr[] x, DType from, DType to)
+    {
+        if (op == ConversionOps.AsType)
+        {
+            return to == DType.Bool ? Expr.Not(Expr.Equal(x[0], 0)) : x[0];
+        }
+
+        if (op == ConversionOps.Where)
+        {
+            return Expr.Select(x[0], x[1], x[2]);
+        }
+
+        return from == DType.Bool ? FoldBools(op.Name, x) : FoldIntegers(op.Name, x);
+    }
+
+    /// <summary>Whether a formula is short enough, and has not saturated where the op would wrap round.</summary>
+    private static bool IsExact(Expr result, Op op, DType dtype)
+    {
+        if (result.Size > Expr.MaxSize)
+        {
+            return false;
+        }
+
+        if (dtype == DType.Int32)
+        {
+            return Array.TrueForAll(result.Terms, term => term.Coefficient is >= int.MinValue and <= int.MaxValue);
+        }
+
+        bool onlyChooses = op == ConversionOps.Where || op == ConversionOps.AsType || op.Name is "minimum" or "maximum" or "clip";
+        return onlyChooses || Array.TrueForAll(result.Terms, term => term.Coefficient is > -MaxCoefficient and < MaxCoefficient);
+    }
 
     private static Expr? FoldBools(string op, Expr[] x) => op switch
     {

@@ -10,8 +10,13 @@ internal sealed partial class Tensor
     public Tensor Narrow(int along, Expr start, Expr length)
     {
         int axis = Axis(along);
-        return start == 0 && length == Shape[axis] ? this
-            : Elements is not null && start.Constant is not null && length.Constant is not null ? Slice(axis, start, start + length)
+        if (start == 0 && length == Shape[axis])
+        {
+            return this;
+        }
+
+        return Elements is not null && start.Constant is not null && length.Constant is not null
+            ? Slice(axis, start, start + length)
             : Builder.Emit(SlicingOps.Slice, [this], DType, With(axis, length), ("axis", axis), ("start", start), ("stop", start + length));
     }
 

@@ -10,22 +10,34 @@ internal sealed partial class Tensor
     {
         Tensor first = parts[0];
         int axis = first.Axis(along);
+        if (parts.Length == 1)
+        {
+            return first;
+        }
+
         Expr[] shape = [.. first.Shape];
         foreach (Tensor part in parts.Skip(1))
         {
             Require(part.Rank == first.Rank, $"the arrays must have one number of axes, got {first.Rank} and {part.Rank}.");
             for (int i = 0; i < shape.Length; i++)
             {
-                shape[i] = i != axis ? first.Builder.Match(shape[i], part.Shape[i])
-                    : shape[i].Size > Expr.MaxSize ? shape[i] : shape[i] + part.Shape[i];
+                if (i != axis)
+                {
+                    shape[i] = first.Builder.Match(shape[i], part.Shape[i]);
+                }
+                else if (shape[i].Size <= Expr.MaxSize)
+                {
+                    // A tensor drops a longer formula, so the sum need not go on.
+                    shape[i] += part.Shape[i];
+                }
             }
         }
 
         bool isKnown = Array.TrueForAll(
             parts, part => part.Elements is not null && part.DType == first.DType && part.With(axis, 0).SequenceEqual(first.With(axis, 0)));
-        if (parts.Length == 1 || !isKnown || SmallShape(shape) is not { } small)
+        if (!isKnown || SmallShape(shape) is not { } small)
         {
-            return parts.Length == 1 ? first : first.Builder.Emit(SlicingOps.Concat, parts, first.DType, shape, ("axis", axis));
+            return first.Builder.Emit(SlicingOps.Concat, parts, first.DType, shape, ("axis", axis));
         }
 
         int rows = small.Size == 0 ? 0 : (int)small[..axis].Size;
@@ -48,9 +60,8 @@ internal sealed partial class Tensor
     /// <summary>One length may be −1. A length of 0 means 0.</summary>
     public Tensor Reshape(params Expr[] lengths)
     {
-        Expr?[] shape = Array.ConvertAll(lengths, length => length.Constant < 0 || MayBeNegative(length) ? null : length);
-        List<Expr> own = [.. Shape], asked = [.. shape.OfType<Expr>().Where(length => !own.Remove(length))];
-        Expr size = Expr.Product(own), known = Expr.Product(asked);
+        Expr?[] shape = Array.ConvertAll(lengths, length => MayBeNegative(length) ? null : length);
+        var (size, known) = UnlikeFactors([.. shape.OfType<Expr>()]);
         int unknown = shape.Count(length => length is null);
         if (unknown == 0)
         {
@@ -62,14 +73,20 @@ internal sealed partial class Tensor
         }
 
         Expr[] stated = [.. shape.OfType<Expr>()];
-        return stated.Length < shape.Length ? Builder.Emit(ViewOps.Reshape, [this], DType, shape, ("shape", lengths))
-            : stated.SequenceEqual(Shape) ? this
-            : Regroup(ViewOps.Reshape, stated, ("shape", lengths));
+        if (stated.Length < shape.Length)
+        {
+            return Builder.Emit(ViewOps.Reshape, [this], DType, shape, ("shape", lengths));
+        }
+
+        return stated.SequenceEqual(Shape) ? this : Regroup(ViewOps.Reshape, stated, ("shape", lengths));
     }
 
     /// <summary>Merges these axes and those between them.</summary>
-    public Tensor Flatten(int first, int last) => first == last ? this
-        : Regroup(ViewOps.Flatten, [.. Shape[..first], Expr.Product(Shape[first..(last + 1)]), .. Shape[(last + 1)..]], ("start", first), ("end", last));
+    public Tensor Flatten(int first, int last)
+    {
+        Expr[] shape = [.. Shape[..first], Expr.Product(Shape[first..(last + 1)]), .. Shape[(last + 1)..]];
+        return first == last ? this : Regroup(ViewOps.Flatten, shape, ("start", first), ("end", last));
+    }
 
     /// <summary>Adds axes of length 1, at these places of the result.</summary>
     public Tensor ExpandDims(params int[] axes)
@@ -98,17 +115,23 @@ internal sealed partial class Tensor
             return earlier.Permute(Array.ConvertAll(order, axis => (int)first[axis]));
         }
 
+        if (order.SequenceEqual(Enumerable.Range(0, Rank)))
+        {
+            return this;
+        }
+
         Expr[] shape = Array.ConvertAll(order, axis => Shape[axis]);
-        return order.SequenceEqual(Enumerable.Range(0, Rank)) ? this
-            : Pick(shape, at => [.. Enumerable.Range(0, Rank).Select(axis => at[Array.IndexOf(order, axis)])])
-                ?? Builder.Emit(ViewOps.PermuteDims, [this], DType, shape, ("axes", order));
+        return Pick(shape, at => [.. Enumerable.Range(0, Rank).Select(axis => at[Array.IndexOf(order, axis)])])
+            ?? Builder.Emit(ViewOps.PermuteDims, [this], DType, shape, ("axes", order));
     }
 
     /// <summary>Exchanges two axes.</summary>
     public Tensor Swap(int first, int second)
     {
-        int a = Axis(first), b = Axis(second);
-        return Permute([.. Enumerable.Range(0, Rank).Select(axis => axis == a ? b : axis == b ? a : axis)]);
+        int[] order = [.. Enumerable.Range(0, Rank)];
+        order[Axis(first)] = Axis(second);
+        order[Axis(second)] = Axis(first);
+        return Permute(order);
     }
 
     /// <summary>Stretches axes of length 1, and adds axes in front, to give just this shape.</summary>
@@ -147,15 +170,24 @@ internal sealed partial class Tensor
         Expr length = Shape[axis], low = stride > 0 ? 0 : -1, high = length + low;
         Expr first = Bound(start, stride > 0 ? low : high), end = Bound(stop, stride > 0 ? high : low);
         Expr count = Expr.CeilDiv(Expr.Max(stride > 0 ? end - first : first - end, 0), Math.Abs(stride));
-        return stride == 1 && count == length ? this
-            : (first.Constant is { } from ? Pick(With(axis, count), at => [.. at[..axis], (int)(from + (at[axis] * stride)), .. at[(axis + 1)..]]) : null)
-                ?? Builder.Emit(SlicingOps.Slice, [this], DType, With(axis, count), settings);
+        if (stride == 1 && count == length)
+        {
+            return this;
+        }
+
+        Tensor? known = first.Constant is { } from
+            ? Pick(With(axis, count), at => [.. at[..axis], (int)(from + (at[axis] * stride)), .. at[(axis + 1)..]])
+            : null;
+        return known ?? Builder.Emit(SlicingOps.Slice, [this], DType, With(axis, count), settings);
 
         // No axis is longer than an int can say, whatever the formula of its length allows.
-        Expr Bound(Expr? bound, Expr missing) => bound is null ? missing
-            : bound.Least >= int.MaxValue ? high
-            : bound.Greatest < -int.MaxValue ? low
-            : Expr.Select(Expr.Less(bound, 0), Expr.Max(bound + length, low), Expr.Min(bound, high));
+        Expr Bound(Expr? bound, Expr missing) => bound switch
+        {
+            null => missing,
+            { Least: >= int.MaxValue } => high,
+            { Greatest: < -int.MaxValue } => low,
+            _ => Expr.Select(Expr.Less(bound, 0), Expr.Max(bound + length, low), Expr.Min(bound, high)),
+        };
     }
 
     /// <summary>Parts of these lengths, which must cover the axis.</summary>
@@ -222,15 +254,38 @@ internal sealed partial class Tensor
             ? NDNet.Shape.From(Array.ConvertAll(lengths, length => length.Constant!.Value))
             : (Shape?)null;
 
-    /// <summary>Arithmetic on lengths, such as (n − 3) // 2 + 1, is taken to give a length. Data or a choice may give −1.</summary>
-    private static bool MayBeNegative(Expr length) =>
-        length.Least < 0 && (length.ReadsData || length.Atom is Atom.Function { Name: "select" });
+    /// <summary>
+    /// Arithmetic that grows with lengths, such as (n − 3) // 2 + 1, is taken to give a length. Data, a choice or a difference such as
+    /// 6 − n may give −1.
+    /// </summary>
+    private static bool MayBeNegative(Expr length)
+    {
+        bool chooses = length.Terms.SelectMany(term => term.Factors)
+            .Any(atom => atom is Atom.Function { Name: "select" or "less" or "equal" });
+        bool grows = Array.Exists(length.Terms, term => term is { Coefficient: > 0, Factors: [_, ..] });
+        return length.Least < 0 && (length.ReadsData || chooses || !grows);
+    }
 
     private static int[] Resolve(int[] axes, int rank)
     {
         int[] places = Array.ConvertAll(axes, axis => Axes.Resolve(axis, rank));
         Require(places.Distinct().Count() == places.Length, $"an axis is repeated in {Text.Tuple<int>(axes)}.");
         return places;
+    }
+
+    /// <summary>The products of its lengths and of others, without the factors that they share. A 0 cannot be cancelled.</summary>
+    private (Expr Own, Expr Other) UnlikeFactors(Expr[] lengths)
+    {
+        List<Expr> own = [.. Shape], other = [];
+        foreach (Expr length in lengths)
+        {
+            if (length == 0 || !own.Remove(length))
+            {
+                other.Add(length);
+            }
+        }
+
+        return (Expr.Product(own), Expr.Product(other));
     }
 
     /// <summary>Applies a view that keeps the elements in order.</summary>

@@ -83,13 +83,20 @@ internal sealed partial class Tensor : GraphValue
     public override GraphValue Select(Converter<Tensor, Tensor> replace) => replace(this);
 
     /// <summary>The inputs of its producer, if that applies this op. Another layer's work is not looked into: it may be replaced.</summary>
-    public Tensor[]? MadeBy(Op op) =>
-        Producer?.Op == op && Producer.Outputs[0] == this && (Producer.IsDerived || Producer.Scope == Builder.Node?.Scope) ? Producer.Inputs : null;
+    public Tensor[]? MadeBy(Op op)
+    {
+        if (Producer?.Op != op || Producer.Outputs[0] != this)
+        {
+            return null;
+        }
+
+        return Producer.IsDerived || Producer.Scope == Builder.Node?.Scope ? Producer.Inputs : null;
+    }
 
     /// <summary>Counts an axis from the front.</summary>
     public int Axis(long axis) => Axes.Resolve(axis, Rank);
 
-    /// <summary>The elements of a few integers or bools, for use as attributes. Those that depend on data are read as the model runs.</summary>
+    /// <summary>A few integers or bools, for use as attributes. Those that depend on data are read as the model runs.</summary>
     public Expr[] Items()
     {
         Require(!DType.IsFloat(), $"expected integers, got {DType.Name()}.");

@@ -20,6 +20,7 @@ internal sealed class QuantizedWeights(OnnxModel model)
     private static readonly string[] Marks = ["_quantized", "_DQ_Q4", "_Q4", "_Q8"];
 
     private readonly Dataflow _flow = new(model.Graph);
+    private readonly HashSet<string> _inputs = [.. model.Graph.Inputs.Select(input => input.Name)];
 
     /// <summary>The name of each weight that has been made, by the tensors and settings that it was made from.</summary>
     private readonly Dictionary<string, string> _made = [];
@@ -34,7 +35,8 @@ internal sealed class QuantizedWeights(OnnxModel model)
     }
 
     private static long Int(OnnxNode node, string name, long missing) =>
-        (node.Attributes.GetValueOrDefault(name) ?? missing) as long? ?? throw Errors.Value($"the attribute '{name}' must be an integer.");
+        (node.Attributes.GetValueOrDefault(name) ?? missing) as long?
+        ?? throw Errors.Value($"the attribute '{name}' must be an integer.");
 
     /// <summary>The first <paramref name="count"/> codes of each row of bytes, which hold them from their low bits up.</summary>
     private static NDarray Unpacked(NDarray bytes, int rows, long bits, long count)
@@ -65,38 +67,55 @@ internal sealed class QuantizedWeights(OnnxModel model)
     }
 
     /// <summary>Whether the file holds the codes and the scales, and the zero points if there are any.</summary>
-    private bool HasConstants(OnnxNode node, int first, int optional) => model.Tensors.ContainsKey(node.Input(first))
-        && model.Tensors.ContainsKey(node.Input(first + 1)) && (node.Input(optional) is "" || model.Tensors.ContainsKey(node.Input(optional)));
+    private bool HasConstants(OnnxNode node, int first, int optional) =>
+        model.Tensors.ContainsKey(node.Input(first)) && model.Tensors.ContainsKey(node.Input(first + 1))
+        && (node.Input(optional) is "" || model.Tensors.ContainsKey(node.Input(optional)));
 
     private bool AbsorbDequantize(OnnxNode node)
     {
         NDarray codes = model.Tensors[node.Inputs[0]], scales = model.Tensors[node.Inputs[1]];
         NDarray? zeroPoints = model.Tensors.GetValueOrDefault(node.Input(2));
-        if (codes is not { Rank: >= 2, Size: > 0, DType: DType.Int8 or DType.UInt8 } || node.Outputs is not [var output] || _flow.IsOutput(output)
-            || scales.DType != DType.Float32 || (zeroPoints ?? scales).Size != scales.Size)
+        bool isWeight = codes is { Rank: >= 2, Size: > 0, DType: DType.Int8 or DType.UInt8 }
+            && scales.DType == DType.Float32 && (zeroPoints ?? scales).Size == scales.Size;
+        if (!isWeight || node.Outputs is not [var output] || _flow.IsOutput(output))
         {
             return false;
         }
 
-        // A narrow weight has its scales for each row, or for each block of one.
         List<Operand> readers = _flow.Readers(output);
-        long block = scales.Size == 1 ? 0 : Int(node, "block_size", 0);
-        int axis = scales.Size == 1 ? codes.Rank == 2 && readers.Exists(TakesColumns) ? 1 : 0 : Axes.Resolve(Int(node, "axis", 1), codes.Rank);
-        int rowAxis = block > 0 ? 1 - axis : axis;
+        long block = 0;
+        int axis = codes.Rank == 2 && readers.Exists(TakesColumns) ? 1 : 0;
+        if (scales.Size != 1)
+        {
+            block = Int(node, "block_size", 0);
+            axis = Axes.Resolve(Int(node, "axis", 1), codes.Rank);
+        }
+
+        // A narrow weight has its scales for each row, or for each block of one. Only a matrix can be turned to suit that.
         if ((codes.Rank > 2 && (block > 0 || axis > 0)) || block % 16 != 0 || scales.Rank > (block > 0 ? 2 : 1))
         {
             return false;
         }
 
-        bool isTransposed = rowAxis == 1, isFourBit = model.WidenedFrom.GetValueOrDefault(node.Inputs[0]).IsFourBitInteger();
-        string name = Hold([.. node.Inputs, FormattableString.Invariant($"{rowAxis} {block}")], node.Inputs[0], isTransposed, roundsInput: false, () =>
-            NarrowWeight.FromCodes(
-                isFourBit ? NarrowForm.Int4 : NarrowForm.Int8, ByRows(codes), ByRows(scales), zeroPoints is null ? null : ByRows(zeroPoints),
-                Shape.Length(block)));
+        bool isTransposed = axis == (block > 0 ? 0 : 1);
+        string[] recipe = [.. node.Inputs, FormattableString.Invariant($"{isTransposed} {block}")];
+        string name = Hold(recipe, node.Inputs[0], isTransposed, roundsInput: false, Make);
         readers.ForEach(reader => reader.Name = name);
         return true;
 
-        Value ByRows(NDarray x) => (x.Rank < 2 ? x.Reshape(-1, 1) : isTransposed ? x.Transpose() : x).Value;
+        NarrowWeight Make() => NarrowWeight.FromCodes(
+            model.WidenedFrom.GetValueOrDefault(node.Inputs[0]).IsFourBitInteger() ? NarrowForm.Int4 : NarrowForm.Int8,
+            ByRows(codes), ByRows(scales), zeroPoints is null ? null : ByRows(zeroPoints), Shape.Length(block));
+
+        Value ByRows(NDarray x)
+        {
+            if (x.Rank < 2)
+            {
+                return x.Reshape(-1, 1).Value;
+            }
+
+            return (isTransposed ? x.Transpose() : x).Value;
+        }
 
         static bool TakesColumns(Operand reader) =>
             reader is { Index: 1, Node.Op: "MatMul" or "Gemm" } && reader.Node.Attributes.GetValueOrDefault("transB") is not 1L;
@@ -111,44 +130,60 @@ internal sealed class QuantizedWeights(OnnxModel model)
         string? unknown = node.Attributes.Keys.Except(["bits", "block_size", "K", "N", "accuracy_level"]).FirstOrDefault();
         Require(unknown is null, $"it has an unknown attribute, '{unknown}'.");
         long level = Int(node, "accuracy_level", 0), blocks = Kernel.CeilDiv(depth, block);
-        string[] recipe = [node.Input(1), node.Input(2), node.Input(3), FormattableString.Invariant($"{bits} {block} {depth} {rows} {level}")];
-        string weight = Hold(recipe, node.Input(1), isTransposed: false, level == RoundedInput, () => NarrowWeight.FromCodes(
-            bits == 8 ? NarrowForm.Int8 : NarrowForm.Int4, Unpacked(model.Tensors[node.Input(1)], rows, bits, depth).Value,
-            model.Tensors[node.Input(2)].Reshape(rows, Shape.Length(blocks)).Value, ZeroPoints().Value, Shape.Length(block)));
-        node.Inputs = [node.Input(0), weight, .. node.Input(5) is "" ? [] : (string[])[node.Input(5)]];
+        string settings = FormattableString.Invariant($"{bits} {block} {depth} {rows} {level}");
+        string[] recipe = [node.Input(1), node.Input(2), node.Input(3), settings];
+        string weight = Hold(recipe, node.Input(1), isTransposed: false, roundsInput: level == RoundedInput, Make);
+        node.Inputs = node.Input(5) is "" ? [node.Input(0), weight] : [node.Input(0), weight, node.Input(5)];
         node.Attributes.Clear();
         LinearFusion.TakeAsWeight(node);
 
+        NarrowWeight Make() => NarrowWeight.FromCodes(
+            bits == 8 ? NarrowForm.Int8 : NarrowForm.Int4, Unpacked(model.Tensors[node.Input(1)], rows, bits, depth).Value,
+            model.Tensors[node.Input(2)].Reshape(rows, Shape.Length(blocks)).Value, ZeroPoints().Value, Shape.Length(block));
+
         NDarray ZeroPoints()
         {
-            NDarray given = model.Tensors.GetValueOrDefault(node.Input(3)) ?? ND.Array([(float)(1 << ((int)bits - 1))]).BroadcastTo([rows, (int)blocks]);
+            int codeCount = 1 << (int)bits;
+            NDarray given = model.Tensors.GetValueOrDefault(node.Input(3)) ?? ND.Array([codeCount / 2f]).BroadcastTo([rows, (int)blocks]);
             if (!given.DType.IsFloat())
             {
                 return Unpacked(given, rows, bits, blocks);
             }
 
-            NDarray whole = given.AsType(DType.UInt8).Reshape(rows, -1);
-            Require(
-                ND.All(ND.Equal(whole.Reshape(given.Shape), given) & (given < (1 << (int)bits))).Value.Item().Real != 0,
-                $"zero points that are not codes themselves are not supported.");
-            return whole;
+            NDarray whole = given.AsType(DType.UInt8);
+            bool areCodes = ND.All(ND.Equal(whole, given) & (given < codeCount)).Value.Item().Real != 0;
+            Require(areCodes, $"zero points that are not codes themselves are not supported.");
+            return whole.Reshape(rows, -1);
         }
     }
 
-    /// <summary>Adds a weight once, under the name that its codes had before a quantizer marked it.</summary>
+    /// <summary>Adds a weight once, and gives its name.</summary>
     private string Hold(string[] recipe, string codes, bool isTransposed, bool roundsInput, Func<NarrowWeight> make)
     {
+        // No name from a file holds half a surrogate pair.
         string key = string.Join('\udc00', recipe);
         if (!_made.TryGetValue(key, out string? name))
         {
-            string stem = codes[..^(Array.Find(Marks, mark => codes.EndsWith(mark, StringComparison.Ordinal))?.Length ?? 0)];
-            name = stem.Length > 0 && !model.Tensors.ContainsKey(stem) && !_flow.IsRead(stem) ? stem : FormattableString.Invariant($"{codes}#{_made.Count}");
-            Require(_flow.Maker(name) is null && !_flow.IsRead(name), $"the name '{name}' is taken.");
-            model.Tensors[name] = NDarray.Of(new NarrowMemory(NarrowMemory.Unpooled(make()), DType.Float32, roundsInput).ToValue(isTransposed));
+            name = NameFor(codes);
+            var memory = new NarrowMemory(NarrowMemory.Unpooled(make()), DType.Float32, roundsInput);
+            model.Tensors[name] = NDarray.Of(memory.ToValue(isTransposed));
             _ = model.Initializers.Add(name);
             _made[key] = name;
         }
 
         return name;
+    }
+
+    /// <summary>The name that some codes had before a quantizer marked it, if that is free.</summary>
+    private string NameFor(string codes)
+    {
+        string mark = Array.Find(Marks, each => codes.EndsWith(each, StringComparison.Ordinal)) ?? "";
+        string stem = codes[..^mark.Length];
+        string name = stem.Length > 0 && IsFree(stem) ? stem : FormattableString.Invariant($"{codes}#{_made.Count}");
+        Require(IsFree(name), $"the name '{name}' is taken.");
+        return name;
+
+        bool IsFree(string wanted) =>
+            !model.Tensors.ContainsKey(wanted) && !_inputs.Contains(wanted) && _flow.Maker(wanted) is null && !_flow.IsRead(wanted);
     }
 }

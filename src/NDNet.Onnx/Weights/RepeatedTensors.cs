@@ -13,6 +13,10 @@ internal static class RepeatedTensors
             {
                 model.Tensors[own] = model.Tensors[merged];
                 _ = model.Initializers.Add(own);
+                if (model.WidenedFrom.TryGetValue(merged, out ElementType type))
+                {
+                    model.WidenedFrom[own] = type;
+                }
             }
             else
             {

@@ -39,10 +39,6 @@ REFUSED = {
         r"string|NDNet lacks",
     ),
     "`BitCast` and `ImageDecoder`": (r"bitcast_.*|image_decoder_.*", "NDNet lacks"),
-    "An `If` inside a subgraph whose branches differ in rank": (
-        r"affine_grid_3d_align_corners_expanded",
-        "another number of axes",
-    ),
 }
 
 # The cases to which NDNet gives another answer.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ndnet as nd
-from support.onnx_graphs import assert_agrees, floats, ints, model_of, node, stored
+from support.onnx_graphs import assert_agrees, floats, ints, model_of, node, single, stored
 
 
 def signature(model):
@@ -63,3 +63,54 @@ def test_arithmetic_on_lengths_in_float32_is_done_in_float32():
     proto = model_of(nodes, {"x": ["n"]}, {"ratio": np.float32(640 / 1201), "zero": ints(0)})
 
     assert_agrees(stored(proto), proto, floats(1201), floats(7), floats(2402))
+
+
+@pytest.mark.parametrize(
+    ("declared", "given", "asked"),
+    [
+        (["n", "m"], (0, 3), (0, 4)),
+        (["n", "m"], (3, 0), (0,)),
+        ([0, "m"], (0, 3), (0, 5)),
+        ([0, "m"], (0, 3), (2, 0)),
+    ],
+)
+def test_empty_array_takes_any_empty_shape(declared, given, asked):
+    proto = single("Reshape", declared, ints(*asked), allowzero=1)
+
+    assert_agrees(stored(proto), proto, floats(*given))
+
+
+@pytest.mark.parametrize(
+    "length",
+    [
+        [node("Where", ["is_long", "minus", "three"], ["length"])],
+        [node("Where", ["is_long", "zero", "three"], ["length"])],
+        [
+            node("Cast", ["is_long"], ["c"], to=7),
+            node("Mul", ["c", "four"], ["m"]),
+            node("Sub", ["three", "m"], ["length"]),
+        ],
+        [node("Sub", ["six", "n"], ["length"])],
+    ],
+)
+def test_computed_length_may_be_the_zero_or_minus_one_of_a_reshape(length):
+    nodes = [
+        node("Shape", ["x"], ["n"]),
+        node("Greater", ["n", "three"], ["is_long"]),
+        *length,
+        node("Reshape", ["x", "length"], ["same"]),
+        node("Shape", ["same"], ["y"]),
+    ]
+    numbers = {"minus": -1, "zero": 0, "three": 3, "four": 4, "six": 6}
+    proto = model_of(nodes, {"x": ["n"]}, {name: ints(n) for name, n in numbers.items()})
+
+    assert_agrees(stored(proto), proto, floats(3), floats(7))
+
+
+@pytest.mark.parametrize(("op", "other"), [("Add", 1), ("Sub", -1), ("Mul", 2)])
+def test_arithmetic_on_constants_wraps_round_as_on_data(op, other):
+    nodes = [node(op, ["most", "other"], ["a"]), node("Add", ["x", "a"], ["y"])]
+    tensors = {"most": ints(np.iinfo(np.int64).max), "other": ints(other)}
+    proto = model_of(nodes, {"x": (np.int64, [1])}, tensors)
+
+    assert_agrees(stored(proto), proto, ints(0))

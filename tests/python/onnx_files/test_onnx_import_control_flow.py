@@ -201,3 +201,36 @@ def test_endless_unrolling_is_refused():
 
     with pytest.raises(ValueError, match="more than 100,000 times"):
         stored(model_of(nodes, {"x": [2]}))
+
+
+@pytest.mark.parametrize("outer", ["c", "always"])
+def test_ranks_may_part_inside_a_branch(outer, tmp_path):
+    inner = [
+        node("ReduceSum", ["x"], ["total"], keepdims=0),
+        node("Greater", ["total", "zero"], ["positive"]),
+        branch("positive", [node("Flatten", ["x"], ["f"])], [node("Neg", ["x"], ["m"])], "g"),
+        node("Squeeze", ["g"], ["s"]),
+    ]
+    nodes = [
+        branch(outer, inner, [node("Abs", ["x"], ["a"])], "h"),
+        node("Softmax", ["h"], ["y"], axis=0),
+    ]
+    proto = model_of(nodes, {"x": ["n", 2, 3], "c": FLAG}, {"zero": np.float32(0), "always": YES})
+
+    rows = [sign * abs(floats(n, 2, 3)) for sign in (1, -1) for n in (1, 4)]
+    agrees_from_a_file(proto, tmp_path, *((x, c) for x in rows for c in (YES, NO)))
+
+
+@pytest.mark.parametrize("backwards", [0, 1])
+def test_scan_of_opset_8_stops_each_row_at_its_length(backwards, tmp_path):
+    step = [node("Add", ["h", "item"], ["next"]), node("Neg", ["next"], ["row"])]
+    inner = subgraph(step, ["next", "row"], h=TensorProto.FLOAT, item=TensorProto.FLOAT)
+    settings = {"body": inner, "num_scan_inputs": 1, "directions": [backwards]}
+    scan = node("Scan", ["lengths", "start", "x"], ["y", "z"], **settings)
+    inputs = {"lengths": (np.int64, ["batch"]), "start": ["batch", 2], "x": ["batch", "time", 2]}
+    proto = model_of([scan], inputs, outputs=("y", "z"), opset=8)
+
+    model = agrees_from_a_file(proto, tmp_path, (ints(4, 1, 3), floats(3, 2), floats(3, 4, 2)))
+
+    with pytest.raises(ValueError, match="sequence_lens must be"):
+        model(ints(5), floats(1, 2), floats(1, 4, 2))

@@ -189,3 +189,51 @@ def test_rms_norm_gives_the_bits_of_the_built_in_one():
 
     assert "pow" not in ops_of(model)
     np.testing.assert_array_equal(model(x), nd.nn.rms_norm(x, 4, TENSORS["weight"], 1e-5))
+
+
+@pytest.mark.parametrize(
+    "masks",
+    [
+        [("Where", "keep _ lowest"), ("Where", "also _ lowest")],
+        [("Where", "also zero never"), ("Add", "v2 _"), ("Where", "keep _ lowest")],
+        [("Where", "keep _ never"), ("Where", "also lowest _")],
+    ],
+)
+def test_later_mask_replaces_an_earlier_one(masks):
+    inputs = {name: [1, 2, 3, 4] for name in "qkv"}
+    inputs |= {name: (np.bool_, [3, 3]) for name in ("keep", "also")}
+    proto = model_of(chain(*SCORES, *masks, *WEIGHTS), inputs, TENSORS)
+    model = stored(proto)
+
+    keep, also = np.bool_([[0, 0, 0], [1, 1, 0], [1, 1, 1]]), np.bool_([[0, 1, 1]] * 3)
+    assert_agrees(model, proto, (*(floats(1, 2, 3, 4, seed=n) for n in range(3)), keep, also))
+    assert "attention" in ops_of(model)
+
+
+@pytest.mark.parametrize("factor", ["three", "minus", "zero"])
+@pytest.mark.parametrize(
+    ("q", "k", "v", "mask"),
+    [
+        ((2, 1), (2, 3), (2, 3), ()),
+        ((2, 3), (2, 1), (2, 3), (5,)),
+        ((2, 3), (2, 3), (1, 1), (4, 1)),
+        ((1, 1), (1, 1), (2, 3), (4, 5)),
+        ((1, 1), (1, 1), (1, 1), (2, 3, 1, 5)),
+    ],
+)
+def test_parts_of_attention_may_broadcast(q, k, v, mask, factor):
+    shapes = {"q": [*q, 4, 6], "k": [*k, 5, 6], "v": [*v, 5, 2], "mask": list(mask)}
+    steps = [*SCORES[:2], ("Mul", f"_ {factor}"), ("Add", "_ mask"), *WEIGHTS]
+    proto = model_of(chain(*steps), shapes, TENSORS | {"minus": np.float32(-2)})
+
+    assert_agrees(stored(proto), proto, tuple(floats(*shape) for shape in shapes.values()))
+
+
+def test_float64_keeps_a_constant_that_was_rounded_to_float32():
+    steps = [*TANH, ("Mul", "x half"), ("Mul", "_ v5")]
+    tensors = {name: np.float64(TENSORS[name]) for name in NUMBERS}
+    model = stored(model_of(chain(*steps), {"x": (np.float64, [9])}, tensors))
+
+    x = np.linspace(-2, 2, 9)
+    expected = x / 2 * (1 + np.tanh(tensors["slope"] * (x + tensors["cubic"] * x**3)))
+    np.testing.assert_allclose(model(x), expected, rtol=1e-13)

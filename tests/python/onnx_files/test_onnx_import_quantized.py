@@ -195,3 +195,43 @@ def test_what_onnx_runtime_has_quantized_agrees(scheme, tmp_path):
 
     assert_agrees(model, path, floats(2, 3, 8, 8, seed=7))
     assert size < 0.33 * source.stat().st_size
+
+
+def test_four_bit_zero_point_keeps_its_range_through_other_nodes():
+    nodes = [
+        node("Identity", ["z"], ["same"]),
+        node("Transpose", ["same"], ["zero"]),
+        node("QuantizeLinear", ["x", "s", "zero"], ["codes"], axis=0),
+        node("DequantizeLinear", ["codes", "s", "zero"], ["y"], axis=0),
+    ]
+    proto = model_of(nodes, {"x": [2]}, {"s": np.float32([1, 1])}, opset=21)
+    proto.graph.initializer.append(helper.make_tensor("z", TensorProto.INT4, [2], [0, 1]))
+
+    assert stored(proto)(np.float32([100, -100])).tolist() == [7, -9]
+
+
+def test_shared_codes_are_saved_once(tmp_path):
+    nodes = [node("MatMulInteger", [x, "w"], [y]) for x, y in ("ay", "bz")]
+    inputs = dict.fromkeys("ab", (np.uint8, [1, 256]))
+    proto = model_of(nodes, inputs, {"w": codes(np.int8, 256, 256)}, outputs=("y", "z"))
+
+    assert saved(stored(proto), tmp_path)[1] < 1.3 * 256 * 256
+
+
+@pytest.mark.parametrize("kind", [TensorProto.INT4, TensorProto.UINT4, TensorProto.UINT8])
+@pytest.mark.parametrize(
+    ("settings", "scale_shape"),
+    [({}, ()), ({"axis": -1}, (21,)), ({"axis": 1, "block_size": 16}, (37, 2))],
+)
+def test_odd_weight_with_scales_of_any_sign_agrees(kind, settings, scale_shape):
+    nodes = [
+        node("DequantizeLinear", ["w_quantized", "s", "z"], ["weight"], **settings),
+        node("MatMul", ["x", "weight"], ["y"]),
+    ]
+    signed = floats(*scale_shape) * (floats(*scale_shape, seed=1) < 1)
+    proto = model_of(nodes, {"x": [3, 37], "w": [37, 21]}, {"s": signed / 9}, opset=21)
+    for name, shape in (("w_quantized", (37, 21)), ("z", scale_shape)):
+        values = np.ravel(codes(np.uint8, *shape) // 32)
+        proto.graph.initializer.append(helper.make_tensor(name, kind, shape, values))
+
+    assert_agrees(stored(proto), proto, (floats(3, 37), floats(37, 21)))

@@ -22,8 +22,12 @@ internal sealed class Branches
     }
 
     /// <summary>Whether later nodes can take the results without knowing the side: their dtypes and ranks do not depend on it.</summary>
-    public bool AreAlike => Array.Exists(_sides, side => side.Failure is not null)
-        || (_sides[0].Values.Length == _sides[1].Values.Length && _sides[0].Values.Zip(_sides[1].Values).All(pair => Alike(pair.First, pair.Second)));
+    public bool AreAlike => _sides switch
+    {
+        [{ Varies: true }, _] or [_, { Varies: true }] => false,
+        [{ Failure: null, Values: var a }, { Failure: null, Values: var b }] => a.Length == b.Length && a.Zip(b, Alike).All(alike => alike),
+        _ => true,
+    };
 
     private GraphBuilder Builder => _translator.Builder;
 
@@ -43,11 +47,15 @@ internal sealed class Branches
             then.Outputs.Select(output => output.DType).SequenceEqual(otherwise.Outputs.Select(output => output.DType)),
             $"the branches of an If must give as many tensors, of the same dtypes.");
         (DType, Expr?[] Shape)[] results = [.. then.Outputs.Zip(otherwise.Outputs, (a, b) => (a.DType, CommonShape(a, b)))];
+        if (results.Length == 0)
+        {
+            return _sides[0].Values;
+        }
 
         // A cond is one step of a plan, and trains in one. But both its sides must work, whichever runs.
-        bool isCond = predicate is not null && _condition.ReadsData && !then.ReadsData && !otherwise.ReadsData
-            && results.All(result => result.Shape.All(length => length is not null)) && !then.MayRefuseLengths && !otherwise.MayRefuseLengths;
-        var tensors = new Queue<Tensor>(results.Length == 0 ? [] : isCond
+        bool isCond = predicate is not null && _condition.ReadsData && results.All(result => result.Shape.All(length => length is not null))
+            && !_sides.Any(side => side.Block.ReadsData || side.Block.MayRefuseLengths);
+        var tensors = new Queue<Tensor>(isCond
             ? Builder.Emit(ControlOps.Cond, [predicate!.Reshape()], results, [], [then, otherwise])
             : Builder.Emit(DynamicOps.Branch, [], results, [("condition", new Condition(_condition))], [then, otherwise]));
         return Array.ConvertAll(_sides[0].Values, value => value.Select(_ => tensors.Dequeue()));
@@ -79,7 +87,7 @@ internal sealed class Branches
         var branches = new Branches(n.Translator, condition, Compute);
         return branches.AreAlike ? branches.Join(n[0]) : throw new UnlikeBranchesException(condition);
 
-        GraphValue[] Compute(bool holds) => n.Translator.Translate(holds ? then : otherwise, []);
+        GraphValue[] Compute(bool holds) => n.Translator.Translate(holds ? then : otherwise, [], isBranch: true);
     }
 
     private static bool Alike(GraphValue a, GraphValue b) => a.GetType() == b.GetType()
@@ -95,19 +103,37 @@ internal sealed class Branches
                 values = _translator.Assuming(_condition, holds, () => compute(holds));
                 return [.. values.SelectMany(value => value.Tensors)];
             });
-            return new(block, values, null);
+            return new() { Block = block, Values = values };
+        }
+        catch (UnlikeBranchesException)
+        {
+            return new() { Varies = true };
         }
         catch (InvalidDataException error) when (!_translator.IsExhausted)
         {
-            return new(new(0), [], error);
+            return new() { Failure = error };
         }
     }
 
-    private sealed record Side(Block Block, GraphValue[] Values, InvalidDataException? Failure);
+    private sealed class Side
+    {
+        public Block Block { get; init; } = new(0);
+
+        public GraphValue[] Values { get; init; } = [];
+
+        /// <summary>Why it cannot run.</summary>
+        public InvalidDataException? Failure { get; init; }
+
+        /// <summary>Whether the ranks of its results depend on a further condition.</summary>
+        public bool Varies { get; init; }
+    }
 }
 
-/// <summary>The results of an If differ in rank, so the nodes after it must be translated for each side.</summary>
-internal sealed class UnlikeBranchesException(Expr condition) : Exception
+/// <summary>The ranks of a node's results depend on a condition, so the nodes after it must be translated for each side.</summary>
+internal sealed class UnlikeBranchesException(Expr condition, Func<GraphValue[]>? rest = null) : Exception
 {
     public Expr Condition => condition;
+
+    /// <summary>If the condition arose inside a branch of the node, this translates what is left of that branch.</summary>
+    public Func<GraphValue[]>? Rest => rest;
 }

@@ -6,7 +6,7 @@ namespace NDNet.Onnx;
 /// <summary>One iteration. It gives whether to go on, or null for always; and the next carried values, then the rows to stack.</summary>
 internal delegate (Tensor? GoesOn, Tensor[] Results) LoopBody(Tensor iteration, Tensor goesOn, Tensor[] carried);
 
-/// <summary>Records a loop: as the one step of a plan if its shapes stay the same and it stacks nothing, and else as one that may vary.</summary>
+/// <summary>Records a loop. It is one step of a plan if its shapes stay the same and it stacks nothing.</summary>
 internal static class Loops
 {
     /// <summary>The iteration's number and whether to go on are carried before the caller's values.</summary>
@@ -30,8 +30,10 @@ internal static class Loops
                 var (next, results) = body(carried[0], mayStop ? carried[1] : always, carried[Own..]);
                 return [carried[0] + 1, next?.Reshape() ?? always, .. results];
             });
-            bool widened = Widen(shapes, carried, block.Outputs), stops = !IsTrue(block.Outputs[1]);
-            if (!widened && (mayStop || !stops))
+            bool widened = Widen(shapes, carried, block.Outputs);
+            bool stops = !IsTrue(block.Outputs[1]);
+            bool isSettled = !widened && (mayStop || !stops);
+            if (isSettled)
             {
                 break;
             }
@@ -44,10 +46,11 @@ internal static class Loops
         Block condition = builder.Subgraph(tested, () => [mayStop ? tested[1] : always]);
         Expr? limit = count is null ? null : Expr.Max(count, 0), length = mayStop ? null : limit;
         Expr?[][] rowShapes = Array.ConvertAll(rows, row => Array.ConvertAll(row.Shape, block.Outside));
+        IEnumerable<(DType, Expr?[])> stacks = rows.Select((row, i) => (row.DType, (Expr?[])[length, .. rowShapes[i]]));
         return builder.Emit(
             varies || rows.Length > 0 || block.ReadsData ? DynamicOps.Loop : ControlOps.WhileLoop,
             start,
-            [.. start.Select((value, i) => (value.DType, shapes[i])), .. rows.Select((row, i) => (row.DType, (Expr?[])[length, .. rowShapes[i]]))],
+            [.. start.Select((value, i) => (value.DType, shapes[i])), .. stacks],
             [("max_iterations", limit), .. rows.SelectMany((row, i) => EmptyStack(i, row.DType, rowShapes[i]))],
             [condition, block])[Own..];
 

@@ -18,7 +18,13 @@ internal static class SequenceOperators
         table.AddSeveral("SequenceMap", OperatorTable.Any, Map);
         table.Add("Optional", 1, n => Nothing(n, "type", n.Has(0) ? n.Value(0) : Absent.Value));
         table.Add("OptionalHasElement", 1, n => n.Builder.Integer(n.Has(0) && n.Value(0) is not Absent ? 1 : 0, DType.Bool));
-        table.Add("OptionalGetElement", 1, n => n.Value(0) is not Absent ? n.Value(0) : throw Errors.Value($"the optional value is empty."));
+        table.Add("OptionalGetElement", 1, Element);
+    }
+
+    private static GraphValue Element(Use n)
+    {
+        Require(n.Value(0) is not Absent, $"the optional value is empty.");
+        return n.Value(0);
     }
 
     /// <summary>The type of what is not there plays no part.</summary>
@@ -79,10 +85,12 @@ internal static class SequenceOperators
 
         Expr size = n.Integer(1) ?? 1;
         Require(size.Greatest > 0, $"the parts' length must be positive, got {size}.");
-        long count = Expr.CeilDiv(x.Shape[axis], size).Constant
-            ?? throw Errors.Value($"the number of parts varies, but a sequence must have a fixed length. Give that axis its length in the file.");
+        long count = Expr.CeilDiv(x.Shape[axis], size).Constant ?? throw Errors.Value(
+            $"the number of parts varies, but a sequence must have a fixed length. Give that axis its length in the file.");
         Require(count <= MaxLength, $"a sequence may hold {MaxLength} tensors, got {count}.");
-        return new([.. Enumerable.Range(0, (int)count).Select(i => keepsAxis ? x.Slice(axis, i * size, (i + 1) * size) : x.Select(axis, i))]);
+        return new([.. Enumerable.Range(0, (int)count).Select(Part)]);
+
+        Tensor Part(int index) => keepsAxis ? x.Slice(axis, index * size, (index + 1) * size) : x.Select(axis, index);
     }
 
     private static Tensor Concat(Use n)

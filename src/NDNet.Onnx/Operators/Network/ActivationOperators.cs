@@ -8,7 +8,8 @@ internal static class ActivationOperators
 {
     public static void AddTo(OperatorTable table)
     {
-        foreach (string name in (string[])["Relu", "Sigmoid", "Tanh", "Softplus", "Softsign", "Elu", "LeakyRelu", "HardSigmoid", "ThresholdedRelu"])
+        string[] named = ["Relu", "Sigmoid", "Tanh", "Softplus", "Softsign", "Elu", "LeakyRelu", "HardSigmoid", "ThresholdedRelu"];
+        foreach (string name in named)
         {
             table.Add(name, 1, n => Named(name, n.Float)!(n[0]));
         }
@@ -20,7 +21,8 @@ internal static class ActivationOperators
         table.Add("Selu", 1, n => n[0].Map(
             ActivationOps.Selu,
             ("alpha", n.Float("alpha", (float)ActivationOps.SeluAlpha)), ("gamma", n.Float("gamma", (float)ActivationOps.SeluGamma))));
-        table.Add("Gelu", 1, n => n[0].Map(n.Choice("approximate", "none", "tanh") == "none" ? ActivationOps.Gelu : ActivationOps.GeluTanh));
+        table.Add("Gelu", 1, n => n[0].Map(
+            n.Choice("approximate", "none", "tanh") == "none" ? ActivationOps.Gelu : ActivationOps.GeluTanh));
         table.Add("PRelu", 2, PRelu);
         table.Add("Shrink", 1, Shrink);
         table.Add("Softmax", 1, n => AlongAxis(n, (x, axis) => x.Map(ActivationOps.Softmax, ("axis", axis))));
@@ -45,11 +47,13 @@ internal static class ActivationOperators
         "HARDSIGMOID" when (setting("alpha", 0.2f), setting("beta", 0.5f)) is var (alpha, beta) =>
             x => x.Map(ActivationOps.HardSigmoid, ("alpha", alpha), ("beta", beta)),
         "AFFINE" when (setting("alpha", 1), setting("beta", 0)) is var (alpha, beta) => x => (x * alpha) + beta,
-        "SCALEDTANH" when (setting("alpha", 1), setting("beta", 1)) is var (alpha, beta) => x => (x * beta).Map(TrigonometricOps.Tanh) * alpha,
+        "SCALEDTANH" when (setting("alpha", 1), setting("beta", 1)) is var (alpha, beta) =>
+            x => (x * beta).Map(TrigonometricOps.Tanh) * alpha,
         _ => null,
     };
 
-    private static Tensor Softplus(Tensor x) => x.Map(ActivationOps.Softplus, ("beta", 1.0), ("threshold", x.DType == DType.Float32 ? 20.0 : 40.0));
+    private static Tensor Softplus(Tensor x) =>
+        x.Map(ActivationOps.Softplus, ("beta", 1.0), ("threshold", x.DType == DType.Float32 ? 20.0 : 40.0));
 
     /// <summary>Before opset 7, a vector of slopes has one for each channel.</summary>
     private static Tensor PRelu(Use n)
@@ -85,10 +89,8 @@ internal static class ActivationOperators
         n.Ignore("seed", "is_test");
         Tensor x = n[0];
         double missing = n.Float("ratio", 0.5f);
-        (string, object?)[] settings =
-        [
-            ("p", n.Optional(1)?.Real() ?? missing), ("training", n.Integer(2) is { ReadsData: true } drops ? new Condition(drops) : Use.Training),
-        ];
+        object training = n.Integer(2) is { ReadsData: true } drops ? new Condition(drops) : Use.Training;
+        (string, object?)[] settings = [("p", n.Optional(1)?.Real() ?? missing), ("training", training)];
         if (!n.Wants(1))
         {
             return [x.Map(DropoutOps.Dropout, settings)];

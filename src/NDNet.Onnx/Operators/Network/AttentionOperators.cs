@@ -40,9 +40,10 @@ internal static class AttentionOperators
         Tensor? mask = MaskOf(n, query.DType, key.Shape[2]), lengths = n.Optional(KeyLengths), values = value.Cast(query.DType);
         if (n.Float("softcap", 0) == 0 && !n.Wants(3))
         {
+            Expr[] batch = n.Builder.Broadcast(query.Shape[..1], key.Shape[..1], value.Shape[..1]);
             Tensor fused = n.Builder.Emit(
                 AttentionOps.Attention, [query, key, values, mask, lengths, offset], query.DType,
-                [n.Builder.Broadcast(query.Shape[..1], key.Shape[..1], value.Shape[..1])[0], query.Shape[1], query.Shape[2], value.Shape[3]],
+                [.. batch, query.Shape[1], query.Shape[2], value.Shape[3]],
                 ("causal", causal), ("grouped", true), ("scale", scale), ("has_mask", mask is not null),
                 ("has_key_lengths", lengths is not null), ("has_query_offsets", offset is not null));
             return [WithRankOf(n[0], fused), key, value];
@@ -51,8 +52,9 @@ internal static class AttentionOperators
         Tensor scores = query.MatMul(RepeatHeads(key, query).Swap(2, 3));
         scores = scale is { } factor ? scores * factor : scores / scores.LikeInteger(query.Shape[3]).Map(ArithmeticOps.Sqrt);
         Tensor keys = n.Builder.Range(key.Shape[2]), queries = n.Builder.Range(query.Shape[2]).ExpandDims(1);
-        Tensor?[] hiding = [mask, causal ? keys <= queries + (offset ?? keys.Like(0)) : null, lengths is null ? null : keys < lengths.ExpandDims(1, 2, 3)];
-        Tensor[] stages = SpelledOut(scores, hiding.OfType<Tensor>(), n.Float("softcap", 0));
+        Tensor? isEarlier = causal ? keys <= queries + (offset ?? keys.Like(0)) : null;
+        Tensor? isWithin = lengths is null ? null : keys < lengths.ExpandDims(1, 2, 3);
+        Tensor[] stages = SpelledOut(scores, new[] { mask, isEarlier, isWithin }.OfType<Tensor>(), n.Float("softcap", 0));
         long shown = n.Int("qk_matmul_output_mode", 0);
         Require(shown is >= 0 and <= 3, $"qk_matmul_output_mode must be from 0 to 3, got {shown}.");
         return [WithRankOf(n[0], stages[3].MatMul(RepeatHeads(values, query))), key, value, stages[shown]];

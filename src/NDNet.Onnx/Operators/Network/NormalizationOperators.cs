@@ -91,7 +91,8 @@ internal static class NormalizationOperators
         }
 
         Tensor deviation = (Variance(x, From(axis, x), keepDims: true) + Epsilon(n)).Map(ArithmeticOps.Sqrt);
-        return [y, x.Reduce(ReductionOps.Mean, From(axis, x), keepDims: true).Cast(DType.Float32), (x.Like(1) / deviation).Cast(DType.Float32)];
+        Tensor mean = x.Reduce(ReductionOps.Mean, From(axis, x), keepDims: true);
+        return [y, mean.Cast(DType.Float32), (x.Like(1) / deviation).Cast(DType.Float32)];
     }
 
     /// <summary>Before opset 21, the scale and the bias have an element for each group, and not for each channel.</summary>
@@ -114,7 +115,8 @@ internal static class NormalizationOperators
     {
         long p = n.Int("p", 2);
         Require(p is 1 or 2, $"p must be 1 or 2, got {p}.");
-        Tensor x = n[0], total = x.Map(p == 1 ? ArithmeticOps.Abs : ArithmeticOps.Square).Reduce(ReductionOps.Sum, [n.Axis(x, -1)], keepDims: true);
+        Tensor x = n[0];
+        Tensor total = x.Map(p == 1 ? ArithmeticOps.Abs : ArithmeticOps.Square).Reduce(ReductionOps.Sum, [n.Axis(x, -1)], keepDims: true);
         total = Tensor.Where(total.Map(ComparisonOps.Equal, x.Like(0)), x.Like(1), total);
         return x / (p == 1 ? total : total.Map(ArithmeticOps.Sqrt));
     }

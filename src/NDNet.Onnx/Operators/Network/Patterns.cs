@@ -36,7 +36,7 @@ internal static class Patterns
     }
 
     /// <summary>The inputs of a commutative op, in both orders.</summary>
-    public static (Tensor, Tensor)[] Operands(Tensor y, Op op) => y.MadeBy(op) is [var a, var b] ? [(a, b), (b, a)] : [];
+    public static (Tensor First, Tensor Second)[] Operands(Tensor y, Op op) => y.MadeBy(op) is [var a, var b] ? [(a, b), (b, a)] : [];
 
     private static (Tensor X, double Number)? Beside(Tensor y, Op op)
     {
@@ -51,8 +51,9 @@ internal static class Patterns
         return null;
     }
 
-    /// <summary>As near as a float32 can say.</summary>
-    private static bool Is(double given, double meant) => Math.Abs(given - meant) <= 2e-7 * Math.Abs(meant);
+    /// <summary>As near as the dtype of an array can say.</summary>
+    private static bool Is(double given, double meant, Tensor array) =>
+        Math.Abs(given - meant) <= (array.DType == DType.Float32 ? 2e-7 : 4e-16) * Math.Abs(meant);
 
     private static Tensor? Power(Tensor y) => y.MadeBy(ArithmeticOps.Pow) switch
     {
@@ -72,7 +73,7 @@ internal static class Patterns
             }
 
             if (gate.MadeBy(ActivationOps.HardSigmoid)?[0] == x
-                && gate.Producer!.Settings is var line && Is(line.Real("alpha"), 1.0 / 6) && line.Real("beta") == 0.5)
+                && gate.Producer!.Settings is var line && Is(line.Real("alpha"), 1.0 / 6, x) && line.Real("beta") == 0.5)
             {
                 return x.Map(ActivationOps.HardSwish);
             }
@@ -102,14 +103,15 @@ internal static class Patterns
     {
         if (curve.MadeBy(ActivationOps.Erf) is [var ratio])
         {
-            return Unscaled(ratio) is var (x, factor) && Is(factor, Math.Sqrt(0.5)) ? (x, ActivationOps.Gelu) : null;
+            return Unscaled(ratio) is var (x, factor) && Is(factor, Math.Sqrt(0.5), x) ? (x, ActivationOps.Gelu) : null;
         }
 
         var (sum, slope) = curve.MadeBy(TrigonometricOps.Tanh) is [var argument] ? Unscaled(argument) : (curve, 0);
-        foreach (var (x, term) in Is(slope, Math.Sqrt(2 / Math.PI)) ? Operands(sum, ArithmeticOps.Add) : [])
+        foreach (var (x, term) in Is(slope, Math.Sqrt(2 / Math.PI), sum) ? Operands(sum, ArithmeticOps.Add) : [])
         {
             var (cube, factor) = Unscaled(term);
-            if (Is(factor, 0.044715) && Operands(cube, ArithmeticOps.Multiply).Any(pair => pair.Item1 == x && Root(pair.Item2) == x))
+            bool isCube = Operands(cube, ArithmeticOps.Multiply).Any(pair => pair.First == x && Root(pair.Second) == x);
+            if (isCube && Is(factor, 0.044715, x))
             {
                 return (x, ActivationOps.GeluTanh);
             }
@@ -126,7 +128,8 @@ internal static class Patterns
     private static Tensor? LayerNorm(Tensor y)
     {
         if (y.MadeBy(ArithmeticOps.Divide) is not [var centred, var deviation] || deviation.MadeBy(ArithmeticOps.Sqrt) is not [var sum]
-            || Beside(sum, ArithmeticOps.Add) is not ({ } variance, >= 0 and var epsilon) || LastAxesMean(variance) is not ({ } square, var axis))
+            || Beside(sum, ArithmeticOps.Add) is not ({ } variance, >= 0 and var epsilon)
+            || LastAxesMean(variance) is not ({ } square, var axis))
         {
             return null;
         }

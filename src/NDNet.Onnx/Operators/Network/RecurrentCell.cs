@@ -3,7 +3,7 @@ using NDNet.Ops;
 
 namespace NDNet.Onnx;
 
-/// <summary>One direction of a recurrent operator: a single op if NDNet's cells have its settings, and else a loop over the steps.</summary>
+/// <summary>One direction of a recurrent operator: one op if NDNet's cells have its settings, and else a loop.</summary>
 internal sealed class RecurrentCell
 {
     /// <summary>An RNN with Relu whose attribute clip has this value is one with clipped_relu.</summary>
@@ -34,12 +34,14 @@ internal sealed class RecurrentCell
         };
         string[] usual = n.Node.Op switch { "RNN" => ["Tanh"], "GRU" => ["Sigmoid", "Tanh"], _ => ["Sigmoid", "Tanh", "Tanh"] };
         string[] names = n.Texts("activations") ?? [.. usual, .. usual];
-        Require(names.Length >= usual.Length * reverses.Length, $"expected {usual.Length * reverses.Length} activations, got {names.Length}.");
+        int needed = usual.Length * reverses.Length;
+        Require(names.Length >= needed, $"expected {needed} activations, got {names.Length}.");
         Queue<double> alphas = new(n.Floats("activation_alpha") ?? []), betas = new(n.Floats("activation_beta") ?? []);
         return [.. reverses.Zip(names.Chunk(usual.Length), (reverse, own) => new RecurrentCell(n, reverse, Array.ConvertAll(own, Find)))];
 
-        Func<Tensor, Tensor> Find(string name) =>
-            ActivationOperators.Named(name, (setting, missing) => (setting == "alpha" ? alphas : betas).TryDequeue(out double next) ? next : missing)
+        double Next(string setting, float missing) => (setting == "alpha" ? alphas : betas).TryDequeue(out double next) ? next : missing;
+
+        Func<Tensor, Tensor> Find(string name) => ActivationOperators.Named(name, Next)
             ?? throw Errors.Value($"'{name}' is not an activation that a recurrent operator may have.");
     }
 
@@ -71,8 +73,9 @@ internal sealed class RecurrentCell
             [x, .. weights, peepholes, .. state, lengths],
             [(x.DType, x.With(2, stateShape[1])), .. Enumerable.Repeat((x.DType, (Expr?[])stateShape), states)],
             [
-                ("activation", names[^1]), ("gate_activation", _kind == "RNN" ? null : gate), ("reset_after", _kind == "GRU" ? _resetAfter : null),
-                ("reverse", _reverse), ("bias", weights.Length > 2), ("peephole", _kind == "LSTM" ? peepholes is not null : null),
+                ("activation", names[^1]), ("gate_activation", _kind == "RNN" ? null : gate),
+                ("reset_after", _kind == "GRU" ? _resetAfter : null), ("reverse", _reverse), ("bias", weights.Length > 2),
+                ("peephole", _kind == "LSTM" ? peepholes is not null : null),
                 ("state", state.Length > 0), ("lengths", lengths is not null),
             ],
             []);
@@ -82,10 +85,13 @@ internal sealed class RecurrentCell
     private static string? NameOf(Func<Tensor, Tensor> activation, Tensor x)
     {
         Instruction last = activation(x).Producer!;
-        NamedActivation? named = last.Inputs is [var only] && only == x ? Array.Find(NamedActivation.All, each => each.Op == last.Op) : null;
-        return named?.Defaults.Items.All(item => (float)last.Settings.Real(item.Name) == (float)named.Defaults.Real(item.Name)) == true
-            ? named.Name
-            : null;
+        if (last.Inputs is not [var only] || only != x || Array.Find(NamedActivation.All, each => each.Op == last.Op) is not { } named)
+        {
+            return null;
+        }
+
+        bool isUsual = named.Defaults.Items.All(item => (float)last.Settings.Real(item.Name) == (float)named.Defaults.Real(item.Name));
+        return isUsual ? named.Name : null;
     }
 
     private string[]? BuiltInActivations(Tensor x)
@@ -105,7 +111,9 @@ internal sealed class RecurrentCell
         Tensor projected = ProductOperators.Linear(x, weights[0], weights.ElementAtOrDefault(2));
         if (lengths is not null)
         {
-            lengths = x.Builder.Emit(SequenceOps.SequenceMask, [x, lengths], [(DType.Int64, lengths.Shape), (DType.Bool, x.Shape[..2])], [], [])[0];
+            // The op gives the lengths back once it has checked them.
+            (DType, Expr?[])[] lengthsAndMask = [(DType.Int64, lengths.Shape), (DType.Bool, x.Shape[..2])];
+            lengths = x.Builder.Emit(SequenceOps.SequenceMask, [x, lengths], lengthsAndMask, [], [])[0];
         }
 
         Tensor[] results = Loops.Record(x.Builder, steps, null, first, (iteration, _, state) =>
@@ -132,12 +140,15 @@ internal sealed class RecurrentCell
         {
             Tensor[] fromInput = input.Chunk(1, 3), fromState = recurrent.Chunk(1, 3);
             Tensor reset = Gate(fromInput[0] + fromState[0], 0), update = Gate(fromInput[1] + fromState[1], 0);
-            Tensor recalled = _resetAfter ? reset * fromState[2] : ProductOperators.Linear(reset * h, weight.Chunk(0, 3)[2], bias?.Chunk(0, 3)[2]);
+            Tensor recalled = _resetAfter
+                ? reset * fromState[2]
+                : ProductOperators.Linear(reset * h, weight.Chunk(0, 3)[2], bias?.Chunk(0, 3)[2]);
             return [((1 - update) * Gate(fromInput[2] + recalled, 1)) + (update * h)];
         }
 
         Tensor[] gates = (input + recurrent).Chunk(1, 4);
-        Tensor admit = Gate(Peeping(gates[0], 0, state[1]), 0), keep = _couplesGates ? 1 - admit : Gate(Peeping(gates[1], 1, state[1]), 0);
+        Tensor admit = Gate(Peeping(gates[0], 0, state[1]), 0);
+        Tensor keep = _couplesGates ? 1 - admit : Gate(Peeping(gates[1], 1, state[1]), 0);
         Tensor c = (keep * state[1]) + (admit * Gate(gates[2], 1));
         return [Gate(Peeping(gates[3], 2, c), 0) * _activations[2](c), c];
 

@@ -30,8 +30,12 @@ internal static class IntegerOperators
     private static Tensor Requantized(Use n, Tensor sums, Tensor scale) =>
         QuantizeOperators.Codes(sums.Cast(scale.DType) * (scale / n[6].Reshape()), n[7].Reshape());
 
-    private static Tensor PerRow(Tensor numbers) =>
-        numbers.FixedShape?.Size == 1 ? numbers.Reshape() : numbers.Rank == 1 ? numbers.ExpandDims(1) : numbers;
+    private static Tensor PerRow(Tensor numbers) => numbers switch
+    {
+        { FixedShape.Size: 1 } => numbers.Reshape(),
+        { Rank: 1 } => numbers.ExpandDims(1),
+        _ => numbers,
+    };
 
     private static Tensor PerChannel(Tensor numbers, int axis, Tensor x) => numbers.Reshape(-1).Aligned(axis, x.Rank);
 
@@ -60,21 +64,27 @@ internal static class IntegerOperators
         return ToInt32(convolution.Apply(Centred(x, zeroPoint), centred, null));
     }
 
-    private static Tensor Exact(Op op, Tensor x, Tensor? zeroPoint, NarrowWeight weight, Expr[] shape, (string, object?)[] settings) =>
-        x.Builder.Emit(
-            op, [x, zeroPoint ?? x.Builder.Integer(0).Cast(x.DType), .. weight.Parts.Select(part => x.Builder.Source(NDarray.Of((Value)part)))],
-            DType.Int32, shape, [.. settings, .. weight.Format.Attributes.Items!]);
+    private static Tensor Exact(Op op, Tensor x, Tensor? zeroPoint, HeldWeight weight, Expr[] shape, (string, object?)[] settings)
+    {
+        Tensor[] inputs = [x, zeroPoint ?? x.Builder.Integer(0).Cast(x.DType), .. weight.Parts];
+        return x.Builder.Emit(op, inputs, DType.Int32, shape, [.. settings, .. weight.Format.Items!]);
+    }
 
-    /// <summary>The weight as the integer ops read it, if it and its zero points are constants.</summary>
-    private static NarrowWeight? Held(Use n, Tensor weight, Tensor? zeroPoints, bool isTransposed)
+    /// <summary>Null unless the weight and its zero points are constants. Nodes that share those share the result.</summary>
+    private static HeldWeight? Held(Use n, Tensor weight, Tensor? zeroPoints, bool isTransposed)
     {
         if (weight.Constant is not { Size: > 0 } codes || zeroPoints is { Constant: null })
         {
             return null;
         }
 
-        return n.Translator.Once((weight, zeroPoints, isTransposed), () => NarrowMemory.Unpooled(NarrowWeight.FromCodes(
-            NarrowForm.Int8, (isTransposed ? codes.Transpose() : codes).Value, null, zeroPoints?.Constant!.Reshape(-1, 1).Value)));
+        return n.Translator.Once((weight, zeroPoints, isTransposed), () =>
+        {
+            NDarray rows = isTransposed ? codes.Transpose() : codes;
+            NarrowWeight narrow = NarrowMemory.Unpooled(
+                NarrowWeight.FromCodes(NarrowForm.Int8, rows.Value, null, zeroPoints?.Constant!.Reshape(-1, 1).Value));
+            return new HeldWeight([.. narrow.Parts.Select(part => n.Builder.Source(NDarray.Of((Value)part)))], narrow.Format.Attributes);
+        });
     }
 
     private static Tensor Centred(Tensor codes, Tensor? zeroPoints)
@@ -87,4 +97,12 @@ internal static class IntegerOperators
 
     /// <summary>A sum past the range of int32 wraps round.</summary>
     private static Tensor ToInt32(Tensor sums) => sums.Cast(DType.Int64).Cast(DType.Int32);
+
+    /// <summary>A weight as the integer ops read it.</summary>
+    private sealed class HeldWeight(Tensor[] parts, Attributes format)
+    {
+        public Tensor[] Parts => parts;
+
+        public Attributes Format => format;
+    }
 }

@@ -28,15 +28,40 @@ internal static class QuantizeOperators
         n.Ignore("saturate", "precision");
         Tensor x = n[0].Cast(n[1].DType);
         long asked = n.Int("output_dtype", 0);
-        ElementType type = n.Has(2) ? n.Translator.Model.WidenedFrom.GetValueOrDefault(n.Node.Inputs[2])
-            : asked == 0 ? ElementType.UInt8 : ElementTypes.Of(asked);
-        Tensor zeroPoint = n.Has(2) ? Aligned(n, n[2], x) : n.Builder.Integer(0).Cast(type switch
+        Tensor steps = x / Aligned(n, n[1], x);
+        if (n.Has(2))
+        {
+            return Codes(steps, Aligned(n, n[2], x), IsFourBit(n.Translator, n.Node.Inputs[2]));
+        }
+
+        ElementType type = asked == 0 ? ElementType.UInt8 : ElementTypes.Of(asked);
+        DType dtype = type switch
         {
             ElementType.Int4 => DType.Int8,
             ElementType.UInt4 => DType.UInt8,
             _ => type.Element()?.DType ?? throw type.Lacking($"the result of {n.Node}"),
-        });
-        return Codes(x / Aligned(n, n[1], x), zeroPoint, type.IsFourBitInteger());
+        };
+        return Codes(steps, n.Builder.Integer(0).Cast(dtype), type.IsFourBitInteger());
+    }
+
+    /// <summary>Whether a value has 4 bits in the file, though it is held in 8.</summary>
+    private static bool IsFourBit(Translator translator, string name) =>
+        translator.Once(translator.Model.WidenedFrom, () => FourBitValues(translator.Model)).Contains(name);
+
+    /// <summary>The 4-bit tensors, and what is made of them without a change of type.</summary>
+    private static HashSet<string> FourBitValues(OnnxModel model)
+    {
+        HashSet<string> names = [.. model.WidenedFrom.Where(tensor => tensor.Value.IsFourBitInteger()).Select(tensor => tensor.Key)];
+        foreach (OnnxNode node in model.Graph.AllNodes)
+        {
+            if (node.Op is "Identity" or "Reshape" or "Flatten" or "Squeeze" or "Unsqueeze" or "Transpose" or "Pad"
+                && names.Contains(node.Input(0)))
+            {
+                names.UnionWith(node.Outputs);
+            }
+        }
+
+        return names;
     }
 
     private static Tensor DequantizeLinear(Use n)
@@ -57,7 +82,9 @@ internal static class QuantizeOperators
         }
 
         int axis = x.Axis(along);
-        Require(block >= 0 && numbers.Rank == (block > 0 ? x.Rank : 1), $"a scale or zero point must have 1 axis, or with blocks as many as x.");
+        Require(
+            block >= 0 && numbers.Rank == (block > 0 ? x.Rank : 1),
+            $"a scale or zero point must have 1 axis, or with blocks as many as x.");
         Expr expected = block > 0 ? Expr.CeilDiv(x.Shape[axis], block) : x.Shape[axis];
         n.Builder.Check(Expr.Equal(numbers.Shape[block > 0 ? axis : 0], expected), "the scales or zero points do not fit the axis.");
         return block == 0
