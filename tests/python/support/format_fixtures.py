@@ -326,6 +326,48 @@ def narrow(form):
     return make
 
 
+def narrow_int8_zero_points():
+    """Only an import has zero points: here one for each output, and one for each block of 16."""
+    rng = np.random.default_rng(0)
+    conv = {
+        "conv.weight_quantized": rng.integers(0, 256, (19, 3, 2), np.uint8),
+        "conv.scales": np.linspace(0.001, 0.003, 19, dtype="f"),
+        "conv.zeros": rng.integers(0, 256, 19, np.uint8),
+    }
+    fc = {
+        "fc.weight_quantized": rng.integers(-128, 128, (38, 5), np.int8),
+        "fc.scales": rng.uniform(0.001, 0.003, (3, 5)).astype("f"),
+        "fc.zeros": rng.integers(-128, 128, (3, 5), np.int8),
+    }
+    nodes = [
+        node("DequantizeLinear", list(conv), ["filters"], axis=0),
+        node("Conv", ["x", "filters", "conv.bias"], ["features"]),
+        node("Flatten", ["features"], ["rows"]),
+        node("DequantizeLinear", list(fc), ["matrix"], axis=0, block_size=16),
+        node("MatMul", ["rows", "matrix"], ["y"]),
+    ]
+    proto = model_of(nodes, {"x": ["batch", 3, 3]}, conv | fc | {"conv.bias": floats(19)}, opset=21)
+    return nd.onnx.load(proto), {"example": floats(2, 3, 3)}
+
+
+def narrow_int4_zero_points():
+    """Rows of three blocks, the last short."""
+    rng = np.random.default_rng(0)
+    tensors = {
+        "fc.weight_Q4": rng.integers(0, 256, (19, 3, 8), np.uint8),
+        "scales": rng.uniform(0.01, 0.03, 19 * 3).astype("f"),
+        "zeros": rng.integers(0, 256, 19 * 2, np.uint8),
+    }
+    settings = {"K": 42, "N": 19, "bits": 4, "block_size": 16, "domain": "com.microsoft"}
+    nodes = [
+        node("MatMulNBits", ["x", *tensors], ["product"], **settings),
+        node("Add", ["product", "fc.bias"], ["y"]),
+    ]
+    proto = model_of(nodes, {"x": ["batch", 42]}, tensors | {"fc.bias": floats(19)})
+    proto.opset_import.add(domain="com.microsoft", version=1)
+    return nd.onnx.load(proto), {"example": floats(2, 42)}
+
+
 def sampling():
     """Only an import has `weighted_take`, and a `resize2d` in float32."""
     nodes = [
@@ -371,6 +413,7 @@ MODELS += [buffer_writes, arithmetic, maximum, limits, text]
 MODELS += [derivatives, adapters, table, kv_cache]
 MODELS += [branch, dynamic_shapes, sampling, integer_products, optional_inputs]
 MODELS += [narrow(form) for form in FORMS]
+MODELS += [narrow_int8_zero_points, narrow_int4_zero_points]
 BUNDLE = {"example": np.ones(1, np.float32), "dynamic_axes": ()}
 
 

@@ -51,6 +51,7 @@ def decoded(path, about):
 
         codes = part("codes")
         scales = part("scales") if form.startswith("int") else None
+        zero_points = part("zero_points") if about["zero_points"] else None
     if form == "int4":
         codes = np.concatenate([codes & 15, codes >> 4], axis=2)
     depth = channels * int(np.prod(taps))
@@ -60,8 +61,10 @@ def decoded(path, about):
     elif form == "bfloat16":
         values = (codes.astype(np.uint32) << 16).view(np.float32)
     else:
-        middle = np.float32(128 if form == "int8" else 8)
-        values = (codes - middle) * scales[:, np.arange(depth) // (about["block"] or depth)]
+        blocks = np.arange(depth) // (about["block"] or depth)
+        middle = 128 if form == "int8" else 8
+        zeros = middle if zero_points is None else zero_points[:, blocks]
+        values = (codes.astype(np.float32) - zeros) * scales[:, blocks]
     values = np.moveaxis(values.reshape(rows, *taps, channels), -1, 1)
     return values.T if about["transposed"] else values
 
