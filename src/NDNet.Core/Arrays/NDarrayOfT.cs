@@ -20,7 +20,7 @@ public sealed unsafe class NDarray<T> : NDarray
         get
         {
             long offset = Locate(indices);
-            T item = Value.Region.Device is null ? ((T*)Value.Address)[offset] : ElementAt(offset).Item();
+            T item = Value.Region is { Device: null, Lazy: null } ? ((T*)Value.Address)[offset] : ElementAt(offset).Item();
             GC.KeepAlive(this);
             return item;
         }
@@ -54,7 +54,7 @@ public sealed unsafe class NDarray<T> : NDarray
     public new T Item()
     {
         _ = Value.Item();
-        return ToArray()[0];
+        return (Value.Narrow is null ? this : ElementAt(0)).ToArray()[0];
     }
 
     /// <summary>
@@ -92,7 +92,7 @@ public sealed unsafe class NDarray<T> : NDarray
     public IEnumerable<T> Elements()
     {
         Shape shape = Shape;
-        NDarray<T> host = Placement.Of(Value) is null ? this : new(Value.OnHost());
+        NDarray<T> host = Value.Narrow is not null ? new(Value.Clone()) : Placement.Of(Value) is null ? this : new(Value.OnHost());
         var position = new Index[shape.Count];
         for (long left = shape.Size; left > 0; left--)
         {
@@ -134,7 +134,9 @@ public sealed unsafe class NDarray<T> : NDarray
         return span;
     }
 
-    private NDarray<T> ElementAt(long offset) => new(new(DType, Value.Region, new([], [], Value.Layout.Offset + offset)));
+    private NDarray<T> ElementAt(long offset) => new(Value.Narrow is null
+        ? new(DType, Value.Region, new([], [], Value.Layout.Offset + offset))
+        : NarrowDispatch.ElementAt(Value, offset));
 
     /// <summary>How many elements from the first.</summary>
     private long Locate(ReadOnlySpan<Index> indices)

@@ -22,9 +22,26 @@ internal static class NarrowDispatch
             return [view];
         }
 
-        return specs[0] is { DType: DType.Float32, Shape.Size: > 0 } && OnParts(op, attributes, inputs) is Value result
-            ? [(Value)result.Reshape(specs[0].Shape)]
-            : Engine.Apply(op, attributes, Array.ConvertAll(inputs, Widened));
+        if (specs[0] is { DType: DType.Float32, Shape.Size: > 0 } && OnParts(op, attributes, inputs) is Value result)
+        {
+            return [(Value)result.Reshape(specs[0].Shape)];
+        }
+
+        // Where a float weight would give a view, a transposed narrow one can give only a copy. A write to that would be lost.
+        Value[] results = Engine.Apply(op, attributes, Array.ConvertAll(inputs, Widened));
+        return op.IsView && results is [{ Symbol: null } copy] ? [new(copy.DType, copy.Region, copy.Layout, readOnly: true)] : results;
+    }
+
+    /// <summary>The element that lies some way from a view's first, as a 0-d array. Only its panel of rows is widened.</summary>
+    public static Value ElementAt(Value view, long offset)
+    {
+        using OpContext.Scope eager = new OpContext().Enter();
+        Shape stored = view.Narrow!.Weight.Format.Shape;
+        var (panel, place) = Math.DivRem(view.Layout.Offset + offset, PanelRows * stored[1..].Size);
+        int first = (int)panel * PanelRows;
+        Layout rows = Layout.Dense(stored).Slice(0, first, Math.Min(PanelRows, stored[0] - first));
+        Value floats = Widened(new(view.DType, view.Region, rows)).Contiguous();
+        return new(floats.DType, floats.Region, new([], [], floats.Layout.Offset + place));
     }
 
     /// <summary>The result, or null if no op on the parts gives it.</summary>

@@ -41,12 +41,13 @@ internal sealed class NarrowMemory : ILazyContents, IValueOwner
     /// <param name="form">How to hold it.</param>
     /// <param name="isTransposed">Whether it is a matrix of shape (in, out), whose columns therefore become the narrow rows.</param>
     /// <param name="name">For messages.</param>
-    public static Value Quantize(Value weight, NarrowForm form, bool isTransposed, string name)
+    /// <param name="roundsInput">As for the constructor.</param>
+    public static Value Quantize(Value weight, NarrowForm form, bool isTransposed, string name, bool roundsInput = true)
     {
         using OpContext.Scope eager = new OpContext().Enter();
         Value plain = weight.OnHost().Bare();
         Value rows = isTransposed ? new(plain.DType, plain.Region, plain.Layout.Permute([1, 0])) : plain;
-        return new NarrowMemory(Unpooled(NarrowWeight.Quantize(rows, form, name)), weight.DType).ToValue(isTransposed);
+        return new NarrowMemory(Unpooled(NarrowWeight.Quantize(rows, form, name)), weight.DType, roundsInput).ToValue(isTransposed);
     }
 
     /// <summary>A copy in memory of just its size, to be kept for long.</summary>
@@ -71,9 +72,16 @@ internal sealed class NarrowMemory : ILazyContents, IValueOwner
     public Value Encode(Value values, Value weight, string name)
     {
         bool isTransposed = !IsWhole(weight, isTransposed: false);
-        return values.Narrow is { } given && given.FormName == FormName && given.IsWhole(values, isTransposed)
-            ? values
-            : Quantize(values, Weight.Format.Form, isTransposed, name);
+        if (values.Narrow is { } given && given.FormName == FormName && given.IsWhole(values, isTransposed))
+        {
+            return values;
+        }
+
+        // Rounding a weight's own floats would not give them back, least of all if it came with zero points.
+        using OpContext.Scope eager = new OpContext().Enter();
+        return ND.Equal(NDarray.Of(values), NDarray.Of(Twin(weight))).All().Item()
+            ? Twin(weight)
+            : Quantize(values, Weight.Format.Form, isTransposed, name, RoundsInput);
     }
 
     /// <summary>The whole weight as row-major floats. Neither a trace nor the tape sees it.</summary>

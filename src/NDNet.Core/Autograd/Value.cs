@@ -146,6 +146,11 @@ internal sealed unsafe class Value : Term
             index /= Shape[axis];
         }
 
+        if (Narrow is not null)
+        {
+            return NarrowDispatch.ElementAt(this, offset).Item();
+        }
+
         ulong bits = 0;
         IDeviceMemory? device = Region.Device;
         device?.Download((byte*)&bits, new(Region, (Layout.Offset + offset) * DType.Size()), DType.Size());

@@ -10,7 +10,7 @@ internal sealed class PythonLayer(string kind, PythonFunction python, Layer? inh
 {
     internal override string Kind => kind;
 
-    internal override string BaseKind => inherited?.Kind ?? kind;
+    internal override string BaseKind => inherited?.Kind ?? nameof(Layer);
 
     internal override bool UsesBatchStatistics => inherited is BatchNorm && Trainable;
 

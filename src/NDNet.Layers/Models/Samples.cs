@@ -32,8 +32,7 @@ internal static class Samples
         {
             // There a last bit can also send an activation to the next integer, which in the end costs as much as rounding them does.
             NDarray[] unrounded = PredictEagerly(model, request.Call, new Unrounded(), new(model, tensors));
-            tolerances = [.. tolerances.Select((usual, i) =>
-                10 * usual + 4 * Largest(Numbers(outputs[i]).Zip(Numbers(unrounded[i]), Distance)))];
+            tolerances = [.. tolerances.Select((usual, i) => 10 * usual + 4 * Largest(Differences(outputs[i], unrounded[i])))];
         }
 
         return (request.Sizes, tolerances);
@@ -66,12 +65,13 @@ internal static class Samples
                 Expect(
                     actual[index].Shape == expected.Shape,
                     $"Output {index} of '{entry.Name}' has shape {actual[index].Shape}, but its sample has {expected.Shape}.");
-                double difference = Numbers(actual[index]).Zip(Numbers(expected), Distance).Append(0).Max();
+                double difference = Differences(actual[index], expected).Append(0).Max();
+                bool isFloat = expected.DType.IsFloat();
                 Expect(
                     difference <= entry.Tolerances![index],
-                    $"Output {index} of '{entry.Name}' differs from its sample by {difference:G3}, "
+                    $"Output {index} of '{entry.Name}' differs from its sample by {difference:G3}{(isFloat ? "" : " elements")}, "
                         + $"past the tolerance of {entry.Tolerances[index]:G3}.");
-                largest = Math.Max(largest, difference);
+                largest = isFloat ? Math.Max(largest, difference) : largest;
             }
         }
 
@@ -120,6 +120,13 @@ internal static class Samples
     }
 
     private static double[] Numbers(NDarray array) => array.AsType<double>().ToArray();
+
+    /// <summary>What a tolerance bounds: each distance between floats, but for labels and masks, how many differ.</summary>
+    private static IEnumerable<double> Differences(NDarray actual, NDarray expected)
+    {
+        IEnumerable<double> distances = Numbers(actual).Zip(Numbers(expected), Distance);
+        return expected.DType.IsFloat() ? distances : [distances.LongCount(distance => distance > 0)];
+    }
 
     private static double Distance(double a, double b) =>
         a.Equals(b) ? 0 : double.IsNaN(a - b) ? double.PositiveInfinity : Math.Abs(a - b);

@@ -45,7 +45,7 @@ public abstract partial class Layer
     /// <summary>The name of the layer's type, for messages.</summary>
     internal virtual string Kind => GetType().Name;
 
-    /// <summary>The same, but for a Python subclass of a built-in layer, that layer's.</summary>
+    /// <summary>The same, but for a Python class, that of the built-in layer that it derives from.</summary>
     internal virtual string BaseKind => Kind;
 
     internal bool HasReplaced => _formerChildren is not null;

@@ -75,9 +75,25 @@ public class QuantizationTests
         NDarray weight = model.NamedParameters()["6.weight"];
         Assert.Equal(48, weight.As<float>().ToArray().Length);
         Assert.Contains("[[", weight.ToString());
+        Assert.Equal(weight.Floats(), weight.As<float>().Elements());
+        Assert.Equal(weight.Floats()[^1], weight.As<float>()[^1, ^1]);
+        Assert.Equal(weight.Floats()[^1], weight[-1, -1].Item());
         Assert.Null(weight.Value.Region.Snapshot(weight.Value.Spec.Bytes));
         Assert.Equal(weight.Floats(), weight.As<float>().AsReadOnlySpan().ToArray());
         Assert.NotNull(weight.Value.Region.Snapshot(weight.Value.Spec.Bytes));
+    }
+
+    [Fact]
+    public void SingleElementsAreThoseOfTheWholeWeight()
+    {
+        NDarray filters = new Conv1D(3, 35, 2).Quantize(WeightFormat.Int4).Parameters()[0];
+        foreach (NDarray view in new[] { filters, filters.Reshape(35, 6).Transpose(), filters.Reshape(-1).Reshape(3, 70) })
+        {
+            float[] whole = view.Floats();
+            Assert.Equal(whole, whole.Select((_, index) => (float)view.Value.Item(index).Real));
+        }
+
+        Assert.Equal(filters.Floats()[17 * 6 + 5], filters.As<float>()[17, 2, 1]);
     }
 
     [Fact]

@@ -15,7 +15,7 @@ from ndnet._cli import main
 from support.format_fixtures import fixtures, sample
 from support.narrow import FORMS, Mixed, decoded, error, forms, listing, widened
 from support.onnx_exports import Exported
-from support.small_models import format_of, layer, normal, same
+from support.small_models import description, format_of, layer, normal, same
 from support.tables.checks import as_tuple
 
 IDS = np.array([[1, 19, 0], [7, 7, 3]])
@@ -46,10 +46,26 @@ def test_the_fixtures_have_every_form_in_the_documented_layout():
         state = nd.load(path).state_dict()
         for about in listing(path):
             same(state[about["name"]], decoded(path, about))
-            found.add((about["form"], about["transposed"], len(about["shape"])))
-    assert found == {
-        (form, *kind) for form in FORMS for kind in [(False, 2), (True, 2), (False, 4)]
-    }
+            found.add((about["form"], "transposed", about["transposed"]))
+            found.add((about["form"], "axes", len(about["shape"])))
+            found.add((about["form"], "zero_points", about["zero_points"]))
+    kinds = [("transposed", False), ("transposed", True), ("axes", 2), ("axes", 4)]
+    assert found >= {(form, *kind) for form in FORMS for kind in [*kinds, ("zero_points", False)]}
+    assert found >= {("int8", "zero_points", True), ("int4", "zero_points", True)}
+
+
+@pytest.mark.parametrize("form", ["int8", "int4"])
+def test_a_weight_with_zero_points_takes_its_own_floats_back_exactly(form, tmp_path):
+    (path,) = (path for path in fixtures() if path.stem == f"narrow_{form}_zero_points")
+    model, (x,) = nd.load(path), sample(path, "input")
+    before, state = model(x), {name: np.array(array) for name, array in model.state_dict().items()}
+    model.load_state_dict(state)
+    same(model(x), before)
+    assert error(Exported(model, tmp_path, x)(x)[0], before) < 1e-5
+
+    model.load_state_dict({name: 2 * array for name, array in state.items()})
+    nd.save(model, tmp_path / "model")
+    assert {about["round_input"] for about in listing(tmp_path / "model")} == {False}
 
 
 @pytest.mark.parametrize("name", ["branch", "dynamic_shapes"])
@@ -72,6 +88,19 @@ def test_the_tolerance_covers_the_rounding_of_activations_and_no_more(tmp_path):
         (tolerance,) = json.loads(file.metadata()["ndnet.model"])["entries"][0]["tolerances"]
     rounding = np.abs(np.array(quantized(x)) - np.array(widened(model, quantized)(x))).max()
     assert tolerance == pytest.approx(4 * rounding + 1e-3, rel=0.01)
+
+    nd.save(model, tmp_path / "float", example=x)
+    nd.save(nd.quantize(nd.load(tmp_path / "float"), "int8"), tmp_path / "again")
+    assert description(tmp_path / "again")["entries"][0]["tolerances"] == [tolerance]
+
+
+def test_the_tolerance_of_labels_is_a_number_of_them(tmp_path):
+    model = layer(lambda self, x: self.dense(x).argmax(-1), dense=nn.Dense(64, 500))
+    quantized, x = nd.quantize(model, "int8"), normal(16, 40, 64)
+    nd.save(quantized, tmp_path / "model", example=x)
+    changed = np.count_nonzero(np.array(quantized(x)) != np.array(widened(model, quantized)(x)))
+    assert 0 < changed < 32
+    assert description(tmp_path / "model")["entries"][0]["tolerances"] == [4 * changed]
 
 
 @pytest.mark.parametrize(

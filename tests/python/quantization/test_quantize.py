@@ -98,6 +98,15 @@ def test_a_subclass_of_a_built_in_layer_needs_no_example():
     assert error(quantized(normal(3, 40)), model(normal(3, 40))) < 1e-3
 
 
+def test_a_class_that_only_has_the_name_of_a_built_in_layer_is_not_taken_for_it():
+    class Dense(nn.Layer):
+        def __init__(self):
+            self.kernel = nn.Parameter(normal(40, 8))
+
+    with pytest.warns(UserWarning, match="'kernel'. Pass example="):
+        assert forms(nd.quantize(Dense(), "int8")) == {}
+
+
 def test_a_model_that_cannot_be_traced_has_its_built_in_layers_quantized():
     model = layer(lambda self, x: self.dense(x) * float(x.max()), dense=nn.Dense(40, 8))
     with pytest.warns(UserWarning, match="cannot be traced"):
@@ -162,6 +171,14 @@ def test_mistakes_are_named():
         quantized.weight.requires_grad = True
     with pytest.raises(ValueError, match="read-only, since it is a quantized weight"):
         quantized.weight[1, 2] = 1
+
+
+@pytest.mark.parametrize("name", ["rows", "right"])
+@pytest.mark.parametrize("view", [nd.flip, np.asarray, lambda w: w.T, lambda w: w.reshape(-1)])
+def test_a_write_through_a_view_is_refused_however_the_weight_lies(name, view):
+    weight = getattr(nd.quantize(Mixed(), "int8", example=IDS), name)
+    with pytest.raises(ValueError, match="read-only"):
+        view(weight)[0] = 1
 
 
 def test_a_write_to_a_narrow_weight_is_refused_in_a_trace_too(tmp_path):
