@@ -386,7 +386,8 @@ def integer_products():
     rng = np.random.default_rng(0)
     tensors = {
         "filters": rng.integers(0, 256, (3, 2, 2), np.uint8), "middle": np.uint8(120),
-        "matrix": rng.integers(-128, 128, (4, 5), np.int8), "fc.bias": floats(5), "unit": np.float32(2**-15),
+        "matrix": rng.integers(-128, 128, (4, 5), np.int8), "fc.bias": floats(5),
+        "unit": np.float32(2**-15),
     }  # fmt: skip
     nodes = [
         node("DynamicQuantizeLinear", ["x"], ["codes", "", "zero"]),
