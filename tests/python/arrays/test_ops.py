@@ -8,7 +8,7 @@ from ndnet._bridge import call
 from ndnet.testing import gradcheck
 from support import dynamic_models
 from support.control_programs import PROGRAMS, Program, inputs
-from support.format_fixtures import buffer_writes, derivatives, integer_products
+from support.fixture_models import buffer_writes, derivatives, integer_products
 from support.reference import unbroadcast
 from support.tables import LAYERS, OPS, checks
 from support.tables.checks import DTYPES, assert_close, assert_same, noise
