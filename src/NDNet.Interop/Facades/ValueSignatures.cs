@@ -3,7 +3,7 @@ using NDNet.Storage;
 
 namespace NDNet.Interop;
 
-/// <summary>The dtype and the axes of every value of a stored graph in evaluation, as <see cref="ShapeRun"/>s at many lengths show.</summary>
+/// <summary>The dtype and axes of each value of a stored graph in evaluation, as <see cref="ShapeRun"/>s at many lengths show.</summary>
 internal static class ValueSignatures
 {
     /// <summary>By the values' numbers. Null for one that was valid at none of the lengths that were tried.</summary>
@@ -64,7 +64,9 @@ internal static class ValueSignatures
     }
 
     /// <summary>A length is fixed only if every dynamic axis has varied meanwhile, and has a name only if no other would do.</summary>
-    private static bool IsProven(AxisSignature axis, ShapeRun[] seen, LengthLimits limits) => seen[0].Sizes.All(size => axis.Name is { } name
-        ? size.Key == name || Array.Exists(seen, run => run.Sizes[size.Key] != run.Sizes[name])
-        : Array.Exists(seen, run => run.Sizes[size.Key] != size.Value) || limits.RangeOf(size.Key) == new AxisRange(size.Value, size.Value));
+    private static bool IsProven(AxisSignature axis, ShapeRun[] seen, LengthLimits limits) =>
+        seen[0].Sizes.All(size => axis.Name is { } name
+            ? size.Key == name || Array.Exists(seen, run => run.Sizes[size.Key] != run.Sizes[name])
+            : Array.Exists(seen, run => run.Sizes[size.Key] != size.Value)
+                || limits.RangeOf(size.Key) == new AxisRange(size.Value, size.Value));
 }

@@ -137,17 +137,6 @@ def test_a_summary_lists_the_layers(case, tmp_path):
     assert "stem" in str(case.load(tmp_path).summary())
 
 
-def test_saving_says_why_a_changed_model_that_reads_data_is_refused(tmp_path):
-    case = CASES["two_rates"]
-    model = case.load(tmp_path)
-    nn.add_lora(model, ["wide"], rank=2)
-    with pytest.raises(ValueError, match=r"depends on the value of an array.*Merge any adapters"):
-        nd.save(model, tmp_path / "again", example=case.inputs[0])
-    assert nd.Predictor(model).outputs[0].shape == (None, None)
-    nd.save(nn.merge_lora(model), tmp_path / "again", example=case.inputs[0])
-    check(case, model, nd.Predictor(nd.load(tmp_path / "again")))
-
-
 def test_a_part_that_reads_no_data_is_saved_with_its_checks(tmp_path):
     g = StoredGraph(x=ROWS)
     x = g.op("check", 0, condition=less(dim(0, 0), 3000), message="Too many rows.")

@@ -89,6 +89,16 @@ internal abstract record Formula
         };
     }
 
+    /// <summary>Spelled as it is, but with other numbers for the values that it reads.</summary>
+    public Formula Renumbered(Func<int, int> number) => this switch
+    {
+        Dim dim => new Dim(number(dim.Value), dim.Axis),
+        Item item => new Item(number(item.Value), item.Index),
+        Function function => Call(function.Name, [.. Children.Select(child => child.Renumbered(number))]),
+        List => ListOf(Children.Select(child => child.Renumbered(number))),
+        _ => this,
+    };
+
     public abstract JsonNode ToJson();
 
     public sealed override string ToString() => ToJson().ToJsonString();

@@ -150,7 +150,7 @@ internal static class ModelWriter
     {
         try
         {
-            StoredEntry entry = EntryCopy.Of(model, request, tensors) ?? Fit(model, request, tensors);
+            StoredEntry entry = CopyOrFit(model, request, tensors);
             OptionalInputs.Keep(model, entry);
             if (request.Sample is null)
             {
@@ -164,13 +164,37 @@ internal static class ModelWriter
         catch (UntraceableException refusal)
         {
             string advice = refusal.NeedsData
-                ? " Such a model can be saved on its own, with the layers and the axes that it was loaded with. Merge any adapters first."
+                ? " Such a model can be saved on its own, without hooks, and with the inputs and axes that it was loaded with."
                 : "";
             throw Errors.Value($"save: the model cannot be stored as a graph, because {refusal.Reason}.{advice}");
         }
     }
 
-    private static StoredEntry Fit(Layer model, EntryRequest request, TensorNames tensors)
+    /// <summary>A changed model is traced whole if it can be, since that shows more of its lengths than its new layers alone do.</summary>
+    private static StoredEntry CopyOrFit(Layer model, EntryRequest request, TensorNames tensors)
+    {
+        if (StoredModel.Of(model) is not { } loaded || !EntryCopy.IsPossible(loaded, request))
+        {
+            return Fit(model, request, tensors);
+        }
+
+        if (loaded.IsUnchanged)
+        {
+            return EntryCopy.Of(loaded, request, tensors);
+        }
+
+        try
+        {
+            return Fit(model, request, tensors);
+        }
+        catch (Exception error) when (error is UntraceableException or ArgumentException && loaded.Entry(request.Method).IsDynamic)
+        {
+            return EntryCopy.Of(loaded, request, tensors);
+        }
+    }
+
+    /// <summary>Traces an entry point at many lengths, in both modes.</summary>
+    public static StoredEntry Fit(Layer model, EntryRequest request, TensorNames tensors)
     {
         var evaluation = new EntryFitting(new(model, request, training: false), request.Limits, tensors);
         var training = new EntryFitting(new(model, request, training: true), evaluation.Limits, tensors);

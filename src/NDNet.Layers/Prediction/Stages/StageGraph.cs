@@ -5,7 +5,7 @@ namespace NDNet.Layers;
 /// <summary>Cuts the graph of one stage out of a call's trace.</summary>
 internal static class StageGraph
 {
-    /// <summary>Those of some values that depend on an input or a draw. A later stage prepares the others once, as it does weights.</summary>
+    /// <summary>Those values that depend on an input or a draw. A later stage prepares the others once, as it does weights.</summary>
     public static IEnumerable<int> Varying(Trace trace, int inputs, IEnumerable<int> ids)
     {
         HashSet<int> varying = [.. Enumerable.Range(0, inputs)];
@@ -20,7 +20,7 @@ internal static class StageGraph
         return ids.Where(varying.Contains);
     }
 
-    /// <summary>The graph from what is at hand to some values. Its sources are the values at hand that it reads, and then captured ones.</summary>
+    /// <summary>The graph from what is at hand to some values. Its sources are those at hand that it reads, then captured ones.</summary>
     /// <param name="trace">The call so far.</param>
     /// <param name="atHand">The inputs, and the earlier stages' outputs.</param>
     /// <param name="firstUnrun">The first node that is in no earlier stage.</param>

@@ -80,11 +80,17 @@ internal sealed unsafe class StagedCall(Predictor predictor, PredictionPlans pla
     {
         if (_traced == _done.Count)
         {
-            bool reads = read is not null && _traced < MaxStages;
-            Advance(plans.FindStage(_hash, start.Key, Path) ?? Compile(trace, reads ? StageEnd.Read : StageEnd.Leave, Kept(trace, read, live)));
+            StageEnd end = read is not null && _traced < MaxStages ? StageEnd.Read : StageEnd.Leave;
+            Advance(plans.FindStage(_hash, start.Key, Path) ?? Compile(trace, end, Kept(trace, read, live)));
         }
 
         Stage stage = _done[_traced];
+        if (stage.Nodes != trace.Nodes.Count)
+        {
+            // The stages' arrays would be taken for other values, of other sizes.
+            throw trace.Refuse("it has changed since the predictor was made");
+        }
+
         _traced++;
         int[] ids = Ids;
         if (stage.End == StageEnd.Read && (_traced < _done.Count || _plansOn))
@@ -237,5 +243,6 @@ internal sealed unsafe class StagedCall(Predictor predictor, PredictionPlans pla
         return copy;
     }
 
-    private void Copy(int place, Spec spec, byte* destination) => Buffer.MemoryCopy((void*)_arrays[place], destination, spec.Bytes, spec.Bytes);
+    private void Copy(int place, Spec spec, byte* destination) =>
+        Buffer.MemoryCopy((void*)_arrays[place], destination, spec.Bytes, spec.Bytes);
 }

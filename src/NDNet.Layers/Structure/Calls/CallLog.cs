@@ -14,7 +14,7 @@ internal class CallLog
 
     private int Depth { get; set; }
 
-    public NDarray[] Observe(Layer layer, Arguments arguments, Func<Arguments, NDarray[]> body)
+    public virtual NDarray[] Observe(Layer layer, Arguments arguments, Func<Arguments, NDarray[]> body)
     {
         if (Recorder.Current is not Trace trace)
         {
