@@ -15,7 +15,7 @@ public static class OnnxFile
     /// <exception cref="InvalidDataException">The model is malformed, or uses operators that NDNet lacks. All are listed.</exception>
     /// <exception cref="ArgumentException">The options fix an input that the model lacks, or to a value that does not suit it.</exception>
     public static Layer Load(string path, OnnxOptions? options = null) =>
-        Source.Open(path, stream => Importer.Import(stream, path, options ?? new()));
+        Source.Open(path, stream => Importer.Import(stream, path, options ?? new()).Root);
 
     /// <summary>As <see cref="Load(string, OnnxOptions?)"/>, for a model without external data.</summary>
     /// <param name="stream">The rest of it is the model. It is left open. One that cannot seek is first copied into memory.</param>
@@ -25,6 +25,6 @@ public static class OnnxFile
     {
         ArgumentNullException.ThrowIfNull(stream);
         Require(stream.CanRead, $"The stream is closed, or not open for reading.");
-        return Importer.Import(stream, null, options ?? new());
+        return Importer.Import(stream, null, options ?? new()).Root;
     }
 }

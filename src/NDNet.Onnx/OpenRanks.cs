@@ -14,17 +14,31 @@ internal sealed class OpenRanks
     private readonly Dictionary<string, StoredEntry> _entries = [];
     private readonly OnnxModel _model;
     private readonly OnnxValue[] _declared;
+    private readonly ImportRecipe? _recipe;
     private readonly StoredModel _shared;
 
-    private OpenRanks(OnnxModel model)
+    private OpenRanks(OnnxModel model, ImportRecipe? recipe, IReadOnlyDictionary<string, NDarray>? copied)
     {
         _model = model;
+        _recipe = recipe;
         _declared = model.Graph.Inputs;
         Dictionary<string, NDarray> state = State();
-        _shared = new(state, Describe(state), model.Metadata) { EntryFor = EntryFor };
+        _shared = new(copied?.ToDictionary() ?? state, Describe(state), model.Metadata) { EntryFor = EntryFor };
     }
 
-    public static StoredModel Build(OnnxModel model) => new OpenRanks(model)._shared;
+    /// <param name="model">The model, as it was read.</param>
+    /// <param name="recipe">What its copies are made from, if there can be any.</param>
+    /// <param name="copied">The parameters and buffers, if they are not to be the file's.</param>
+    /// <param name="warn">Is told what could not be recovered.</param>
+    public static StoredModel Build(
+        OnnxModel model, ImportRecipe? recipe, IReadOnlyDictionary<string, NDarray>? copied, Action<string> warn)
+    {
+        WeightRecovery.Run(model, warn);
+        return new OpenRanks(model, recipe, copied)._shared;
+    }
+
+    /// <summary>Null unless the model takes any rank and can be copied.</summary>
+    public static ImportRecipe? RecipeOf(StoredModel model) => (model.EntryFor?.Target as OpenRanks)?._recipe;
 
     /// <summary>Every layer that a graph might call, and in place of that graph a list of empty calls.</summary>
     private Description Describe(Dictionary<string, NDarray> tensors)

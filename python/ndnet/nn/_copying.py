@@ -41,7 +41,7 @@ class LoadedModel:
         self.handle = handle
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild_model, tuple(call("CopyFacade.ModelParts", self.handle))
+        return _model_maker(self.handle)
 
 
 # One for each model, for as long as a memo holds it.
@@ -110,7 +110,8 @@ def shallow_copy(layer: Any) -> Any:
         twin = make(*arguments)
         twin.__setstate__(state)
         return twin
-    shared = list(call("CopyFacade.ModelParts", origin[0])[1].values())
+    _, (_, tensors, _) = _model_maker(origin[0])
+    shared = list(tensors.values())
     parts = [layer]
     while parts:
         for _, member in call("CopyFacade.Contents", parts.pop())[0]:
@@ -131,6 +132,12 @@ def _maker(layer: Any) -> tuple[Any, tuple[Any, ...]] | None:
         return _rebuild_part, (model, path)
     recipe, calls_python = vars(layer).get(_RECIPE), _members.calls_python(layer)
     return (_rebuild, (type(layer), recipe, calls_python)) if recipe or calls_python else None
+
+
+def _model_maker(handle: Handle) -> tuple[Any, tuple[Any, ...]]:
+    if call("CopyFacade.TakesAnyRank", handle):
+        return _import_again, tuple(call("OnnxFacade.ModelParts", handle))
+    return _rebuild_model, tuple(call("CopyFacade.ModelParts", handle))
 
 
 def _snapshot(value: Any) -> Any:
@@ -159,6 +166,10 @@ def _rebuild(cls: type[Handle], recipe: Recipe | None, calls_python: bool) -> An
 
 def _rebuild_model(description: str, tensors: dict[str, Any], metadata: str) -> LoadedModel:
     return LoadedModel(call("CopyFacade.Model", description, tensors, metadata))
+
+
+def _import_again(contents: Any, state: dict[str, Any], inputs: dict[str, Any]) -> LoadedModel:
+    return LoadedModel(call("OnnxFacade.Model", contents, state, inputs))
 
 
 def _rebuild_part(model: LoadedModel, path: str) -> Any:

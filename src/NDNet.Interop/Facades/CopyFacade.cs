@@ -21,10 +21,11 @@ internal static class CopyFacade
     /// <summary>The loaded model that a layer belongs to, and its path there; null for any other layer.</summary>
     public static (StoredModel, string)? Origin(Layer layer) => layer is StoredLayer stored ? (stored.Model, stored.Path) : null;
 
+    /// <summary>Such a model has no graph yet, and <see cref="OnnxFacade.ModelParts"/> takes it apart.</summary>
+    public static bool TakesAnyRank(StoredModel model) => model.EntryFor is not null;
+
     public static (string, IReadOnlyDictionary<string, NDarray>, string) ModelParts(StoredModel model) =>
-        model.EntryFor is null
-            ? (DescriptionWriter.Write(model.Description), model.Tensors, model.Metadata)
-            : throw Errors.Type($"A model that takes any rank cannot be copied or pickled. Save it with an example, and load that.");
+        (DescriptionWriter.Write(model.Description), model.Tensors, model.Metadata);
 
     public static StoredModel Model(string description, IReadOnlyDictionary<string, NDarray> tensors, string metadata) =>
         new(description, tensors, metadata);

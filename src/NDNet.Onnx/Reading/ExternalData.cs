@@ -13,6 +13,8 @@ internal sealed class ExternalData(string? modelPath)
     private readonly Dictionary<string, long> _bytesRead = [];
     private readonly Dictionary<(string File, long Offset, Element Element, long Bytes), Value> _known = [];
 
+    public bool HasBeenRead => _files.Count > 0;
+
     public Value Read(Dictionary<string, string> entries, Element element, Shape shape, string owner)
     {
         string location = entries.GetValueOrDefault("location", "");

@@ -71,6 +71,7 @@ internal static class ModelReader
             }
         }
 
+        model.HasExternalData = reader.HasReadExternalData;
         return model;
     }
 

@@ -31,6 +31,9 @@ internal sealed class OnnxModel
     /// <summary>The metadata_props of the model, as a JSON object.</summary>
     public string Metadata { get; init; } = "{}";
 
+    /// <summary>Whether any tensor came from a data file.</summary>
+    public bool HasExternalData { get; set; }
+
     /// <summary>The tensors that layers hold, by their names in <see cref="Tensors"/>. All others are constants.</summary>
     public Dictionary<string, OnnxState> State { get; } = [];
 

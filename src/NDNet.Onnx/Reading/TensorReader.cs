@@ -16,6 +16,8 @@ internal sealed class TensorReader(Stream stream, string? path)
     private readonly ExternalData _external = new(path);
     private long _sparseBytes;
 
+    public bool HasReadExternalData => _external.HasBeenRead;
+
     public static bool CanRead(TensorProto tensor) => tensor.Type.Element() is not null || tensor.Type.IsFourBitInteger();
 
     public NDarray Read(TensorProto tensor, string name) => NDarray.Of(ReadValue(tensor, $"the tensor '{name}'"));
@@ -78,8 +80,7 @@ internal sealed class TensorReader(Stream stream, string? path)
         }
 
         long bytes = shape.Size * element.Size;
-        bool isFloat = tensor.Type is ElementType.Float or ElementType.Double;
-        if ((tensor.Raw ?? (isFloat ? tensor.PackedFloats : null)) is { } place && place.Length == bytes)
+        if ((tensor.Raw ?? tensor.PackedFloats) is { } place && place.Length == bytes)
         {
             stream.Position = place.Start;
             return new Source(stream).ReadArray(element, shape, Region.AllocateUnpooled);

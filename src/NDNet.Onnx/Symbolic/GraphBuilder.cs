@@ -7,6 +7,7 @@ namespace NDNet.Onnx;
 /// <summary>Records stored ops on <see cref="Tensor"/>s. It runs none, and what no output needs is dropped later.</summary>
 internal sealed class GraphBuilder
 {
+    private readonly Dictionary<string, Tensor> _operands = [];
     private int _tensors;
 
     public GraphBuilder() => Current = Main;
@@ -77,7 +78,7 @@ internal sealed class GraphBuilder
     /// <summary>Records an op with any number of results and subgraphs. If no length varies, the op checks its inputs at once.</summary>
     public Tensor[] Emit(Op op, Tensor?[] inputs, (DType DType, Expr?[] Shape)[] results, (string, object?)[] settings, Block[] subgraphs)
     {
-        var instruction = new Instruction(op, [.. inputs.OfType<Tensor>().Select(Materialize)], settings, subgraphs, Node);
+        var instruction = new Instruction(op, [.. inputs.OfType<Tensor>().Select(AsOperand)], settings, subgraphs, Node);
         Spec[]? exact = ShapeCheck.Infer(instruction, input => input.FixedShape, _ => null);
         instruction.Outputs = new Tensor[results.Length];
         for (int i = 0; i < results.Length; i++)
@@ -184,5 +185,29 @@ internal sealed class GraphBuilder
 
         Tensor[] parts = Array.ConvertAll(elements, item => Full([1], tensor.DType, item));
         return Emit(SlicingOps.Concat, parts, tensor.DType, [parts.Length], ("axis", 0)).Reshape(tensor.Shape);
+    }
+
+    /// <summary>As <see cref="Materialize"/>, but once for all the ops that read the same elements.</summary>
+    private Tensor AsOperand(Tensor tensor)
+    {
+        if (tensor is not { Producer: null, Source: null, Elements: { } elements })
+        {
+            return tensor;
+        }
+
+        string key = $"{tensor.DType} {tensor.FixedShape} {string.Join(' ', elements.AsEnumerable())}";
+        if (_operands.TryGetValue(key, out Tensor? known))
+        {
+            return known;
+        }
+
+        // One that is not derived belongs to the graph that is being recorded, and is out of reach in others.
+        Tensor made = Materialize(tensor);
+        if (made.IsDerived)
+        {
+            _operands[key] = made;
+        }
+
+        return made;
     }
 }

@@ -53,7 +53,7 @@ internal static class InputDefaults
         }
     }
 
-    /// <summary>Whether some hold integers, which an operator may need to know during the import, as it must know its axes.</summary>
+    /// <summary>Whether some hold integers, which an operator may need to know during the import, as SequenceErase must.</summary>
     public static bool HoldsSettings(OnnxModel model) => Settings(model).Count > 0;
 
     /// <summary>Makes constants of those again.</summary>

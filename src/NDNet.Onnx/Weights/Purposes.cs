@@ -35,6 +35,8 @@ internal sealed class Purposes
     public static string? Role(OnnxNode node, int index) => (node.Op, index) switch
     {
         ("Gather" or "GatherND" or "Gemm" or "MatMul", 0) or ("MatMul", 1) => "weight",
+        ("DeformConv", 1) => "weight",
+        ("DeformConv", 3) => "bias",
         ("BatchNormalization", 3) => "running_mean",
         ("BatchNormalization", 4) => "running_var",
         ("RNN" or "GRU" or "LSTM", _) => index switch { 1 => "W", 2 => "R", 3 => "B", 7 => "P", _ => null },
@@ -61,6 +63,7 @@ internal sealed class Purposes
         not null => Purpose.Weight,
         null => node.Op switch
         {
+            "Einsum" => Purpose.Weight,
             "Add" or "Mul" or "Sum" or "RNN" or "GRU" or "LSTM" => Purpose.Term,
             "Sub" or "Div" => Purpose.Statistic,
             _ => Purpose.Setting,
@@ -77,7 +80,7 @@ internal sealed class Purposes
             bool moves = Moves(node, index);
 
             // The frequencies of a rotary or sinusoidal embedding multiply the positions into angles.
-            bool isFrequency = toCosine && toSine && (node.Op == "Mul" || (node.Op == "MatMul" && index == 0));
+            bool isFrequency = toCosine && toSine && (node.Op is "Mul" or "Einsum" || (node.Op == "MatMul" && index == 0));
             Raise(node.Inputs[index], moves ? later : isFrequency ? Purpose.Statistic : Computes(node, index));
             if (node.Op == "Cos" || (moves && toCosine))
             {

@@ -82,7 +82,10 @@ internal sealed partial class SignatureMatch
         {
             OnnxState? named = Listing.Find(input.Name);
             string? role = !isGroupNorm ? Purposes.Role(node, input.Index) : input.Index > 0 ? Purposes.TermRole(node) : null;
+
+            // Both factors of a product may be state, and their role does not tell them apart.
             OnnxState? state = isLinear && role is not null ? arguments.ElementAtOrDefault(input.Index)
+                : node.Op is "MatMul" or "Gemm" && Array.IndexOf(given, named) >= 0 ? named
                 : role is not null || named is not null ? OnlyOne(given, role)
                 : null;
             if ((isGroupNorm && role is null && input.Index > 0) || (given.Length == 0 && IsFiller(input, named, readsAllArguments)))

@@ -53,8 +53,7 @@ FILES = {
     ),
     "long sum of weights": (hostile.chain(20_000, "Add", "k", "k", ADD, {"k": floats(2)}), "loads"),
     "long formula": (hostile.chain(20_000, "Max", "s", "k", RESHAPE, {"k": ints(1, 2)}), "loads"),
-    # A signed quotient takes about ten ops, so this chain is as long as the others.
-    "long quotient": (hostile.chain(2_000, "Div", "s", "s", RESHAPE), "loads"),
+    "long quotient": (hostile.chain(20_000, "Div", "s", "s", RESHAPE), "loads"),
     "repeated squares": (hostile.chain(200, "Mul", "s", None, RESHAPE), "loads"),
     "doubled arrays": (hostile.chain(200, "Concat", "s", None, RESHAPE, axis=0), "too long"),
 }

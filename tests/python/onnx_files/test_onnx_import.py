@@ -174,6 +174,33 @@ def test_one_initializer_used_twice_stays_tied():
     assert list(model.state_dict()) == ["table"]
 
 
+def test_the_weights_of_einsum_and_deformable_convolutions_are_parameters():
+    nodes = [
+        node("DeformConv", ["x", "conv.weight", "offsets", "conv.bias"], ["a"]),
+        node("Einsum", ["a", "head.kernel"], ["y"], equation="nchw,cd->nd"),
+    ]
+    tensors = {"conv.weight": floats(3, 2, 1, 1), "conv.bias": floats(3)}
+    tensors["head.kernel"] = floats(3, 5)
+    model = stored(
+        model_of(nodes, dict.fromkeys(["x", "offsets"], (np.float32, [1, 2, 4, 4])), tensors)
+    )
+    assert [name for name, _ in model.named_parameters()] == list(tensors)
+
+
+def test_a_product_of_two_listed_parameters_keeps_their_names():
+    tensors = {"basis": floats(2, 3), "weight": floats(3, 2)}
+    nodes = [node("MatMul", list(tensors), ["a"]), node("Add", ["x", "a"], ["y"])]
+    call = "%a = call_function[target=torch.ops.aten.matmul.default](args = (%p_basis, %p_weight))"
+    nodes[0].metadata_props.add(key="pkg.torch.onnx.fx_node", value=call)
+    proto = model_of(nodes, {"x": [2, 2]}, tensors)
+    proto.graph.metadata_props.add(
+        key="pkg.torch.export.ExportedProgram.graph_signature",
+        value="".join(f"p_{name}: PARAMETER target='{name}'\n" for name in tensors),
+    )
+    shapes = {name: array.shape for name, array in stored(proto).named_parameters()}
+    assert shapes == {"basis": (2, 3), "weight": (3, 2)}
+
+
 def test_saving_needs_no_example(tmp_path):
     assert ops_of(stored(network()), tmp_path)[:5] == [
         "divide", "permute_dims", "linear", "batch_norm", "silu",

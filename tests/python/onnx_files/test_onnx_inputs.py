@@ -1,6 +1,7 @@
 """Inputs that are fixed, optional or of unknown rank, and the sample that saving makes up."""
 
 import copy
+import pickle
 
 import numpy as np
 import onnx
@@ -54,6 +55,12 @@ def test_a_fixed_input_must_suit_the_model(inputs, message):
         nd.onnx.load(switch(), inputs=inputs)
 
 
+def test_a_fixed_number_keeps_the_precision_of_its_input():
+    inputs = dict.fromkeys("xk", (np.float64, []))
+    model = nd.onnx.load(model_of([node("Mul", ["x", "k"], ["y"])], inputs), inputs={"k": 0.1})
+    assert model(np.ones(())).item() == 0.1
+
+
 def test_a_weight_that_is_also_an_input_may_be_given_by_name(tmp_path):
     model = stored(model_of(DENSE, {"x": ["n", 3], "fc.weight": [3, 2], "fc.bias": [2]}, STATE))
     assert list(model.state_dict()) == list(STATE)
@@ -82,12 +89,15 @@ def test_a_setting_that_is_also_an_input_may_be_given_by_name(tmp_path):
 
 def test_a_default_that_the_structure_needs_is_a_constant():
     nodes = [
-        node("ReduceSum", ["x", "axes"], ["a"], keepdims=0),
-        node("Reshape", ["a", "to"], ["y"]),
+        node("Neg", ["x"], ["negated"]),
+        node("SequenceConstruct", ["x", "negated"], ["both"]),
+        node("SequenceErase", ["both", "position"], ["one"]),
+        node("ConcatFromSequence", ["one"], ["y"], axis=0),
     ]
-    tensors = {"axes": ints(0), "to": ints(1, -1)}
-    proto = model_of(nodes, {"x": [2, 3], "axes": (np.int64, [1])}, tensors)
-    assert_agrees(stored(proto), proto, floats(2, 3))
+    proto = model_of(nodes, {"x": [2, 3], "position": (np.int64, [])}, {"position": np.int64(1)})
+    model = stored(proto)
+    assert_agrees(model, proto, floats(2, 3))
+    assert not model.state_dict()
 
 
 def test_an_input_of_unknown_rank_takes_any_and_the_state_is_one(tmp_path):
@@ -107,9 +117,33 @@ def test_an_input_of_unknown_rank_takes_any_and_the_state_is_one(tmp_path):
         model(1.0)
     with pytest.raises(ValueError, match="an example input is needed"):
         nd.save(model, tmp_path / "model.ndnet")
-    with pytest.raises(TypeError, match="Save it with an example"):
-        copy.deepcopy(model)
     assert model.replace("fc", nn.Dense(3, 7))(x).shape == (2, 5, 7)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_model_of_unknown_rank_is_copied_with_its_present_weights(duplicate):
+    nodes = [*DENSE, node("Mul", ["y", "gain"], ["z"])]
+    proto = model_of(nodes, {"x": None, "gain": [], "fc.bias": [2]}, STATE, ["z"])
+    model, x = nd.onnx.load(proto, inputs={"gain": 3}), floats(4, 3)
+    model(x)
+    model.load_state_dict({"fc.weight": 2 * W, "fc.bias": B})
+    twin, shallow = duplicate(duplicate(model)), copy.copy(model)
+    model.load_state_dict(STATE)
+
+    assert_close(twin(x[0]), 3 * (2 * x[0] @ W + B), np.float32)
+    assert_close(twin(x, **{"fc.bias": -B}), 3 * (2 * x @ W - B), np.float32)
+    assert_close(shallow(x), 3 * (x @ W + B), np.float32)
+    wide = duplicate(twin.astype(nd.float64))(x)
+    assert wide.dtype == nd.float64
+    assert_close(wide.astype(nd.float32), 3 * (2 * x @ W + B), np.float32)
+
+
+def test_a_model_of_unknown_rank_is_not_pickled_without_its_external_data(tmp_path):
+    path = tmp_path / "model.onnx"
+    proto = model_of(DENSE, {"x": None}, STATE)
+    onnx.save(proto, path, save_as_external_data=True, size_threshold=0)
+    with pytest.raises(TypeError, match=r"external data.*Save it with an example"):
+        pickle.dumps(stored(path))
 
 
 def test_saving_makes_up_a_sample(tmp_path):

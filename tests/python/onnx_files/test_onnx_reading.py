@@ -8,6 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 import ndnet as nd
 from support.onnx_graphs import assert_agrees, floats, ints, model_of, node, stored
 from support.processes import run_python
+from support.tables.checks import assert_close
 
 X = {"x": ["n", 2]}
 OPSETS = [helper.make_opsetid("", 18), helper.make_opsetid("local", 1)]
@@ -208,3 +209,20 @@ def test_the_importer_is_loaded_on_first_use_and_needs_no_onnx_package(tmp_path)
     before, after, message = run_python(script).output().splitlines()
     assert (before, after) == ("2.0 0", "[[-1.0, -2.0]] 2")
     assert "pip install onnx" in message
+
+
+def test_doubles_are_not_read_as_twice_as_many_floats():
+    proto = model_of([node("Add", ["x", "w"], ["y"])], X)
+    proto.graph.initializer.add(name="w", dims=[2], data_type=TensorProto.FLOAT, double_data=[1])
+    with pytest.raises(ValueError, match="'w' does not hold data for its shape"):
+        nd.onnx.load(proto)
+
+
+def test_group_normalization_of_opset_18_scales_each_group():
+    x, scale, bias = floats(3, 4, 5), np.float32([2, 3]), np.float32([-1, 1])
+    nodes = [node("GroupNormalization", ["x", "scale", "bias"], ["y"], num_groups=2)]
+    model = stored(model_of(nodes, {"x": ["n", 4, 5]}, {"scale": scale, "bias": bias}))
+    groups = x.reshape(3, 2, 10)
+    normal = (groups - groups.mean(2)[..., None]) / np.sqrt(groups.var(2)[..., None] + 1e-5)
+    expected = normal * scale[:, None] + bias[:, None]
+    assert_close(model(x), expected.reshape(x.shape), np.float32)

@@ -9,6 +9,7 @@ internal sealed class TensorProto
 
     private readonly long _start;
     private readonly long _end;
+    private readonly (long Start, long Length)? _floats, _doubles;
 
     public TensorProto(WireReader wire)
     {
@@ -22,7 +23,8 @@ internal sealed class TensorProto
                 case Field.DataType: Type = ElementTypes.Of(wire.Integer()); break;
                 case Field.Name: Name = wire.Text(); break;
                 case Field.RawData: Raw = wire.Locate(); break;
-                case Field.FloatData or Field.DoubleData when wire.Kind == WireType.LengthDelimited: PackedFloats = wire.Locate(); break;
+                case Field.FloatData when wire.Kind == WireType.LengthDelimited: _floats = wire.Locate(); break;
+                case Field.DoubleData when wire.Kind == WireType.LengthDelimited: _doubles = wire.Locate(); break;
                 case Field.ExternalData: wire.AddEntry(Location ??= []); break;
                 case Field.DataLocation: IsExternal = wire.Integer() == ExternalLocation; break;
                 default: wire.Skip(); break;
@@ -70,8 +72,8 @@ internal sealed class TensorProto
     /// <summary>Where in the stream its raw_data lies.</summary>
     public (long Start, long Length)? Raw { get; }
 
-    /// <summary>The same for packed float_data or double_data, which have the bytes of raw data.</summary>
-    public (long Start, long Length)? PackedFloats { get; }
+    /// <summary>The same for the packed float_data or double_data of its type, which have the bytes of raw data.</summary>
+    public (long Start, long Length)? PackedFloats => Type == ElementType.Float ? _floats : Type == ElementType.Double ? _doubles : null;
 
     public bool IsExternal { get; }
 
