@@ -1,5 +1,4 @@
 using NDNet.Layers;
-using NDNet.Storage;
 
 namespace NDNet.Interop;
 

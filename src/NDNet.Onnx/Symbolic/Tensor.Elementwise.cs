@@ -1,5 +1,4 @@
 using NDNet.Ops;
-using NDNet.Storage;
 
 namespace NDNet.Onnx;
 

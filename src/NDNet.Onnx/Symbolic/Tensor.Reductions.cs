@@ -36,7 +36,7 @@ internal sealed partial class Tensor
         return Builder.Emit(MatMulOps.MatMul, [this, other], DType, [.. batch, Shape[^2], other.Shape[^1]]);
     }
 
-    private static Op? Combiner(Op reduction) => reduction.Name switch
+    private static ElementwiseOp? Combiner(Op reduction) => reduction.Name switch
     {
         "sum" => ArithmeticOps.Add,
         "prod" => ArithmeticOps.Multiply,

@@ -1,4 +1,3 @@
-using NDNet.Autograd;
 using NDNet.Storage;
 
 namespace NDNet.Onnx;

@@ -1,5 +1,4 @@
 using NDNet.Graphs;
-using NDNet.Ops;
 
 namespace NDNet.Onnx;
 

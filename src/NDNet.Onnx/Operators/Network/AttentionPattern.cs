@@ -93,7 +93,7 @@ internal static class AttentionPattern
     {
         if (columns.MadeBy(ViewOps.Reshape) is [{ Rank: 3 } merged] && merged.Swap(1, 2).MadeBy(ViewOps.Reshape) is [var key]
             && key.Shape.SequenceEqual([.. columns.Shape[..^2], merged.Shape[2], merged.Shape[1]])
-            && merged.Shape[1..].SequenceEqual(columns.Shape[^2..]))
+            && merged.Shape.AsSpan(1).SequenceEqual(columns.Shape.AsSpan(^2)))
         {
             return key;
         }

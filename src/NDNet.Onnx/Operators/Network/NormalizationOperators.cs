@@ -75,7 +75,7 @@ internal static class NormalizationOperators
         Tensor x = n[0];
         int axis = n.Axis(x, -1);
         Tensor y;
-        if (Array.TrueForAll(n.Tensors(1), parameter => parameter.Shape.SequenceEqual(x.Shape[axis..])))
+        if (Array.TrueForAll(n.Tensors(1), parameter => parameter.Shape.SequenceEqual(x.Shape.AsSpan(axis))))
         {
             y = Standardized(x, axis, Epsilon(n), n[1], n.Optional(2));
         }

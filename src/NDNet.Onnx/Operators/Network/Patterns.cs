@@ -159,7 +159,7 @@ internal static class Patterns
         foreach (var (norm, parameter) in Operands(y, op))
         {
             if (norm.MadeBy(LayerNormOps.LayerNorm) is { } given && given.Length == inputs && parameter.Source is not null
-                && norm.Producer!.Settings is var settings && parameter.Shape.SequenceEqual(norm.Shape[(int)settings.Whole("axis")..]))
+                && norm.Producer!.Settings is var settings && parameter.Shape.SequenceEqual(norm.Shape.AsSpan((int)settings.Whole("axis"))))
             {
                 return y.Builder.Emit(LayerNormOps.LayerNorm, [.. given, parameter], y.DType, y.Shape, [.. settings.Items!]);
             }

@@ -30,7 +30,7 @@ internal static class ProductOperators
         double alpha = n.Float("alpha", 1), beta = n.Float("beta", 1);
         Tensor x = n.Flag("transA") ? n[0].Swap(0, 1) : n[0], weight = n.Flag("transB") ? n[1] : n[1].Swap(0, 1);
         Tensor? addend = beta != 0 && n.Has(2) ? Scaled(n[2], beta) : null;
-        if (x.DType.IsFloat() && alpha == 1 && (addend is null || addend.Shape.SequenceEqual(weight.Shape[..1])))
+        if (x.DType.IsFloat() && alpha == 1 && (addend is null || addend.Shape.SequenceEqual([weight.Shape[0]])))
         {
             return Linear(x, weight, addend);
         }

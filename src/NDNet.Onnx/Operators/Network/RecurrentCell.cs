@@ -1,4 +1,3 @@
-using NDNet.Graphs;
 using NDNet.Ops;
 
 namespace NDNet.Onnx;
