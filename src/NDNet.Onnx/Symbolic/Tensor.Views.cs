@@ -72,6 +72,8 @@ internal sealed partial class Tensor
             shape[free] = Expr.FloorDiv(size, known);
         }
 
+        // What was taken for a length must not pass for −1 when the model runs, since the stated shape would then be wrong.
+        lengths = Array.ConvertAll(lengths, length => MayBeNegative(length) ? length : Expr.Max(length, 0));
         Expr[] stated = [.. shape.OfType<Expr>()];
         if (stated.Length < shape.Length)
         {

@@ -114,3 +114,20 @@ def test_arithmetic_on_constants_wraps_round_as_on_data(op, other):
     proto = model_of(nodes, {"x": (np.int64, [1])}, tensors)
 
     assert_agrees(stored(proto), proto, ints(0))
+
+
+def test_length_that_comes_out_as_minus_one_is_refused_and_not_misreported():
+    nodes = [
+        node("Shape", ["x"], ["n"], end=1),
+        node("Sub", ["n", "three"], ["rows"]),
+        node("Concat", ["rows", "three"], ["shape"], axis=0),
+        node("Reshape", ["z", "shape"], ["r"]),
+        node("Shape", ["r"], ["lengths"]),
+        node("Expand", ["r", "lengths"], ["y"]),
+    ]
+    proto = model_of(nodes, {"x": ["n"], "z": ["m"]}, {"three": ints(3)})
+    model = stored(proto)
+
+    assert_agrees(model, proto, (floats(5), floats(6)))
+    with pytest.raises(ValueError, match="reshape"):
+        model(floats(2), floats(6))
