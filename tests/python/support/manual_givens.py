@@ -59,13 +59,18 @@ class _Rated(nn.Layer):
 
 
 def _onnx():
+    import torch
+
     import ndnet.onnx
 
     # It stands in for a ResNet-18, with which it shares the name and the width of its head.
     network = nn.Sequential(body=nn.Dense(4, 512), fc=nn.Dense(512, 3))
     ndnet.onnx.save(network, "resnet18.onnx", example=_normal(2, 4))
     ndnet.onnx.save(_Rated(), "silero_vad.onnx", example=(_normal(2, 4), np.array(16000)))
-    return _sequences() | {"x": _normal(16, 4), "tagger": _Tagger()}
+    module = torch.nn.Sequential()
+    module.add_module("layer1", torch.nn.Sequential(torch.nn.Linear(4, 3)))
+    exported = {"torch": torch, "module": module.eval(), "example": (torch.ones(2, 4),)}
+    return _sequences() | exported | {"x": _normal(16, 4), "tagger": _Tagger()}
 
 
 class _Tagger(nn.Layer):

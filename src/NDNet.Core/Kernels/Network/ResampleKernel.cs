@@ -1,7 +1,6 @@
 using System.Diagnostics;
 using System.Numerics;
 using System.Runtime.CompilerServices;
-using NDNet.Storage;
 
 namespace NDNet.Kernels;
 
@@ -16,17 +15,17 @@ internal sealed record Blend(int Inputs, int[] Starts, int[] Sources, double[] W
 
     public int Outputs => Starts.Length - 1;
 
-    /// <summary>The terms are counted first, so that a table which cannot fit is refused and none is made twice.</summary>
-    public static Blend Of(int inputs, int outputs, Func<int, Terms> termsOf)
+    /// <summary>The terms are counted first, so that <paramref name="checkFits"/> can refuse the table's bytes.</summary>
+    public static Blend Of(int inputs, int outputs, Action<long> checkFits, Func<int, Terms> termsOf)
     {
-        CheckFits(outputs, terms: 0);
+        checkFits(Bytes(outputs, terms: 0));
         int[] starts = new int[outputs + 1];
         for (int output = 0; output < outputs; output++)
         {
             starts[output + 1] = starts[output] + termsOf(output).Count;
         }
 
-        CheckFits(outputs, starts[outputs]);
+        checkFits(Bytes(outputs, starts[outputs]));
         var blend = new Blend(inputs, starts, new int[starts[outputs]], new double[starts[outputs]]);
         for (int output = 0; output < outputs; output++)
         {
@@ -43,9 +42,9 @@ internal sealed record Blend(int Inputs, int[] Starts, int[] Sources, double[] W
     }
 
     /// <summary>The adjoint, with which a gradient is gathered and never scattered.</summary>
-    public Blend Transposed()
+    public Blend Transposed(Action<long> checkFits)
     {
-        CheckFits(2L * Inputs, Sources.Length);
+        checkFits(Bytes(2L * Inputs, Sources.Length));
         var result = new Blend(Outputs, new int[Inputs + 1], new int[Sources.Length], new double[Sources.Length]);
         Array.ForEach(Sources, source => result.Starts[source + 1]++);
         for (int input = 0; input < Inputs; input++)
@@ -67,8 +66,7 @@ internal sealed record Blend(int Inputs, int[] Starts, int[] Sources, double[] W
     }
 
     /// <summary>A kernel keeps the weights once more, in its own dtype.</summary>
-    private static void CheckFits(long starts, long terms) =>
-        Pool.CheckFits(starts * sizeof(int) + terms * (sizeof(int) + 2 * sizeof(double)));
+    private static long Bytes(long starts, long terms) => starts * sizeof(int) + terms * (sizeof(int) + 2 * sizeof(double));
 
     /// <summary>Those of one output: so many inputs, a step apart. No weight is zero, which would turn an infinity into NaN.</summary>
     public readonly record struct Terms(long First, int Count, int Step, double FirstWeight, double OtherWeight)

@@ -6,7 +6,7 @@ namespace NDNet.Kernels;
 /// <summary>
 /// Sums a few weighted cells for each place of an (N, C, places) result. Operands: result and input, channels last; indices; weights.
 /// </summary>
-internal sealed unsafe class WeightedTakeKernel<T>(Shape result, long cells, long taps) : Kernel
+internal sealed unsafe class WeightedTakeKernel<T>(int[] result, long cells, long taps) : Kernel
     where T : unmanaged, IFloatingPointIeee754<T>
 {
     private readonly long _images = result[0], _channels = result[1], _places = result[2];

@@ -64,7 +64,7 @@ internal abstract class ResampleOp : Op, IResampling
     private sealed class Adjoint(ResampleOp op) : Op($"{op.Name}_backward", 1, stored: false), IResampling
     {
         public (Blend Down, Blend Across) Blends(Shape input, Shape result, Attributes a) =>
-            (op.BlendOf(result, 0, a).Transposed(), op.BlendOf(result, 1, a).Transposed());
+            (op.BlendOf(result, 0, a).Transposed(Pool.CheckFits), op.BlendOf(result, 1, a).Transposed(Pool.CheckFits));
 
         public override void Gradient(Backward b) => b.Give(0, () => b.Grad.Apply(op, b.Attributes.With("shape", null)));
 
@@ -101,7 +101,7 @@ internal sealed class AvgPool2DOp() : ResampleOp("avg_pool2d")
         Window w = Along(images, axis, a);
         long after = a.Flag("same") ? Windows.After(w) : a.List("padding")[axis + 2];
         bool countsPadding = a.Flag("count_include_pad");
-        return Blend.Of(w.Input, w.Output, Terms);
+        return Blend.Of(w.Input, w.Output, Pool.CheckFits, Terms);
 
         Blend.Terms Terms(int output)
         {
@@ -133,7 +133,7 @@ internal sealed class AdaptiveAvgPool2DOp() : ResampleOp("adaptive_avg_pool2d")
     protected override Blend BlendOf(Shape images, int axis, Attributes a)
     {
         int inputs = images[2 + axis], outputs = Length(images, axis, a);
-        return Blend.Of(inputs, outputs, output =>
+        return Blend.Of(inputs, outputs, Pool.CheckFits, output =>
         {
             int first = (int)((long)output * inputs / outputs), count = (int)Kernel.CeilDiv((output + 1L) * inputs, outputs) - first;
             return new(first, count, 1, 1.0 / count, 1.0 / count);
@@ -179,7 +179,7 @@ internal sealed class Resize2DOp() : ResampleOp("resize2d")
         bool isSingle = a.Flag("float32");
         float scale = a.Has("size") ? (float)outputs / inputs : (float)Scale(axis, a);
         bool isCopied = inputs == outputs && (!isSingle || scale == 1 || Length(images, 1 - axis, a) == images[3 - axis]);
-        return Blend.Of(inputs, outputs, Terms);
+        return Blend.Of(inputs, outputs, Pool.CheckFits, Terms);
 
         Blend.Terms Terms(int output)
         {

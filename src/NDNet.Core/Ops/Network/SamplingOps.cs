@@ -51,7 +51,7 @@ internal sealed class WeightedTakeOp() : Op("weighted_take", 3)
         int[] channelsLast = [0, 2, 1];
         Operand cells = e.Arrange(x[0], channelsLast), indices = e.Arrange(x[1]), weights = e.Arrange(x[2]);
         Operand result = e.Temp(y[0], channelsLast);
-        e.Run(new WeightedTakeKernel<T>(y[0].Shape, x[0].Shape[2], x[1].Shape[1]), result, cells, indices, weights);
+        e.Run(new WeightedTakeKernel<T>([.. y[0].Shape], x[0].Shape[2], x[1].Shape[1]), result, cells, indices, weights);
         return [result];
     }
 

@@ -56,5 +56,5 @@ internal static class ResamplingLowerings
             x.DType == DType.Float64 ? e.Table(blend.Weights) : e.Table(Array.ConvertAll(blend.Weights, weight => (float)weight));
     }
 
-    private static Blend Identity(int length) => Blend.Of(length, length, Blend.Terms.Copy);
+    private static Blend Identity(int length) => Blend.Of(length, length, Pool.CheckFits, Blend.Terms.Copy);
 }
