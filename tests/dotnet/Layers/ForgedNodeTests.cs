@@ -92,7 +92,11 @@ public class ForgedNodeTests
 
         Assert.Equal(eager.AsType<double>().ToArray(), planned!.AsType<double>().ToArray(), Close);
         bool vast = node.Attributes.Items.Any(item => item.Value is long[] list && list.Any(number => number >= 1 << 30));
-        if (eager.RequiresGrad && !vast)
+        if (eager.RequiresGrad && IsCompleteQrOfTallMatrices(node))
+        {
+            Assert.Contains("Use mode 'reduced'", Assert.Throws<InvalidOperationException>(() => eager.Sum().Backward()).Message);
+        }
+        else if (eager.RequiresGrad && !vast)
         {
             eager.Sum().Backward();
             var trainer = new Trainer(model, (y, _) => y.Sum(), new SGD(model.Parameters()));
@@ -107,6 +111,10 @@ public class ForgedNodeTests
 
         static bool Close(double a, double b) => a.Equals(b) || Math.Abs(a - b) <= 1e-4 * Math.Max(1, Math.Abs(a));
     }
+
+    /// <summary>The further columns of Q are not unique, so they have no gradient.</summary>
+    private static bool IsCompleteQrOfTallMatrices(ForgedNode node) =>
+        node.Op == LinalgOps.Qr && node.Attributes.Flag("complete") && node.Inputs[0].Shape[^2] > node.Inputs[0].Shape[^1];
 
     private static TResult? Try<TResult, TRefusal>(Func<TResult> action)
         where TResult : class
