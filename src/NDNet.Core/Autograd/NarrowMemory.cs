@@ -79,7 +79,9 @@ internal sealed class NarrowMemory : ILazyContents, IValueOwner
 
         // Rounding a weight's own floats would not give them back, least of all if it came with zero points.
         using OpContext.Scope eager = new OpContext().Enter();
-        return ND.Equal(NDarray.Of(values), NDarray.Of(Twin(weight))).All().Item()
+        DType common = DTypes.Promote(values.DType, weight.DType);
+        Term areOwn = values.AsType(common).Apply(ComparisonOps.Equal, Twin(weight).AsType(common)).Apply(ReductionOps.All);
+        return ((Value)areOwn).Item().Real != 0
             ? Twin(weight)
             : Quantize(values, Weight.Format.Form, isTransposed, name, RoundsInput);
     }

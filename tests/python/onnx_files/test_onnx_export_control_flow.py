@@ -44,7 +44,7 @@ def test_the_condition_is_not_tested_past_the_last_iteration(tmp_path):
     ("branch", "reason"),
     [
         (nn.GRU(4, 4, stateful=True), "carry_in .* inside a branch"),
-        (nd.cumulative_prod, "running product"),
+        (lambda x: nd.nextafter(x, -x), "a float's bits"),
     ],
 )
 def test_what_a_branch_cannot_hold_is_named(branch, reason, tmp_path):
