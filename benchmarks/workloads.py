@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -218,7 +218,8 @@ Encoder = Callable[[Tokens], Sequence[NDArray[np.float32]]]
 TOKEN_BATCHES = {
     f"{batch}x{length}": (batch, length) for batch, length in ((1, 16), (1, 128), (16, 64))
 }
-NARROW_WEIGHTS = ("float16", "bfloat16", "int8", "int4")
+_Narrow = Literal["float16", "bfloat16", "int8", "int4"]
+NARROW_WEIGHTS: tuple[_Narrow, ...] = get_args(_Narrow)
 
 
 SAMPLE_RATES = {"16 kHz": 16_000, "8 kHz": 8_000}
