@@ -41,6 +41,9 @@ public static class Quantization
     internal static Dictionary<StateArray, StateArray> Narrowed(
         Layer model, WeightFormat weights, IReadOnlyList<string> skip, Arguments? example)
     {
+        Require(
+            model.Inventory.Layers.TrueForAll(entry => entry.Layer is not StoredLayer { Model.EntryFor: not null }),
+            $"quantize: a model that takes any rank has no one graph. Save it with an example, load it, and quantize that.");
         NarrowForm form = FormOf(weights);
         using OpContext.Scope fresh = CallContext.Fresh.Enter();
         return new WeightChoice(model, example).Without(skip).Where(weight => Bits(weight.Array.Live) > Bits(form)).ToDictionary(

@@ -55,6 +55,13 @@ DIFFERENT = {
     "The test of an inverse `DFT` expects a float32's rounding error": r"dft_inverse(_opset19)?",
 }
 
+# No case of these can pass, or there is none. The other files of this folder test them.
+TESTED_APART = """
+    Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike
+    ConcatFromSequence SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert
+    SequenceLength SequenceMap SplitToSequence Optional GlobalLpPool com.microsoft.MatMulNBits
+"""
+
 PATTERNS = {cause: pattern for cause, (pattern, _) in REFUSED.items()} | DIFFERENT
 LEFT = {c: cause for cause, pattern in PATTERNS.items() for c in NODES if re.fullmatch(pattern, c)}
 
@@ -90,6 +97,15 @@ def test_different_case(case, saved):
     if re.fullmatch(LIKE_ONNX_RUNTIME, case):
         path = NODES[case] / "model.onnx"
         assert_agrees(nd.onnx.load(path), path, tuple(arrays(NODES[case], "input")))
+
+
+def test_every_operator_has_a_passing_case_or_a_test_of_its_own():
+    folders = [*(NODES[case] for case in NODES if case not in LEFT), *MODELS.values()]
+    graphs = [onnx.load(folder / "model.onnx").graph for folder in folders]
+    untried = set(call("OnnxFacade.Operators")) - {
+        n.op_type for graph in graphs for n in graph.node
+    }
+    assert untried == set(TESTED_APART.split())
 
 
 def test_the_manual_lists_the_operators():

@@ -178,6 +178,21 @@ def test_sequences_of_known_length_leave_no_trace(tmp_path):
     )
 
 
+def test_sequence_is_mapped_and_an_optional_unwrapped():
+    floats_in = dict.fromkeys(("item", "shift"), TensorProto.FLOAT)
+    add = subgraph([node("Add", ["item", "shift"], ["sum"])], ["sum"], **floats_in)
+    nodes = [
+        node("Optional", ["b"], ["maybe"]),
+        node("OptionalGetElement", ["maybe"], ["given"]),
+        node("SequenceConstruct", ["a", "b"], ["pair"]),
+        node("SequenceMap", ["pair", "given"], ["sums"], body=add),
+        node("ConcatFromSequence", ["sums"], ["y"], axis=0),
+    ]
+    model, a, b = stored(model_of(nodes, {"a": ["n", 2], "b": [1, 2]})), floats(3, 2), floats(1, 2)
+
+    np.testing.assert_array_equal(model(a, b), np.concatenate([a + b, b + b]))
+
+
 def test_sequence_of_varying_length_is_refused_with_the_cure():
     nodes = [
         node("SplitToSequence", ["x"], ["s"]),

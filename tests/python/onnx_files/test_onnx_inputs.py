@@ -138,6 +138,11 @@ def test_a_model_of_unknown_rank_is_copied_with_its_present_weights(duplicate):
     assert_close(wide.astype(nd.float32), 3 * (2 * x @ W + B), np.float32)
 
 
+def test_a_model_of_unknown_rank_is_quantized_only_once_it_is_saved():
+    with pytest.raises(ValueError, match=r"any rank.*Save it with an example"):
+        nd.quantize(stored(model_of(DENSE, {"x": None}, STATE)), "int8")
+
+
 def test_a_model_of_unknown_rank_is_not_pickled_without_its_external_data(tmp_path):
     path = tmp_path / "model.onnx"
     proto = model_of(DENSE, {"x": None}, STATE)

@@ -79,7 +79,7 @@ internal static class ActivationOperators
 
     private static Tensor Hardmax(Tensor x, int axis)
     {
-        Tensor positions = x.Builder.Range(x.Shape[axis]).ExpandDims([.. Enumerable.Range(1, x.Rank - axis - 1)]);
+        Tensor positions = x.Builder.Positions(x.Shape[axis], axis, x.Rank);
         return x.Reduce(ReductionOps.ArgMax, [axis], keepDims: true, DType.Int64).Map(ComparisonOps.Equal, positions).Cast(x.DType);
     }
 

@@ -24,9 +24,7 @@ internal static class LossOperators
             : labels.Map(ComparisonOps.NotEqual, labels.LikeInteger(n.Int("ignore_index")));
         labels = Tensor.Where(counts, labels, labels.Like(0)).Map(LabelOps.ClassLabels, ("classes", scores.Shape[1]));
         Tensor weights = n.Has(2) ? counts.Cast(scores.DType) * n[2].Take(0, labels) : counts.Cast(scores.DType);
-        Tensor places = labels.ExpandDims(1);
-        Expr[] shape = n.Builder.Broadcast(scores.With(1, 1), places.Shape);
-        Tensor picked = n.Builder.Emit(TakeOps.TakeAlongAxis, [scores, places], scores.DType, shape, ("axis", 1)).Squeeze(1);
+        Tensor picked = scores.TakeAlong(1, labels.ExpandDims(1)).Squeeze(1);
         Tensor losses = Tensor.Where(counts, -picked * weights, scores.Like(0));
         return n.Choice("reduction", "mean", "sum", "none") switch
         {

@@ -9,8 +9,6 @@ internal sealed class ComplexTensor(Tensor real, Tensor? imaginary)
 
     public Tensor Imaginary => imaginary ?? real.Like(0).BroadcastTo(real.Shape);
 
-    public bool IsReal => imaginary is null;
-
     public Expr Length => real.Shape[^1];
 
     public ComplexTensor Conjugate => new(real, imaginary is null ? null : -imaginary);
