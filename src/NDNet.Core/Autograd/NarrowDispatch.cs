@@ -10,7 +10,7 @@ namespace NDNet.Autograd;
 internal static class NarrowDispatch
 {
     /// <summary>The parts interleave this many rows, so a run of rows can be cut out only from a multiple of it on.</summary>
-    public const int PanelRows = 16;
+    public const int PanelRows = Kernels.NarrowMatrix.PanelRows;
 
     /// <summary>The use of the op has been checked, and gives the specs.</summary>
     public static Value[] Apply(Op op, Attributes attributes, Value[] inputs, Spec[] specs)

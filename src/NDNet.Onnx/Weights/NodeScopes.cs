@@ -1,4 +1,5 @@
 using System.Text.RegularExpressions;
+using NDNet.Layers;
 
 namespace NDNet.Onnx;
 
@@ -71,7 +72,7 @@ internal sealed partial class NodeScopes
             }
         }
 
-        return path.Length == 0 ? module : $"{path}.{module}";
+        return Members.Join(path, module);
     }
 
     private string? Find(OnnxNode node) => (Noted(node) ?? Named(node.Name) ?? OfWeights(node)) switch
